@@ -1,0 +1,117 @@
+"""How far apart two weighted samples are: the protocol, and the kernel discrepancies."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+import torch
+from torch import Tensor
+
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.measures.costs import RBF, Cost, Distance
+from rgm_sdrl.measures.coupling import Coupling, JoinedSample, Pairs, weighted_mean
+from rgm_sdrl.measures.pairwise import safe_power, squared_distances
+
+_DISTANCE = Distance()
+
+
+class Discrepancy(ABC):
+    """`(a [..., m, p], b [..., n, p]) -> [...]`, under optional weights that each sum to one."""
+
+    #: Whether a step only issues tensor operations, and so can be compiled or captured.
+    static: ClassVar[bool] = True
+    #: The most rows that it is evaluated on.
+    max_rows: ClassVar[float] = math.inf
+
+    def fit(self, x: Tensor, y: Tensor) -> Self:
+        """A copy that suits the clouds of RGM's two spaces. Calling it compares samples of the first."""
+        return self
+
+    @abstractmethod
+    def __call__(
+        self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
+    ) -> Tensor: ...
+
+    @abstractmethod
+    def penalties(self, coupling: Coupling) -> Tensor:
+        """RGM's `joint`, `marginal_x` and `marginal_y`, stacked on a new first axis."""
+
+
+class _KernelDiscrepancy(Discrepancy):
+    """The V-statistic: mean k(a, a) + mean k(b, b) - 2 mean k(a, b)."""
+
+    @abstractmethod
+    def _kernel(self, pairs: Pairs) -> Tensor: ...
+
+    @abstractmethod
+    def _kernels(self, x: Pairs, y: Pairs) -> Sequence[Tensor]:
+        """The joint kernel and the two marginal ones."""
+
+    def __call__(
+        self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
+    ) -> Tensor:
+        within_a = weighted_mean(self._kernel(Pairs(a)), weights_a, weights_a)
+        within_b = weighted_mean(self._kernel(Pairs(b)), weights_b, weights_b)
+        across = weighted_mean(self._kernel(Pairs(a, b)), weights_a, weights_b)
+        return (within_a + within_b - 2 * across).clamp_min(0)
+
+    def penalties(self, coupling: Coupling) -> Tensor:
+        within = coupling.within_forward.means(self._kernels) + coupling.within_backward.means(self._kernels)
+        return (within - 2 * coupling.across.means(self._kernels)).clamp_min(0)
+
+
+@dataclass(frozen=True)
+class MMD(_KernelDiscrepancy):
+    """The biased squared maximum mean discrepancy. RGM's joint term uses the product of the kernels.
+
+    >>> a = torch.tensor([[0.0], [1.0]])
+    >>> MMD(RBF(1.0))(a, a.flip(0)).item()
+    0.0
+    """
+
+    kernel: Cost = field(default_factory=RBF)
+    kernel_y: Cost | None = None
+
+    def __post_init__(self) -> None:
+        for kernel in (self.kernel, self._kernel_y):
+            if not isinstance(kernel, Cost) or isinstance(kernel, Distance) or kernel.standardize:
+                raise InputError("MMD needs a positive definite kernel, such as RBF() or Polynomial()")
+
+    @property
+    def _kernel_y(self) -> Cost:
+        return self.kernel if self.kernel_y is None else self.kernel_y
+
+    def fit(self, x: Tensor, y: Tensor) -> Self:
+        return replace(self, kernel=self.kernel.fit(x), kernel_y=self._kernel_y.fit(y))
+
+    def _kernel(self, pairs: Pairs) -> Tensor:
+        return pairs.cost(self.kernel)
+
+    def _kernels(self, x: Pairs, y: Pairs) -> Sequence[Tensor]:
+        kernel_x, kernel_y = x.cost(self.kernel), y.cost(self._kernel_y)
+        return kernel_x * kernel_y, kernel_x, kernel_y
+
+    def penalties(self, coupling: Coupling) -> Tensor:
+        if not coupling.prefers_features(math.prod(coupling.feature_widths(self.kernel, self._kernel_y))):
+            return super().penalties(coupling)
+        embeddings = zip(self._mean_embeddings(coupling.forward), self._mean_embeddings(coupling.backward))
+        return torch.stack(torch.broadcast_tensors(*((a - b).square().sum(-1) for a, b in embeddings)))
+
+    def _mean_embeddings(self, sample: JoinedSample) -> Sequence[Tensor]:
+        in_x, in_y = sample.weigh(self.kernel.features(sample.x)), self._kernel_y.features(sample.y)
+        return (in_x.mT @ in_y).flatten(-2), in_x.sum(-2), sample.masses @ in_y
+
+
+@dataclass(frozen=True)
+class Energy(_KernelDiscrepancy):
+    """2 E|a - b| - E|a - a'| - E|b - b'|: the MMD whose kernel is minus the distance."""
+
+    def _kernel(self, pairs: Pairs) -> Tensor:
+        return -pairs.cost(_DISTANCE)
+
+    def _kernels(self, x: Pairs, y: Pairs) -> Sequence[Tensor]:
+        # A product of two such kernels would go negative, so joined points are compared by their distance.
+        joined = safe_power(x.base(squared_distances) + y.base(squared_distances), 0.5)
+        return -joined, self._kernel(x), self._kernel(y)

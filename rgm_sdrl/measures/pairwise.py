@@ -1,0 +1,104 @@
+"""The base matrices: `(x [..., m, p], y [..., n, p]) -> [..., m, n]`, where `y=None` means x itself."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# Up to this width, differences taken column by column are exact and no slower than a product.
+_NARROW = 3
+_ONEDNN_MULTIPLICATIONS = 4_000_000
+_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+
+def product(x: Tensor, y: Tensor) -> Tensor:
+    """`x @ y.mT`, outside autograd."""
+    m, (n, p) = x.shape[-2], y.shape[-2:]
+    lone = x.numel() == m * p and y.numel() == n * p and x.ndim == y.ndim
+    if _HAS_ONEDNN and lone and m * n * p >= _ONEDNN_MULTIPLICATIONS and x.is_cpu and x.dtype == torch.float32:
+        # MKL, torch's default, leaves AVX-512 unused on AMD processors.
+        return torch.ops.mkldnn._linear_pointwise(x, y.reshape(n, p), None, "none", [], "")
+    return x @ y.mT
+
+
+def plain_squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:
+    """|x_i - y_j|^2, outside autograd."""
+    if x.shape[-1] <= _NARROW:
+        rows = x.unsqueeze(-2).unbind(-1)
+        columns = (x if y is None else y).mT.contiguous().unsqueeze(-3).unbind(-2)
+        squares = (rows[0] - columns[0]).square_()
+        for row, column in zip(rows[1:], columns[1:]):
+            difference = row - column
+            squares.addcmul_(difference, difference)
+        return squares
+    # The expansion |x|^2 - 2 x.y + |y|^2 loses the digits that an offset takes up.
+    centre = x.mean(-2, keepdim=True)
+    left = x - centre
+    right = left if y is None else y - centre
+    left_norms = torch.linalg.vecdot(left, left).unsqueeze(-1)
+    right_norms = left_norms if y is None else torch.linalg.vecdot(right, right).unsqueeze(-1)
+    squares = torch.add(left_norms, product(left, right), alpha=-2).add_(right_norms.mT).clamp_min_(0)
+    if y is None:
+        squares.diagonal(dim1=-2, dim2=-1).zero_()
+    return squares
+
+
+def weighted_differences(weights: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """Row i is the sum over j of weights_ij (x_i - y_j)."""
+    return (weights.sum(-1, keepdim=True) * x).sub_(product(weights, y.mT))
+
+
+class _SquaredDistances(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, y: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, y)
+        return plain_squared_distances(x, y)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        x, y = ctx.saved_tensors
+        grad = 2 * grad
+        if y is None:  # symmetry: one product where autograd would take two
+            return weighted_differences(grad + grad.mT, x, x), None
+        return (
+            weighted_differences(grad, x, y) if ctx.needs_input_grad[0] else None,
+            weighted_differences(grad.mT, y, x) if ctx.needs_input_grad[1] else None,
+        )
+
+
+class _Power(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, exponent: float) -> Tensor:
+        powers = values.pow(exponent)
+        ctx.save_for_backward(values, powers)
+        ctx.exponent = exponent
+        return powers
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        values, powers = ctx.saved_tensors
+        return (powers / values).nan_to_num_(0.0, 0.0).mul_(ctx.exponent) * grad, None
+
+
+def squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:
+    return _SquaredDistances.apply(x, y)
+
+
+def inner_products(x: Tensor, y: Tensor | None = None) -> Tensor:
+    return x @ (x if y is None else y).mT
+
+
+def safe_power(values: Tensor, exponent: float) -> Tensor:
+    """`values ** exponent`, with gradient 0 instead of NaN where two points coincide."""
+    return values if exponent == 1 else _Power.apply(values, exponent)
+
+
+def blocks(rows: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+def upper_tiles(rows: int, size: int) -> Iterator[tuple[slice, slice]]:
+    """The tiles of a symmetric matrix that lie on or above its diagonal."""
+    parts = blocks(rows, size)
+    return ((row, column) for index, row in enumerate(parts) for column in parts[index:])

@@ -1,0 +1,33 @@
+"""Network specs. `spec.build(in_shape, out_shape, replicas)` maps `[replicas, n, ...]` to the same."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from torch import nn
+
+from rgm_sdrl.errors import InputError, component
+from rgm_sdrl.networks.base import Factory, NetworkSpec
+from rgm_sdrl.networks.densenet import DenseNet
+from rgm_sdrl.networks.mlp import MLP
+from rgm_sdrl.networks.pretrained import Pretrained
+
+__all__ = ["MLP", "DenseNet", "NetworkSpec", "Pretrained"]
+
+_NAMED: dict[str, Callable[[], NetworkSpec]] = {
+    "mlp": MLP,
+    "linear": partial(MLP, hidden=(), bias=False),
+    "densenet10": partial(DenseNet, 10),
+    "densenet20": partial(DenseNet, 20),
+    "densenet100": partial(DenseNet, 100),
+    "pretrained": Pretrained,
+}
+
+
+def as_network(name: str, value: Any, default: NetworkSpec) -> NetworkSpec:
+    """A spec from a spec, a name, a user's factory, or None."""
+    if isinstance(value, nn.Module):
+        raise InputError(f"{name} must be a function (inputs, outputs) -> nn.Module, not a module itself")
+    if callable(value):
+        return Factory(value)
+    return default if value is None else component(name, value, NetworkSpec, _NAMED)

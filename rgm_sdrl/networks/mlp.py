@@ -1,0 +1,94 @@
+"""A multilayer perceptron whose replicas run as one batched product."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag
+from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
+
+
+def _tanh(values: Tensor) -> Tensor:
+    # On wide outputs the sigmoid's CPU kernel is several times faster than tanh's.
+    return torch.tanh(values) if values.shape[-1] < 256 else 2 * torch.sigmoid(2 * values) - 1
+
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu,
+    "leaky_relu": partial(functional.leaky_relu, negative_slope=0.2),
+    "silu": functional.silu,
+    "tanh": _tanh,
+}
+
+
+@dataclass(frozen=True)
+class MLP(NetworkSpec):
+    """Linear layers of the `hidden` widths. `output` names an activation for the last one.
+
+    >>> MLP(hidden=(8,)).build((3,), (2,), replicas=5)(torch.zeros(1, 10, 3)).shape
+    torch.Size([5, 10, 2])
+    """
+
+    hidden: Sequence[int] = (64, 64)
+    activation: str = "silu"
+    output: str | None = None
+    bias: bool = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.hidden, list | tuple):
+            raise InputError(f"hidden must be a list of widths, such as [64,64], not {self.hidden!r}")
+        object.__setattr__(self, "hidden", tuple(check_count("a hidden width", width) for width in self.hidden))
+        check_choice("activation", self.activation, ACTIVATIONS)
+        check_choice("output", self.output, [None, *ACTIVATIONS])
+        check_flag("bias", self.bias)
+
+    def build(self, in_shape: Shape, out_shape: Shape, replicas: int = 1) -> Network:
+        return StackedMLP(self, in_shape, out_shape, replicas)
+
+
+def _uniform(fan_in: int, *shape: int) -> nn.Parameter:
+    """Initialized as in `nn.Linear`."""
+    return nn.Parameter(torch.empty(shape).uniform_(-1, 1) / math.sqrt(fan_in))
+
+
+class _Layer(nn.Module):
+    def __init__(self, replicas: int, inputs: int, outputs: int, bias: bool) -> None:
+        super().__init__()
+        self.weight = _uniform(inputs, replicas, inputs, outputs)
+        self.bias = _uniform(inputs, replicas, 1, outputs) if bias else None
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return torch.bmm(rows, self.weight) if self.bias is None else torch.baddbmm(self.bias, rows, self.weight)
+
+
+class StackedMLP(Network):
+    light = True
+
+    def __init__(self, spec: MLP, in_shape: Shape, out_shape: Shape, replicas: int) -> None:
+        super().__init__(spec, in_shape, out_shape, replicas)
+        widths = [math.prod(in_shape), *spec.hidden, math.prod(out_shape)]
+        self.layers = nn.ModuleList(_Layer(replicas, *pair, spec.bias) for pair in pairwise(widths))
+        self.activations = [spec.activation] * len(spec.hidden) + [spec.output]
+
+    def replica_tensors(self, index: int) -> list[Tensor]:
+        return [tensor[index] for tensor in self.state_dict().values()]
+
+    def input_norms(self) -> Tensor:
+        """`[replicas, inputs]`: the size of the weights that leave each input."""
+        return torch.linalg.vector_norm(self.get_parameter("layers.0.weight"), dim=-1)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.flatten(2)
+        if len(rows) != self.replicas:
+            rows = rows.expand(self.replicas, -1, -1)
+        for layer, activation in zip(self.layers, self.activations):
+            rows = layer.forward(rows)
+            if activation is not None:
+                rows = ACTIVATIONS[activation](rows)
+        return rows if len(self.out_shape) == 1 else rows.unflatten(2, self.out_shape)

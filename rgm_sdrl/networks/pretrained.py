@@ -1,0 +1,75 @@
+"""A timm backbone under SpinalNet's head, for transfer learning."""
+
+import math
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rgm_sdrl.errors import InputError, check_count
+from rgm_sdrl.networks.base import ModuleSpec, Network, NetworkSpec, Shape
+
+
+class SpinalHead(nn.Module):
+    """Four narrow layers, each fed an alternate half of the features and the layer before it."""
+
+    def __init__(self, features: int, width: int, outputs: int) -> None:
+        super().__init__()
+        halves = (features - features // 2, features // 2)
+        self.segments = nn.ModuleList(nn.Linear(halves[i % 2] + (width if i else 0), width) for i in range(4))
+        self.last = nn.Linear(4 * width, outputs)
+
+    def forward(self, features: Tensor) -> Tensor:
+        halves = features.chunk(2, 1)
+        outputs: list[Tensor] = []
+        for index, segment in enumerate(self.segments):
+            outputs.append(segment(torch.cat([halves[index % 2], *outputs[-1:]], 1)).relu())
+        return self.last(torch.cat(outputs, 1))
+
+
+class _Resize(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, images: Tensor) -> Tensor:
+        return functional.interpolate(images, (self.size, self.size), mode="bilinear")
+
+
+@dataclass(frozen=True)
+class Pretrained(ModuleSpec):
+    """The timm model `name`, on images resized to `size`. With `download=False` its weights are random."""
+
+    name: str = "wide_resnet101_2"
+    size: int = 224
+    head_width: int = 20
+    download: bool = True
+    channels_last = True
+
+    def __post_init__(self) -> None:
+        check_count("size", self.size)
+        check_count("head_width", self.head_width)
+
+    def skeleton(self, in_shape: Shape, out_shape: Shape) -> Network:
+        network = NetworkSpec.skeleton(replace(self, download=False), in_shape, out_shape)
+        network.spec = self
+        return network
+
+    def module(self, in_shape: Shape, out_shape: Shape) -> nn.Module:
+        import timm
+
+        if len(in_shape) != 3:
+            raise InputError(f"a pretrained backbone needs images, not rows of shape {in_shape}; use an MLP")
+        # timm also accepts hub addresses and folders, which a saved model must not be able to name.
+        if not timm.is_model(self.name):
+            raise InputError(f"timm has no model {self.name!r}; timm.list_models() gives the names")
+        try:
+            backbone = timm.create_model(self.name, pretrained=self.download, num_classes=0, in_chans=in_shape[0])
+        except Exception as error:  # the hub's client has errors of many kinds
+            raise InputError(
+                f"cannot load the weights of {self.name!r} ({type(error).__name__}); "
+                "check the connection to huggingface.co, or choose another network.name"
+            ) from error
+        width = getattr(backbone, "head_hidden_size", None) or backbone.num_features
+        return nn.Sequential(_Resize(self.size), backbone, SpinalHead(width, self.head_width, math.prod(out_shape)))

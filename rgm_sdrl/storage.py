@@ -1,0 +1,74 @@
+"""Files that are written whole or not at all, and read with their version and checksum."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rgm_sdrl.errors import DamagedFileError, InputError
+
+FORMAT = 1
+
+
+def scratch_beside(path: Path) -> Path:
+    return path.with_name(f".partial-{uuid.uuid4().hex[:8]}{path.suffix}")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = scratch_beside(path)
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps({"format": FORMAT, **content}, indent=1) + "\n")
+
+
+def check_format(content: Any, path: Path, keys: tuple[str, ...] = ()) -> dict[str, Any]:
+    version = content.get("format") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(f"{path} has format {version}, but this version reads {FORMAT}; upgrade rgm-sdrl")
+    if version != FORMAT or any(key not in content for key in keys):
+        raise damaged(path)
+    return content
+
+
+def read_json(path: Path, *keys: str) -> dict[str, Any]:
+    """Read a file of `write_json`, which must hold `keys`."""
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise damaged(path) from error
+    return check_format(content, path, keys)
+
+
+def damaged(path: Path) -> DamagedFileError:
+    return DamagedFileError(f"{path} is damaged; restore it from a copy, or run again with force=true")
+
+
+def digest(*parts: bytes | memoryview) -> str:
+    checksum = hashlib.sha256()
+    for part in parts:
+        checksum.update(part)
+    return checksum.hexdigest()
