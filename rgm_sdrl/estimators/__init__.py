@@ -1,0 +1,1 @@
+"""What the estimators share: checking and scaling inputs, scores, and saving."""

@@ -1,0 +1,79 @@
+"""The base of every estimator."""
+
+import copy
+import math
+from collections.abc import Callable
+from os import PathLike
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.estimators.encoding import Encoding
+from rgm_sdrl.estimators.persistence import save
+from rgm_sdrl.measures.pairwise import blocks
+from rgm_sdrl.networks.base import Network
+from rgm_sdrl.training.history import History
+from rgm_sdrl.training.learner import Learner, copy_of, restore
+
+T = TypeVar("T")
+
+
+class Estimator(BaseEstimator):
+    """A scikit-learn estimator that can be saved without pickle."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model to the folder `path`, for `rgm_sdrl.load`."""
+        save(self, path)
+
+    def _describe_input(self, encoding: Encoding) -> None:
+        self.n_features_in_ = encoding.width
+        if encoding.names is not None:
+            self.feature_names_in_ = np.array(encoding.names, dtype=object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+
+
+class Seeds:
+    """Independent seeds from one `random_state`, handed out in order."""
+
+    def __init__(self, random_state: Any) -> None:
+        try:
+            self._rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+        except ValueError as error:
+            raise InputError(f"the seed must be a whole number from 0 to 2**32 - 1, not {random_state!r}") from error
+
+    def __call__(self) -> int:
+        return int(self._rng.integers(2**31))
+
+
+def subsample(rows: int, limit: float, seed: int = 0) -> np.ndarray:
+    """All row numbers, or a fixed random `limit` of them."""
+    return np.arange(rows) if rows <= limit else np.random.default_rng(seed).choice(rows, int(limit), replace=False)
+
+
+@torch.no_grad()
+def apply_network(network: Network, rows: np.ndarray, device: torch.device | None = None) -> np.ndarray:
+    """A lone replica's outputs. Light networks run in float64, so that batching leaves no trace in a row."""
+    where = (torch.device("cpu"), torch.float64) if network.light else (device or torch.device("cpu"), torch.float32)
+    network = copy.deepcopy(network).to(*where).eval()
+    size = 2048 if len(network.in_shape) == 1 else 64 * math.ceil(4096 / math.prod(network.in_shape))
+    outputs = np.empty((len(rows), *network.out_shape))
+    for block in blocks(len(rows), size):
+        outputs[block] = network(torch.from_numpy(rows[block]).to(*where)[None])[0].cpu().numpy()
+    return outputs
+
+
+def at_snapshots(learner: Learner, history: History, extract: Callable[[], T]) -> dict[int, T]:
+    """Call `extract` with the learner's weights as they were at each snapshot."""
+    final = copy_of(learner.weights()) if history.snapshots else None
+    extracted = {}
+    for step, weights in sorted(history.snapshots.items()):
+        restore(learner.weights(), weights)
+        extracted[step] = extract()
+    if final is not None:
+        restore(learner.weights(), final)
+    return extracted

@@ -1,0 +1,200 @@
+"""From a user's rows to a network's inputs, and back."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.utils import check_array
+
+from rgm_sdrl.errors import InputError
+
+MAX_CATEGORIES = 100
+_BLOCK_VALUES = 4_000_000
+Scaling = Literal["none", "cloud", "columns", "range"]
+
+
+def to_host(data: Any) -> Any:
+    if isinstance(data, torch.Tensor):
+        data = data.detach().cpu()
+        return (data.float() if data.dtype == torch.bfloat16 else data).numpy()
+    return data
+
+
+def as_images(array: np.ndarray) -> np.ndarray:
+    """`[n, channels, height, width]`, also from `[n, height, width]` and from channels that come last."""
+    if array.ndim == 3:
+        return array[:, None]
+    return array.transpose(0, 3, 1, 2) if array.shape[3] in (1, 3, 4) and array.shape[1] > 4 else array
+
+
+def numeric_array(data: Any, name: str, images: bool = False, labels: list[str] | None = None) -> np.ndarray:
+    """Finite numbers, as rows or images, in their own dtype."""
+    try:
+        array = check_array(to_host(data), dtype="numeric", ensure_all_finite=False, allow_nd=images, input_name=name)
+    except ValueError as error:
+        if "Expected 2D array" in str(error) or "2-dimensional" in str(error):
+            raise InputError(f"{name} must be a table of rows. Reshape your data to (rows, columns)") from error
+        raise InputError(f"{name}: {str(error).splitlines()[0]}") from error
+    if array.ndim > 4 or array.dtype.kind not in "biufO":
+        raise InputError(f"{name} must hold numbers, as rows or images, not {array.dtype} of shape {array.shape}")
+    if array.dtype.kind == "O":
+        array = array.astype(float)
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        row, column = np.argwhere(~np.isfinite(array))[0][:2]
+        where = repr(labels[column]) if labels else column
+        raise InputError(f"{name} has NaN or inf at row {row}, column {where} (from 0); drop or fill such rows")
+    return as_images(array) if array.ndim > 2 else array
+
+
+def _column_names(data: Any) -> list[str] | None:
+    if not isinstance(data, pd.DataFrame) or not all(isinstance(column, str) for column in data.columns):
+        return None
+    if data.columns.has_duplicates:
+        raise InputError(f"two columns are named {data.columns[data.columns.duplicated()][0]!r}; rename one")
+    return list(data.columns)
+
+
+def _is_text(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
+    if pd.api.types.infer_dtype(column) not in ("string", "mixed", "mixed-integer"):
+        return False
+    words = pd.to_numeric(column, errors="coerce").isna() & column.notna()
+    if words.any() and words.mean() <= 0.5:
+        row = int(np.argmax(words))
+        raise InputError(
+            f"column {column.name!r} is numeric but for {column.iloc[row]!r} at row {row} (from 0); "
+            "correct it, or give the column the dtype 'category'"
+        )
+    return bool(words.any())
+
+
+def _levels(column: pd.Series) -> list[str]:
+    levels = sorted(set(column.dropna().astype(str)))
+    if len(levels) > MAX_CATEGORIES:
+        raise InputError(
+            f"column {column.name!r} has {len(levels)} categories, above the limit of {MAX_CATEGORIES}; "
+            "leave it out if it is an id"
+        )
+    return levels
+
+
+def _one_hot(column: pd.Series, levels: list[str]) -> np.ndarray:
+    if column.isna().any():
+        row = int(np.argmax(column.isna()))
+        raise InputError(f"column {column.name!r} is empty at row {row} (from 0); drop or fill such rows")
+    codes = pd.Index(levels).get_indexer(column.astype(str))
+    if (codes < 0).any():
+        example = column.iloc[int(np.argmin(codes))]
+        message = f"column {column.name!r}: {(codes < 0).sum()} row(s) have a category unseen in training, such as"
+        warnings.warn(f"{message} {example!r}; they count as none of the known ones", stacklevel=2)
+    return codes[:, None] == np.arange(len(levels))
+
+
+def _row_blocks(array: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Float64 keeps the digits of a column with a large offset; blocks keep the copy small."""
+    size = max(1, _BLOCK_VALUES // array[0].size)
+    for start in range(0, len(array), size):
+        yield slice(start, start + size), array[start : start + size].astype(float)
+
+
+@dataclass(eq=False)
+class Encoding:
+    """Matches columns by name, turns categories into indicators, centres and scales."""
+
+    width: int
+    names: list[str] | None
+    #: For each input column its categories, or None if it is numeric; empty if all are.
+    categories: list[list[str] | None]
+    shape: tuple[int, ...]
+    centre: np.ndarray
+    #: Zero for a constant column, which is then ignored on the way in and exact on the way out.
+    scale: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, data: Any, scaling: Scaling, name: str = "X", mixed: bool = False, weights: np.ndarray | None = None
+    ) -> "Encoding":
+        """`mixed` admits text columns and images, which are always scaled by channel."""
+        categories = []
+        if isinstance(data, pd.DataFrame):
+            categories = [_levels(column) if _is_text(column) else None for _, column in data.items()]
+        text = [index for index, levels in enumerate(categories) if levels is not None]
+        if text and not mixed:
+            raise InputError(f"column {data.columns[text[0]]!r} of {name} is text, but RGM needs numbers; leave it out")
+        encoding = cls(0, _column_names(data), categories if text else [], (), np.zeros(()), np.ones(()))
+        array = encoding._expand(data, name, mixed)
+        encoding.shape = array.shape[1:]
+        encoding.width = len(categories) or array.shape[1]
+        if len(array) < 2:
+            raise InputError(f"{name} has 1 sample; more rows are needed")
+        if (array.min(0) == array.max(0)).all():
+            raise InputError(f"every row of {name} is the same, so there is nothing to learn; check the data")
+        if scaling == "range":
+            low, high = float(array.min()), float(array.max())
+            encoding.centre, encoding.scale = np.array((high + low) / 2), np.array((high - low) / 2)
+        elif scaling != "none" or array.ndim > 2:
+            encoding._fit_scale(array, scaling, weights)
+        return encoding
+
+    def _fit_scale(self, array: np.ndarray, scaling: Scaling, weights: np.ndarray | None) -> None:
+        masses = np.full(len(array), 1 / len(array)) if weights is None else weights
+        pixels = (1, 2) if array.ndim > 2 else ()
+        sums = (np.tensordot(masses[rows], block, 1) for rows, block in _row_blocks(array))
+        self.centre = np.mean(sum(sums), pixels, keepdims=True)
+        squares = (np.tensordot(masses[rows], (block - self.centre) ** 2, 1) for rows, block in _row_blocks(array))
+        variances = np.mean(sum(squares), pixels, keepdims=True)
+        constant = np.all(array.min(0) == array.max(0), pixels, keepdims=True)
+        if not pixels:
+            self.centre = np.where(constant, array[0], self.centre)
+        self.scale = np.where(constant, 0.0, np.sqrt(variances.sum() if scaling == "cloud" else variances))
+        if self.categories:  # standardizing an indicator would make a rare category an outlier
+            indicators = np.concatenate([[False] if c is None else [True] * len(c) for c in self.categories])
+            self.scale[indicators & ~constant] = 0.5
+
+    def _expand(self, data: Any, name: str, images: bool) -> np.ndarray:
+        if not self.categories:
+            return numeric_array(data, name, images, _column_names(data))
+        if not isinstance(data, pd.DataFrame) or data.shape[1] != len(self.categories):
+            raise InputError(f"{name} must be a DataFrame with the {len(self.categories)} columns used in training")
+        return np.hstack(
+            [
+                numeric_array(column.to_frame(), name, labels=[label]) if levels is None else _one_hot(column, levels)
+                for (label, column), levels in zip(data.items(), self.categories)
+            ],
+            dtype=float,
+        )
+
+    def encode(self, data: Any, name: str = "X", owner: str = "the model", dtype: Any = np.float32) -> np.ndarray:
+        if self.names is not None and (given := _column_names(data)) is not None:
+            if missing := [column for column in self.names if column not in set(given)]:
+                raise InputError(f"{name} lacks the column {missing[0]!r}, which was used in training")
+            data = data[self.names]
+        array = self._expand(data, name, len(self.shape) > 1)
+        if array.shape[1:] != tuple(self.shape):
+            found, needed = (" x ".join(map(str, shape)) for shape in (array.shape[1:], self.shape))
+            raise InputError(f"{name} has {found} features, but {owner} is expecting {needed} features as input")
+        factor = np.divide(1, self.scale, out=np.zeros_like(self.scale), where=self.scale > 0)
+        encoded = np.empty(array.shape, dtype)
+        for rows, block in _row_blocks(array):
+            encoded[rows] = (block - self.centre) * factor
+        return encoded
+
+    def decode(self, encoded: np.ndarray, like: Any = None) -> Any:
+        """Rows in the user's units: a DataFrame if the training data were one, with the index of `like`."""
+        array = encoded * self.scale + self.centre
+        index = like.index if isinstance(like, pd.DataFrame) else None
+        return array if self.names is None else pd.DataFrame(array, columns=self.names, index=index)
+
+
+def normalized_weights(weights: Any, rows: int, name: str) -> np.ndarray | None:
+    if weights is None:
+        return None
+    array = np.asarray(to_host(weights), dtype=float)
+    if array.shape != (rows,) or not np.isfinite(array).all() or array.min() < 0 or np.count_nonzero(array) < 2:
+        raise InputError(f"{name} must be {rows} finite numbers of at least 0, one a row, two or more above 0")
+    return array / array.sum()

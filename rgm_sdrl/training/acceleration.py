@@ -1,0 +1,105 @@
+"""A learner's step as it is, compiled whole, or replayed as a CUDA graph."""
+
+import logging
+import os
+import shutil
+import warnings
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from rgm_sdrl.training.learner import Batch, Learner, copy_of, restore
+from rgm_sdrl.training.trainer import Plan
+
+log = logging.getLogger(__name__)
+Step = Callable[[Batch], Tensor]
+
+# The choice depends on the run's length alone, never on a timing, so a resumed run makes the same one.
+COMPILE_STEPS = 30_000
+CAPTURE_STEPS = 50
+
+
+class EagerStep:
+    """The learner's values as one `[names, replicas]` tensor."""
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
+        self.names: list[str] = []
+
+    def __call__(self, batch: Batch) -> Tensor:
+        with torch.enable_grad():
+            values = self.learner.step(batch)
+        self.names = list(values)
+        return torch.stack([value.detach() for value in values.values()])
+
+
+def wants_compilation(learner: Learner, plan: Plan) -> bool:
+    if plan.trainer.compile != "auto":
+        return bool(plan.trainer.compile)
+    on_cpu = plan.trainer.torch_device().type == "cpu"
+    has_compiler = any(
+        shutil.which(name) for name in ([os.environ["CXX"]] if "CXX" in os.environ else ["g++", "clang++"])
+    )
+    light = all(network.light for network in learner.networks.values())
+    return on_cpu and light and has_compiler and plan.steps >= COMPILE_STEPS
+
+
+def _compiled(step: Step, example: Batch) -> Step:
+    """Trace the forward pass, the gradients and the updates into one graph, and compile that."""
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    names = list(example)
+    graph = make_fx(lambda *tensors: step(dict(zip(names, tensors))))(*example.values())
+    compiled = torch.compile(graph, fullgraph=True, dynamic=False)
+
+    def run(batch: Batch) -> Tensor:
+        with torch.no_grad():
+            return compiled(*batch.values())
+
+    run(example)
+    return run
+
+
+def _captured(step: Step, example: Batch) -> Step:
+    inputs = {name: tensor.clone() for name, tensor in example.items()}
+    stream = torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(3):  # libraries allocate their workspaces on first use
+            step(inputs)
+    torch.cuda.current_stream().wait_stream(stream)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        output = step(inputs)
+
+    def replay(batch: Batch) -> Tensor:
+        for name, tensor in inputs.items():
+            tensor.copy_(batch[name])
+        graph.replay()
+        return output.clone()
+
+    return replay
+
+
+def accelerated(eager: EagerStep, example: Batch, plan: Plan) -> Step:
+    """The fastest form of the step that `plan` allows. The learner is left as it was."""
+    learner = eager.learner
+    compiles = learner.static and wants_compilation(learner, plan)
+    captures = learner.static and plan.trainer.torch_device().type == "cuda" and plan.steps >= CAPTURE_STEPS
+    if plan.trainer.compile is True and not learner.static:
+        log.warning("This step cannot be compiled, because of its discrepancy or network; it runs eagerly.")
+    if not (compiles or captures):
+        return eager
+    before = copy_of(learner.state())
+    step: Step = eager
+    if compiles:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                step = _compiled(eager, example)
+        except Exception as error:  # no compiler, or one that torch cannot use
+            log.warning("Compilation failed (%s); training without it.", str(error).strip().splitlines()[0])
+    if captures:
+        step = _captured(step, example)
+    restore(learner.state(), before)
+    return step

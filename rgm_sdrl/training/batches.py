@@ -1,0 +1,98 @@
+"""Batches as a function of the seed and the step alone, so that a resumed run needs no stream state."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rgm_sdrl.training.learner import Batch
+
+Source = Callable[[int], Batch]
+Sampler = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
+
+
+def combined(*sources: Source) -> Source:
+    return lambda step: {name: tensor for source in sources for name, tensor in source(step).items()}
+
+
+class _Chunked(ABC):
+    """Random numbers drawn on the host, `length` steps at a time: the same on every device."""
+
+    def __init__(self, seed: int, length: int, device: torch.device) -> None:
+        self.seed, self.length, self.device = seed, length, device
+        self._number = -1
+        self._chunk = torch.empty(0)
+
+    @abstractmethod
+    def _draw(self, rng: np.random.Generator) -> np.ndarray: ...
+
+    def at(self, step: int) -> Tensor:
+        number, position = divmod(step, self.length)
+        if number != self._number:
+            chunk = torch.from_numpy(self._draw(np.random.default_rng([self.seed, number])))
+            if self.device.type == "cuda":
+                chunk = chunk.pin_memory().to(self.device, non_blocking=True)
+            self._number, self._chunk = number, chunk.to(self.device)
+        return self._chunk[position]
+
+
+class Rows(_Chunked):
+    """Shuffled rows of some tables, as `[groups, batch_size, ...]`.
+
+    The tables hold the groups (one for each fold, or one in all) end to end. An epoch's last batch
+    is filled from its first, so no batch is short. With `weights`, rows are drawn in proportion to them.
+    """
+
+    def __init__(
+        self, tables: Batch, sizes: Sequence[int], batch_size: int, seed: int, weights: np.ndarray | None = None
+    ) -> None:
+        self.tables, self.sizes, self.weights = tables, sizes, weights
+        self.batch_size = batch_size if weights is not None else min(batch_size, *sizes)
+        self.whole = weights is None and all(size == self.batch_size for size in sizes)
+        super().__init__(seed, math.ceil(max(sizes) / self.batch_size), next(iter(tables.values())).device)
+
+    def _draw(self, rng: np.random.Generator) -> np.ndarray:
+        count = self.length * self.batch_size
+        if self.weights is not None:
+            orders = [rng.choice(len(self.weights), count, p=self.weights)]
+        else:
+            starts = np.cumsum([0, *self.sizes])
+            orders = [start + np.resize(rng.permutation(size), count) for start, size in zip(starts, self.sizes)]
+        return np.concatenate([order.reshape(self.length, -1) for order in orders], axis=1)
+
+    def __call__(self, step: int) -> Batch:
+        shape = len(self.sizes), self.batch_size
+        if self.whole:
+            return {name: table.view(*shape, *table.shape[1:]) for name, table in self.tables.items()}
+        rows = self.at(step)
+        return {name: table.index_select(0, rows).view(*shape, *table.shape[1:]) for name, table in self.tables.items()}
+
+
+class Noise(_Chunked):
+    """Fresh draws of `sampler` for each step."""
+
+    def __init__(self, name: str, sampler: Sampler, shape: tuple[int, ...], seed: int, device: torch.device) -> None:
+        super().__init__(seed, 64, device)
+        self.name, self.sampler, self.shape = name, sampler, shape
+
+    def _draw(self, rng: np.random.Generator) -> np.ndarray:
+        return self.sampler(rng, (self.length, *self.shape)).astype(np.float32, copy=False)
+
+    def __call__(self, step: int) -> Batch:
+        return {self.name: self.at(step)}
+
+
+def crop_and_flip(images: Tensor, uniform: Tensor, padding: int = 4) -> Tensor:
+    """Shift each of `images [..., c, h, w]` by up to `padding`, and mirror half, by `uniform [..., 3]`."""
+    flat, draws = images.flatten(0, -4), uniform.flatten(0, -2)
+    count, _, height, width = flat.shape
+    padded = torch.nn.functional.pad(flat, (padding,) * 4)
+    corners = (draws[:, :2] * (2 * padding + 1)).long().clamp_max(2 * padding)
+    rows = corners[:, :1] + torch.arange(height, device=flat.device)
+    columns = corners[:, 1:] + torch.arange(width, device=flat.device)
+    columns = torch.where(draws[:, 2:] < 0.5, columns.flip(1), columns)
+    image = torch.arange(count, device=flat.device)[:, None, None]
+    return padded[image, :, rows[:, :, None], columns[:, None, :]].permute(0, 3, 1, 2).reshape(images.shape)

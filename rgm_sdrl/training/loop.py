@@ -1,0 +1,125 @@
+"""The training loop: the only one."""
+
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from tqdm.auto import tqdm
+
+from rgm_sdrl.errors import DamagedFileError, DivergedError, InputError
+from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.training.acceleration import EagerStep, accelerated
+from rgm_sdrl.training.batches import Source
+from rgm_sdrl.training.checkpoints import read_checkpoint, write_checkpoint
+from rgm_sdrl.training.early_stopping import EarlyStopping
+from rgm_sdrl.training.history import History
+from rgm_sdrl.training.learner import Learner, copy_of, restore
+from rgm_sdrl.training.supervision import HeldSignals, current_supervision
+from rgm_sdrl.training.trainer import Plan
+
+log = logging.getLogger(__name__)
+
+
+def train(learner: Learner, batches: Source, plan: Plan, seed: int, stopping: EarlyStopping | None = None) -> History:
+    """Train `learner` in place. Inside a supervised run, continue from its checkpoint."""
+    with seeded(seed, plan.trainer.torch_device()):  # for dropout in a user's network
+        return _Loop(learner, batches, plan, stopping).run()
+
+
+class _Loop:
+    def __init__(self, learner: Learner, batches: Source, plan: Plan, stopping: EarlyStopping | None) -> None:
+        self.learner, self.batches, self.plan, self.stopping = learner, batches, plan, stopping
+        self.device = plan.trainer.torch_device()
+        self.history = History()
+        self.supervision = current_supervision.get()
+        self.checkpoint = self.supervision.next_checkpoint() if self.supervision else None
+        self.started = self.last_saved = time.monotonic()
+        self.log_every = min(max(plan.steps // 150, 1), 100)
+        self.snapshot_steps = {round(min(fraction, 1) * plan.steps) for fraction in plan.trainer.snapshots}
+
+    def run(self) -> History:
+        self._take_snapshot()
+        if self.checkpoint is not None and self.checkpoint.exists():
+            self._resume(self.checkpoint)
+        if not self._finished():
+            eager = EagerStep(self.learner)
+            self._iterate(accelerated(eager, self.batches(self.history.step), self.plan), eager)
+        if self.supervision:
+            self.supervision.steps += self.history.step
+        return self.history
+
+    def _finished(self) -> bool:
+        return self.history.step >= self.plan.steps or (self.stopping is not None and self.stopping.finished)
+
+    def _iterate(self, step: Callable[..., torch.Tensor], eager: EagerStep) -> None:
+        history, total = self.history, self.plan.steps
+        hidden = None if self.plan.trainer.progress else True  # None: shown on a terminal only
+        bar = tqdm(total=total, initial=history.step, unit="step", leave=False, disable=hidden)
+        with bar, HeldSignals(enabled=self.supervision is not None) as signals:
+            while not self._finished():
+                self.learner.set_progress(history.step / total)
+                history.pending.append(step(self.batches(history.step)))
+                history.names = eager.names
+                bar.update()
+                self._take_snapshot()
+                if history.step % self.log_every == 0 or history.step == total:
+                    self._log(bar)
+                if self.supervision and (
+                    signals.received
+                    or self._finished()
+                    or time.monotonic() - self.last_saved >= self.supervision.checkpoint_seconds
+                ):
+                    self._save()
+                    if signals.received:
+                        signals.deliver()
+
+    def _take_snapshot(self) -> None:
+        if self.history.step in self.snapshot_steps:
+            self.history.snapshots[self.history.step] = copy_of(self.learner.weights())
+
+    def _log(self, bar: tqdm) -> None:
+        history = self.history
+        history.flush(self.learner.limit)
+        if history.diverged and self.learner.needs_every_replica:
+            raise DivergedError(min(history.diverged.values()))
+        if len(history.diverged) == history.means[-1].shape[1]:
+            raise DivergedError(max(history.diverged.values()))
+        if self.stopping is not None:
+            self.stopping.review(history.step)
+        values = history.latest()
+        bar.set_postfix_str(f"{history.names[0]}={values[history.names[0]]:.4g}", refresh=False)
+        if self.supervision and self.supervision.on_log:
+            self.supervision.on_log(self.supervision.steps + history.step, values)
+
+    def _state(self) -> dict[str, torch.Tensor]:
+        return self.learner.state() | (self.stopping.state() if self.stopping else {})
+
+    def _save(self) -> None:
+        assert self.checkpoint is not None
+        tensors, facts = self.history.to_state()
+        tensors |= self._state() | {"rng": torch.get_rng_state()}
+        try:
+            write_checkpoint(self.checkpoint, tensors, facts | {"seconds": time.monotonic() - self.started})
+        except OSError as error:
+            log.warning("Cannot write a checkpoint (%s); training goes on without it.", error.strerror)
+        self.last_saved = time.monotonic()
+
+    def _resume(self, path: Path) -> None:
+        assert self.supervision is not None
+        try:
+            tensors, facts = read_checkpoint(path)
+        except DamagedFileError:
+            path.replace(path.with_suffix(".damaged"))
+            log.warning("%s is damaged: it is set aside, and training starts again from step 0.", path)
+            return
+        state = self._state()
+        if any(key not in tensors or tensors[key].shape != tensor.shape for key, tensor in state.items()):
+            raise InputError(f"{path} belongs to another network; run again with force=true")
+        restore(state, tensors)
+        torch.set_rng_state(tensors["rng"])
+        self.history = History.from_state(tensors, facts, self.device)
+        self.started -= facts["seconds"]
+        self.supervision.resumed_seconds += facts["seconds"]
+        log.info("Resuming from step %d of %d.", self.history.step, self.plan.steps)

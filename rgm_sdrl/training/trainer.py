@@ -1,0 +1,91 @@
+"""The settings of the loop."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from sklearn.base import BaseEstimator
+
+from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, check_number
+
+
+@dataclass(repr=False)
+class Trainer(BaseEstimator):
+    """How long and where to train. A length or batch size left as None is the estimator's own choice.
+
+    `steps` wins over `epochs`. `compile` is True, False or "auto", which compiles long runs only.
+    `precision="auto"` trains convolutional networks in bfloat16 where the hardware has it.
+    `snapshots` lists fractions of the run at which the estimator keeps a copy of itself, in `snapshots_`.
+    """
+
+    steps: int | None = None
+    epochs: float | None = None
+    batch_size: int | None = None
+    device: str = "auto"
+    compile: bool | str = "auto"
+    precision: str = "auto"
+    progress: bool = False
+    snapshots: Sequence[float] = ()
+
+    def torch_device(self) -> torch.device:
+        check_choice("trainer.device", self.device, ("auto", "cpu", "cuda", "mps"))
+        if self.device == "auto":
+            return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        available = {"cpu": lambda: True, "cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+        if not available[self.device]():
+            raise InputError(f"trainer.device={self.device}, but torch finds no such GPU; use trainer.device=cpu")
+        return torch.device(self.device)
+
+    def uses_bfloat16(self) -> bool:
+        device = self.torch_device().type
+        if self.precision != "auto":
+            return self.precision == "bfloat16"
+        if device == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        # Emulated bfloat16 is slower than float32.
+        return device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+
+    def planned(self, rows: int, steps: int, batch_size: int) -> "Plan":
+        """Fill in the blanks for a data set of `rows` rows."""
+        if self.batch_size is not None:
+            batch_size = self.batch_size
+        if self.steps is not None:
+            steps = self.steps
+        elif self.epochs is not None:
+            steps = math.ceil(self.epochs * math.ceil(rows / batch_size))
+        return Plan(steps, batch_size, self)
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: int
+    batch_size: int
+    trainer: Trainer
+
+    def preliminary(self, steps: int) -> "Plan":
+        """A short stage before the run proper."""
+        return Plan(steps, self.batch_size, replace(self.trainer, compile=False, progress=False, snapshots=()))
+
+
+def as_trainer(trainer: Any) -> Trainer:
+    if trainer is None:
+        return Trainer()
+    if not isinstance(trainer, Trainer):
+        raise InputError(f"trainer must be a Trainer, not {trainer!r}")
+    if trainer.steps is not None:
+        check_count("trainer.steps", trainer.steps)
+    if trainer.epochs is not None:
+        check_number("trainer.epochs", trainer.epochs, positive=True)
+    if trainer.batch_size is not None:
+        check_count("trainer.batch_size", trainer.batch_size, 2)
+    check_choice("trainer.compile", trainer.compile, ("auto", True, False))
+    check_choice("trainer.precision", trainer.precision, ("auto", "float32", "bfloat16"))
+    check_flag("trainer.progress", trainer.progress)
+    if not isinstance(trainer.snapshots, list | tuple):
+        raise InputError(f"trainer.snapshots must be a list of fractions, not {trainer.snapshots!r}")
+    for fraction in trainer.snapshots:
+        check_number("each of trainer.snapshots", fraction)
+    trainer.torch_device()
+    return trainer
