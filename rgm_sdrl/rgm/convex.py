@@ -1,0 +1,103 @@
+"""The convex relaxation of RGM, as an estimator."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.utils.validation import check_is_fitted
+
+from rgm_sdrl.errors import InputError, check_choice, check_number
+from rgm_sdrl.estimators.base import Estimator
+from rgm_sdrl.measures.costs import Cost
+from rgm_sdrl.measures.discrepancies import MMD
+from rgm_sdrl.measures.names import as_costs
+from rgm_sdrl.measures.pairwise import blocks
+from rgm_sdrl.rgm.clouds import fit_cloud
+from rgm_sdrl.rgm.convex_solvers import MAX_ROWS, solve_cvxpy, solve_structured
+from rgm_sdrl.rgm.objective import multipliers
+
+
+def _kernel_product(kernel: Cost, rows: np.ndarray, points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    grams = (kernel(torch.from_numpy(rows[block]), torch.from_numpy(points)) for block in blocks(len(rows), 2048))
+    return np.concatenate([gram.numpy() @ matrix for gram in grams])
+
+
+class ConvexRGM(Estimator):
+    """Problem (E.2) of the RGM paper: a lower bound on the Lagrangian of any maps, under MMD.
+
+    Each cost is also its space's kernel, so it must be positive definite and not standardized. `terms_`
+    holds the minimum. A new x gets the weights W(x) = K(x, X) F over the rows of Y (equation 3.15), and
+    `ridge` steadies them. They average over symmetries: a circle is mapped to its centre.
+
+    >>> X = np.random.default_rng(0).exponential(size=(30, 2))
+    >>> round(ConvexRGM().fit(X, X[:, ::-1]).terms_["lagrangian"], 6)
+    0.0
+    """
+
+    def __init__(
+        self,
+        lam: float = 100.0,
+        *,
+        lam_joint: float | None = None,
+        lam_x: float | None = None,
+        lam_y: float | None = None,
+        cost: Any = "rbf_kernel",
+        cost_y: Any = None,
+        solver: str = "structured",
+        ridge: float = 1e-12,
+        scale: bool = True,
+    ) -> None:
+        self.lam, self.lam_joint, self.lam_x, self.lam_y = lam, lam_joint, lam_x, lam_y
+        self.cost, self.cost_y, self.solver, self.ridge, self.scale = cost, cost_y, solver, ridge, scale
+
+    def fit(self, X: Any, Y: Any) -> Self:
+        weights, ridge = multipliers(self, positive=True), check_number("ridge", self.ridge, positive=True)
+        check_choice("solver", self.solver, MAX_ROWS)
+        (encoding_x, x), (encoding_y, y) = (
+            fit_cloud(d, name, self.scale, dtype=float) for d, name in ((X, "X"), (Y, "Y"))
+        )
+        if (rows := max(len(x), len(y))) > MAX_ROWS[self.solver]:
+            fix = "solver=structured" if self.solver == "cvxpy" else "a subsample, or RGMAligner"
+            raise InputError(f"solver={self.solver} is limited to {MAX_ROWS[self.solver]} rows, not {rows}; use {fix}")
+        costs = as_costs(self.cost, self.cost_y)
+        try:
+            MMD(*costs)
+        except InputError:
+            raise InputError("the convex problem uses each cost as a kernel; use one such as cost=rbf_kernel") from None
+        kernel_x, kernel_y = costs[0].fit(x.points), costs[1].fit(y.points)
+        grams = kernel_x(x.points).numpy(), kernel_y(y.points).numpy()
+        solution = solve_cvxpy(*grams, weights) if self.solver == "cvxpy" else solve_structured(*grams, weights, ridge)
+        self.encoding_x_, self.kernel_x_, self.points_x_ = encoding_x, kernel_x, x.points.numpy()
+        self.encoding_y_, self.kernel_y_, self.points_y_ = encoding_y, kernel_y, y.points.numpy()
+        self.forward_coef_, self.backward_coef_, self.terms_ = solution.forward, solution.backward, solution.terms
+        self._describe_input(encoding_x)
+        return self
+
+    def _encode(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.encoding_x_.encode(X, "X", type(self).__name__, float)
+
+    def weights(self, X: Any) -> np.ndarray:
+        """`[len(X), n]`: each row's weights over the training rows of Y. Some may be negative."""
+        rows = self._encode(X)
+        return _kernel_product(self.kernel_x_, rows, self.points_x_, self.forward_coef_)
+
+    def integrate(self, function: Callable[[Any], Any], X: Any) -> Any:
+        """The Monte Carlo integral (3.15) of `function`, which takes the rows of Y, over the image of X."""
+        rows = self._encode(X)
+        values = np.asarray(function(self.encoding_y_.decode(self.points_y_)), dtype=float)
+        return _kernel_product(self.kernel_x_, rows, self.points_x_, self.forward_coef_ @ values).mean(0)
+
+    def transform(self, X: Any) -> Any:
+        """The kernel map (3.12) into the space of Y."""
+        rows, centre = self._encode(X), self.points_y_.mean(0)
+        mapped = _kernel_product(self.kernel_x_, rows, self.points_x_, self.forward_coef_ @ (self.points_y_ - centre))
+        return self.encoding_y_.decode(centre + mapped, X)
+
+    def inverse_transform(self, Y: Any) -> Any:
+        """The kernel map into the space of X."""
+        check_is_fitted(self)
+        rows, centre = self.encoding_y_.encode(Y, "Y", type(self).__name__, float), self.points_x_.mean(0)
+        mapped = _kernel_product(self.kernel_y_, rows, self.points_y_, self.backward_coef_ @ (self.points_x_ - centre))
+        return self.encoding_x_.decode(centre + mapped, Y)

@@ -1,0 +1,97 @@
+"""RGM's Lagrangian, and the learner that minimizes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from rgm_sdrl.errors import check_number
+from rgm_sdrl.measures.costs import Cost
+from rgm_sdrl.measures.coupling import Coupling, JoinedSample, Pairs
+from rgm_sdrl.measures.discrepancies import Discrepancy
+from rgm_sdrl.networks.base import Network
+from rgm_sdrl.training.learner import Batch, Learner
+from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec
+
+PENALTIES = ("joint", "marginal_x", "marginal_y")
+
+
+def multipliers(estimator: Any, positive: bool = False) -> tuple[float, ...]:
+    """An estimator's three weights, each of which defaults to its `lam`."""
+    lam = check_number("lam", estimator.lam, positive=positive)
+    own = {name: getattr(estimator, name) for name in ("lam_joint", "lam_x", "lam_y")}
+    return tuple(lam if value is None else check_number(name, value, positive=positive) for name, value in own.items())
+
+
+def with_lagrangian(cost: Any, penalties: Sequence[Any], weights: Sequence[float]) -> dict[str, Any]:
+    lagrangian = cost + sum(weight * penalty for weight, penalty in zip(weights, penalties))
+    return {"lagrangian": lagrangian, "cost": cost, **dict(zip(PENALTIES, penalties))}
+
+
+@dataclass(frozen=True)
+class Objective:
+    """mean (c_X(x, B y) - c_Y(F x, y))^2, plus the discrepancy's three penalties under `weights`."""
+
+    cost_x: Cost
+    cost_y: Cost
+    discrepancy: Discrepancy
+    weights: tuple[float, ...]
+
+    def __call__(self, coupling: Coupling) -> dict[str, Tensor]:
+        if coupling.prefers_features(sum(coupling.feature_widths(self.cost_x, self.cost_y)) + 1):
+            cost = self._cost_from_features(coupling.forward, coupling.backward)
+        else:
+            cost = coupling.across.means(self._squared_gaps)[0]
+        return with_lagrangian(cost, self.discrepancy.penalties(coupling).unbind(), self.weights)
+
+    def _squared_gaps(self, x: Pairs, y: Pairs) -> Sequence[Tensor]:
+        gaps = x.cost(self.cost_x) - y.cost(self.cost_y)
+        return [gaps * gaps]
+
+    def _cost_from_features(self, forward: JoinedSample, backward: JoinedSample) -> Tensor:
+        # Each gap is left_i . right_j, so their mean square is the inner product of two second moments.
+        cost_x, cost_y = self.cost_x, self.cost_y
+        shift = cost_y.shift / cost_y.scale - cost_x.shift / cost_x.scale
+        moments = []
+        for sample, factors in ((forward, (1 / cost_x.scale, -1 / cost_y.scale, shift)), (backward, (1, 1, 1))):
+            parts = cost_x.features(sample.x) * factors[0], cost_y.features(sample.y) * factors[1]
+            leading = torch.broadcast_shapes(*(part.shape[:-1] for part in parts))
+            features = pad(torch.cat([part.expand(*leading, -1) for part in parts], -1), (0, 1), value=factors[2])
+            moments.append(sample.weigh(features).mT @ features)
+        return (moments[0] * moments[1]).sum((-2, -1))
+
+
+class MapLearner(Learner):
+    """Restarts of the two maps, F and B, under one optimizer."""
+
+    needs_every_replica = False
+
+    def __init__(self, forward: Network, backward: Network, optimizer: OptimizerSpec) -> None:
+        super().__init__(
+            {"forward": forward, "backward": backward}, {"maps": Optimizer(optimizer, [forward, backward])}
+        )
+        self.forward, self.backward = forward, backward
+
+    def pair_error(self, x: Tensor, y: Tensor) -> Tensor:
+        """How far the maps are from sending each `x [1, k, p]` to its `y [1, k, q]`, and back."""
+        return ((self.forward(x) - y).square().sum(-1) + (self.backward(y) - x).square().sum(-1)).mean(-1)
+
+
+class RGMLearner(MapLearner):
+    def __init__(self, forward: Network, backward: Network, objective: Objective, optimizer: OptimizerSpec) -> None:
+        super().__init__(forward, backward, optimizer)
+        self.objective = objective
+        self.static &= objective.discrepancy.static
+
+    def step(self, batch: Batch) -> dict[str, Tensor]:
+        x, y = batch["x"], batch["y"]
+        terms = self.objective(Coupling(JoinedSample(x, self.forward(x)), JoinedSample(self.backward(y), y)))
+        loss = terms["lagrangian"]
+        if "paired_x" in batch:
+            terms["pair_error"] = self.pair_error(batch["paired_x"], batch["paired_y"])
+            loss = loss + terms["pair_error"]
+        self.optimizers["maps"].descend(loss)
+        return terms
