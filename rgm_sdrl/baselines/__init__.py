@@ -1,0 +1,1 @@
+"""The methods that SDRL is compared with."""

@@ -1,0 +1,66 @@
+"""Linear projections of the standardized columns: the base, and those that come from scikit-learn."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn import decomposition
+from sklearn.linear_model import LinearRegression
+
+from rgm_sdrl.errors import check_number
+from rgm_sdrl.estimators.base import subsample
+from rgm_sdrl.estimators.reducer import Fold, Reducer
+
+
+class LinearReducer(Reducer):
+    """`directions_` has a column for each feature, and a row for each standardized input."""
+
+    response = "auto"
+
+    @abstractmethod
+    def _directions(self, fold: Fold) -> np.ndarray: ...
+
+    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Any, Any]]) -> None:
+        for model, (X, y) in zip(models, data):
+            fold = Fold.of(X, y, self.response, standardize=True, dtype=float)
+            fold.x = fold.x.reshape(len(fold.x), -1)
+            model.directions_ = self._directions(fold)
+            model._adopt(fold, model.directions_.shape[1])
+
+    directions_: np.ndarray
+
+    def _features(self, x: np.ndarray) -> np.ndarray:
+        return x.reshape(len(x), -1) @ self.directions_
+
+
+class PCA(LinearReducer):
+    def __init__(self, n_components: int = 2) -> None:
+        self.n_components = n_components
+
+    def _directions(self, fold: Fold) -> np.ndarray:
+        count = min(fold.check_components(self.n_components), len(fold.x))
+        return decomposition.PCA(count, random_state=0).fit(fold.x).components_.T
+
+
+class SparsePCA(LinearReducer):
+    """scikit-learn's sparse PCA, whose directions are fitted on at most `max_rows` rows."""
+
+    def __init__(self, n_components: int = 2, alpha: float = 1.0, max_rows: int = 5000, random_state: Any = 0) -> None:
+        self.n_components, self.alpha, self.max_rows, self.random_state = n_components, alpha, max_rows, random_state
+
+    def _directions(self, fold: Fold) -> np.ndarray:
+        count, alpha = fold.check_components(self.n_components), check_number("alpha", self.alpha)
+        model = decomposition.SparsePCA(count, alpha=alpha, method="cd", tol=1e-5, random_state=self.random_state)
+        model.fit(fold.x[subsample(len(fold.x), self.max_rows)])
+        return model.transform(np.eye(fold.x.shape[1]) + model.mean_)
+
+
+class OLS(LinearReducer):
+    """The least-squares prediction from all columns, as the feature."""
+
+    def __init__(self, response: str = "auto") -> None:
+        self.response = response
+
+    def _directions(self, fold: Fold) -> np.ndarray:
+        return LinearRegression().fit(fold.x, fold.y).coef_.T

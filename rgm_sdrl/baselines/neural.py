@@ -1,0 +1,119 @@
+"""CN and dCorAE. The SDRL paper only sketches them, so these are this project's readings."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from torch import Tensor
+
+from rgm_sdrl.errors import check_number
+from rgm_sdrl.estimators.base import Seeds
+from rgm_sdrl.estimators.neural import NeuralReducer, alike, cross_entropy, require_classes
+from rgm_sdrl.estimators.reducer import Fold
+from rgm_sdrl.measures.dependence import distance_correlation
+from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
+from rgm_sdrl.networks.densenet import ImageDecoder
+from rgm_sdrl.networks.mlp import MLP
+from rgm_sdrl.training.learner import Batch, Learner
+from rgm_sdrl.training.loop import train
+from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec, as_optimizer
+from rgm_sdrl.training.trainer import Trainer
+
+Terms = Callable[[Batch, Tensor, Tensor], dict[str, Tensor]]
+
+
+class _HeadLearner(Learner):
+    """Features with a head on them, trained on the `loss` of `terms(batch, features, head's output)`."""
+
+    def __init__(self, features: Network, head: Network, terms: Terms, optimizer: OptimizerSpec) -> None:
+        super().__init__({"features": features, "head": head}, {"features": Optimizer(optimizer, [features, head])})
+        self.terms = terms
+
+    def step(self, batch: Batch) -> dict[str, Tensor]:
+        features = self.networks["features"](batch["x"])
+        terms = self.terms(batch, features, self.networks["head"](features))
+        self.optimizers["features"].descend(terms["loss"])
+        return terms
+
+
+class _HeadReducer(NeuralReducer):
+    n_components: int
+    optimizer: Any
+    response: str
+    random_state: Any
+
+    @abstractmethod
+    def _head(self, folds: Sequence[Fold]) -> tuple[NetworkSpec, Shape]: ...
+
+    @abstractmethod
+    def _terms(self, batch: Batch, features: Tensor, output: Tensor) -> dict[str, Tensor]: ...
+
+    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Any, Any]]) -> None:
+        folds = [Fold.of(X, y, self.response, standardize=True) for X, y in data]
+        if not alike(folds):
+            for model, (X, y) in zip(models, data):
+                model.fit(X, y)
+            return
+        plan, seeds, code = self._plan(folds), Seeds(self.random_state), (folds[0].check_components(self.n_components),)
+        spec, shape = self._head(folds)
+        features = self._build(self._spec(folds[0]), (folds[0].x.shape[1:], code), len(folds), plan, seeds())
+        head = self._build(spec, (code, shape), len(folds), plan, seeds())
+        learner = _HeadLearner(features, head, self._terms, as_optimizer("optimizer", self.optimizer, 1e-3, "constant"))
+        history = train(learner, self._batches(folds, plan, seeds)[0], plan, seeds())
+        for replica, (model, fold) in enumerate(zip(models, folds)):
+            model._adopt_network(fold, learner, history, replica, features)
+
+
+class CrossEntropyNetwork(_HeadReducer):
+    """CN: the features under a linear classifier, trained by cross-entropy."""
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        network: Any = None,
+        optimizer: Any = "adam",
+        response: str = "classes",
+        augment: bool = False,
+        trainer: Trainer | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components, self.network, self.optimizer, self.response = n_components, network, optimizer, response
+        self.augment, self.trainer, self.random_state = augment, trainer, random_state
+
+    def _head(self, folds: Sequence[Fold]) -> tuple[NetworkSpec, Shape]:
+        require_classes(folds)
+        return MLP(hidden=()), folds[0].y.shape[1:]
+
+    def _terms(self, batch: Batch, features: Tensor, output: Tensor) -> dict[str, Tensor]:
+        return {"loss": cross_entropy(output, batch["y"])}
+
+
+class DCorAE(_HeadReducer):
+    """An autoencoder that minimizes its mean squared error less `lam` times dcor(code, y) (Wang et al. 2018)."""
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        lam: float = 1.0,
+        network: Any = None,
+        optimizer: Any = "adam",
+        response: str = "auto",
+        augment: bool = False,
+        trainer: Trainer | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components, self.lam, self.network, self.optimizer = n_components, lam, network, optimizer
+        self.response, self.augment, self.trainer, self.random_state = response, augment, trainer, random_state
+
+    def _head(self, folds: Sequence[Fold]) -> tuple[NetworkSpec, Shape]:
+        check_number("lam", self.lam)
+        shape = np.shape(folds[0].x)[1:]
+        return ImageDecoder() if len(shape) > 1 else MLP((64, 128)), shape
+
+    def _terms(self, batch: Batch, features: Tensor, output: Tensor) -> dict[str, Tensor]:
+        error = (output - batch["x"]).square().flatten(1).mean(1)
+        dcor = distance_correlation(features, batch["y"])
+        return {"loss": error - self.lam * dcor, "reconstruction": error, "dependence": dcor}

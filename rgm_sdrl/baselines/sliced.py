@@ -1,0 +1,65 @@
+"""Sliced inverse regression (Li 1991) and the sliced average variance estimate (Cook and Weisberg 1991)."""
+
+from abc import abstractmethod
+
+import numpy as np
+from scipy.stats import rankdata
+
+from rgm_sdrl.baselines.linear import LinearReducer
+from rgm_sdrl.errors import check_count
+from rgm_sdrl.estimators.reducer import Fold, whitening
+
+
+def slice_numbers(values: np.ndarray, count: int) -> np.ndarray:
+    """Slices of near-equal size. Tied values share a slice, so the order of the rows cannot matter."""
+    distinct, numbers = np.unique(values, return_inverse=True)
+    if len(distinct) <= count:
+        return numbers
+    return ((rankdata(values) - 0.5) * count / len(values)).astype(int)
+
+
+class _Sliced(LinearReducer):
+    def __init__(self, n_components: int = 2, n_slices: int = 10, response: str = "auto") -> None:
+        self.n_components, self.n_slices, self.response = n_components, n_slices, response
+
+    @abstractmethod
+    def _slice_matrix(self, whitened: np.ndarray) -> np.ndarray: ...
+
+    def _directions(self, fold: Fold) -> np.ndarray:
+        count, slices = fold.check_components(self.n_components), check_count("n_slices", self.n_slices, 2)
+        whiten = whitening(fold.x)
+        whitened = (fold.x - fold.x.mean(0)) @ whiten
+        # A class is a slice. Several responses are sliced one at a time, and their matrices added.
+        slicings = (
+            [fold.y.argmax(1)] if fold.response.classes is not None else [slice_numbers(y, slices) for y in fold.y.T]
+        )
+        matrix = sum(
+            np.mean(numbers == number) * self._slice_matrix(whitened[numbers == number])
+            for numbers in slicings
+            for number in np.unique(numbers)
+        )
+        directions = whiten @ np.linalg.eigh(matrix)[1][:, ::-1][:, :count]
+        directions *= np.sign(directions[np.abs(directions).argmax(0), np.arange(directions.shape[1])])
+        return np.pad(directions, ((0, 0), (0, count - directions.shape[1])))  # beyond the data's rank
+
+
+class SIR(_Sliced):
+    """The directions along which the mean of x moves most with y.
+
+    >>> X = np.random.default_rng(0).normal(size=(500, 3))
+    >>> np.abs(SIR(n_components=1).fit(X, X[:, 1] ** 3).directions_).argmax().item()
+    1
+    """
+
+    def _slice_matrix(self, whitened: np.ndarray) -> np.ndarray:
+        mean = whitened.mean(0)
+        return np.outer(mean, mean)
+
+
+class SAVE(_Sliced):
+    """The directions along which the covariance of x moves most with y."""
+
+    def _slice_matrix(self, whitened: np.ndarray) -> np.ndarray:
+        identity = np.eye(whitened.shape[1])
+        change = identity - np.atleast_2d(np.cov(whitened.T)) if len(whitened) > 1 else 0 * identity
+        return change @ change

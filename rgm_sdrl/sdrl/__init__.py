@@ -1,0 +1,1 @@
+"""Sufficient and disentangled representation learning (see also arXiv:2006.05865)."""

@@ -1,0 +1,100 @@
+"""The two ways to pull features toward the reference distribution."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from rgm_sdrl.measures.discrepancies import Discrepancy
+from rgm_sdrl.networks.base import Network
+from rgm_sdrl.training.batches import Sampler
+from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec, stage_at
+
+
+def _gaussian(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return rng.standard_normal(shape, dtype=np.float32)
+
+
+def _sphere(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    points = rng.standard_normal(shape)
+    return points / np.linalg.norm(points, axis=-1, keepdims=True)
+
+
+REFERENCES: dict[str, Sampler] = {
+    "gaussian": _gaussian,
+    "sphere": _sphere,
+    "uniform": lambda rng, shape: rng.random(shape),
+}
+
+# With the density ratio r = exp(-D), a particle's velocity -f''(r) grad r is r f''(r) grad D.
+VELOCITY_WEIGHTS: dict[str, Callable[[Tensor], Tensor]] = {
+    "kl": torch.ones_like,
+    "js": torch.sigmoid,
+    "chi2": lambda logits: 2 * torch.exp(-logits.clamp_min(-1)),  # unclamped, one outlier throws the flow
+}
+
+
+class Pull(ABC):
+    static = True
+
+    def __init__(self) -> None:
+        self.networks: dict[str, Network] = {}
+        self.optimizers: dict[str, Optimizer] = {}
+
+    @abstractmethod
+    def __call__(self, features: Tensor, reference: Tensor) -> Tensor:
+        """A penalty on `features [replicas, n, d]`, given a sample of the reference."""
+
+    def set_progress(self, progress: float) -> None:  # noqa: B027
+        """Follow a schedule, if there is one."""
+
+
+class DirectPull(Pull):
+    def __init__(self, discrepancy: Discrepancy) -> None:
+        super().__init__()
+        self.discrepancy, self.static = discrepancy, discrepancy.static
+
+    def __call__(self, features: Tensor, reference: Tensor) -> Tensor:
+        return self.discrepancy(features, reference)
+
+
+class ParticleFlow(Pull):
+    """Moves the features down an f-divergence as particles; the penalty is the squared distance moved.
+
+    A critic D, which is never reset, estimates the log ratio of the reference's density to the features'.
+    """
+
+    def __init__(
+        self,
+        divergence: str,
+        critic: Network,
+        optimizer: OptimizerSpec,
+        step_sizes: Sequence[float] = (1.0,),
+        milestones: Sequence[float] = (),
+    ) -> None:
+        super().__init__()
+        self.weight, self.step_sizes, self.milestones = VELOCITY_WEIGHTS[divergence], step_sizes, milestones
+        self.critic = self.networks["critic"] = critic
+        self.optimizer = self.optimizers["critic"] = Optimizer(optimizer, [critic])
+        self._stage = 0
+        self._step_size = torch.tensor(float(step_sizes[0]), device=self.optimizer.weights[0].device)
+
+    def set_progress(self, progress: float) -> None:
+        if (stage := min(stage_at(progress, self.milestones), len(self.step_sizes) - 1)) != self._stage:
+            self._stage = stage
+            self._step_size.fill_(self.step_sizes[stage])
+
+    def move(self, particles: Tensor, reference: Tensor) -> Tensor:
+        """One step of the critic, then one of the particles."""
+        on_particles, on_reference = self.critic(torch.cat([particles, reference], 1)).chunk(2, 1)
+        self.optimizer.descend((softplus(on_particles) + softplus(-on_reference)).mean((1, 2)))
+        particles = particles.detach().requires_grad_()
+        logits = self.critic(particles)
+        (velocity,) = torch.autograd.grad(logits, particles, self.weight(logits.detach()))
+        return torch.addcmul(particles.detach(), self._step_size, velocity)
+
+    def __call__(self, features: Tensor, reference: Tensor) -> Tensor:
+        return (features - self.move(features.detach(), reference)).square().sum(-1).mean(-1)
