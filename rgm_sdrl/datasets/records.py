@@ -1,0 +1,109 @@
+"""What a loader returns."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupShuffleSplit, KFold
+
+from rgm_sdrl.errors import InputError, check_count, check_number
+from rgm_sdrl.estimators.reducer import row_groups
+
+
+@dataclass(kw_only=True)
+class Data:
+    #: Where the rows came from, in a few words.
+    source: str = "user"
+    #: What every result must say about these data, such as that they are a sample.
+    caveats: list[str] = field(default_factory=list)
+    #: Columns that name the rows, and are carried to the outputs.
+    id_columns: list[str] = field(default_factory=list)
+
+    def checksum(self) -> str:
+        checksum = hashlib.sha256()
+        for name, value in sorted(vars(self).items()):
+            if value is None:
+                continue
+            checksum.update(name.encode())
+            if isinstance(value, np.ndarray) and value.dtype.kind == "O":
+                value = pd.DataFrame(value)
+            if isinstance(value, pd.DataFrame | pd.Series):
+                checksum.update(repr(list(pd.DataFrame(value).columns)).encode())
+                value = pd.util.hash_pandas_object(value, index=False).to_numpy()
+            if isinstance(value, np.ndarray):
+                checksum.update(f"{value.dtype}{value.shape}".encode())
+                checksum.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+            else:
+                checksum.update(repr(value).encode())
+        return checksum.hexdigest()
+
+
+@dataclass(kw_only=True)
+class Clouds(Data):
+    """Two unpaired clouds. `pairs` and the weights guide training; the rest is for scoring alone."""
+
+    x: Any
+    y: Any
+    pairs: np.ndarray | None = None
+    weights_x: np.ndarray | None = None
+    weights_y: np.ndarray | None = None
+    #: Rows to score on, if not the training rows. The partners and labels then refer to these.
+    x_test: Any = None
+    y_test: Any = None
+    #: True (row of x, row of y) partners.
+    partners: np.ndarray | None = None
+    labels_x: np.ndarray | None = None
+    labels_y: np.ndarray | None = None
+    #: Set where x is N(0, I) and y is N(0, covariance).
+    covariance: np.ndarray | None = None
+
+    @property
+    def rows(self) -> list[int]:
+        return [len(self.x), len(self.y)]
+
+
+@dataclass(kw_only=True)
+class Labelled(Data):
+    """One cloud of rows or images, with a response if it has one, and either a test set or `folds`."""
+
+    x: Any
+    y: Any = None
+    x_test: Any = None
+    y_test: Any = None
+    folds: int | None = None
+    seed: int = 0
+    #: The points before they were lifted to images, for drawing.
+    raw: np.ndarray | None = None
+
+    @property
+    def rows(self) -> list[int]:
+        return [len(self.x)] + ([] if self.x_test is None else [len(self.x_test)])
+
+    def splits(self) -> list[tuple[Any, Any, Any, Any]]:
+        """(x, y, x_test, y_test) for each fold, or for the one split."""
+        if self.folds is None and self.x_test is not None:
+            return [(self.x, self.y, self.x_test, self.y_test)]
+        folds = check_count("dataset.folds", 5 if self.folds is None else self.folds, 2)
+        if len(self.x) < 4 * folds:
+            raise InputError(f"{len(self.x)} rows are too few for {folds} folds; each needs at least 4")
+        return [
+            (take(self.x, train), take(self.y, train), take(self.x, test), take(self.y, test))
+            for train, test in KFold(folds, shuffle=True, random_state=self.seed).split(self.x)
+        ]
+
+
+def take(data: Any, rows: np.ndarray) -> Any:
+    return None if data is None else data.iloc[rows] if isinstance(data, pd.DataFrame | pd.Series) else data[rows]
+
+
+def with_test_rows(x: Any, y: Any, test_fraction: float, seed: int, **facts: Any) -> Labelled:
+    """Hold out a share of the distinct rows, at least 4. Identical rows stay on one side."""
+    groups = row_groups(x)
+    distinct = len(np.unique(groups))
+    count = max(round(check_number("dataset.test_fraction", test_fraction, positive=True, below=1) * distinct), 4)
+    if distinct - count < 4:
+        raise InputError(f"the data have {distinct} distinct row(s), but training and testing each need at least 4")
+    train, test = next(GroupShuffleSplit(1, test_size=count, random_state=seed).split(groups, groups=groups))
+    return Labelled(x=take(x, train), y=take(y, train), x_test=take(x, test), y_test=take(y, test), seed=seed, **facts)

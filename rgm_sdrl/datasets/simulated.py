@@ -1,0 +1,65 @@
+"""The simulated data of both papers."""
+
+import numpy as np
+from sklearn.datasets import make_circles, make_moons
+
+from rgm_sdrl.datasets.records import Clouds, Labelled
+from rgm_sdrl.errors import check_choice, check_count, check_number
+
+_MEANS = ((0, 0, 0), (25, 5, 6), (5, -10, -6), (10, -1, -3), (25, 3, 1), (20, -3, -1))
+_VARIANCES = ((1, 10, 2), (4, 5, 1), (5, 3, 5), (4, 1, 1), (5, 2, 3), (2, 4, 3))
+
+
+def gaussian(n: int = 1000, seed: int = 0) -> Clouds:
+    """N(0, I) and N(0, S) in the plane, with correlation 0.7."""
+    covariance = np.array([[1.0, 0.7], [0.7, 1.0]])
+    rng, root = np.random.default_rng(seed), np.linalg.cholesky(covariance).T
+    x, y, x_test, y_test = (rng.standard_normal((rows, 2)) for rows in (check_count("dataset.n", n, 2), n, 400, 400))
+    return Clouds(x=x, y=y @ root, x_test=x_test, y_test=y_test @ root, covariance=covariance, source="simulated")
+
+
+def segment_circle(n: int = 30, geometry: str = "published") -> Clouds:
+    """A segment and a unit circle.
+
+    The paper's numbers come from a segment of length 2, and a circle whose first point is repeated.
+    Its text describes a diagonal from (-1, -1) to (1, 1), which is `geometry="described"`.
+    """
+    check_choice("dataset.geometry", geometry, ("published", "described"))
+    published = geometry == "published"
+    line = np.linspace(-1, 1, check_count("dataset.n", n, 3))
+    angles = np.linspace(0, 2 * np.pi, n, endpoint=published)
+    segment = np.column_stack([line, np.zeros(n) if published else line])
+    return Clouds(x=segment, y=np.column_stack([np.cos(angles), np.sin(angles)]), source="simulated")
+
+
+def regression(model: str, n: int = 5000, sigma: float = 0.4, folds: int = 5, seed: int = 0) -> Labelled:
+    """Models A and B of the SDRL paper."""
+    check_choice("dataset.model", model, "ab")
+    rng, shape = np.random.default_rng(seed), (check_count("dataset.n", n), 4)
+    if model == "a":
+        x = rng.standard_normal(shape)
+        mean = x[:, 0] / (0.5 + (x[:, 1] + 1.5) ** 2) + (1 + x[:, 1]) ** 2
+    else:
+        x = rng.random(shape)
+        mean = np.sin(np.pi * x[:, 0] + 1) ** 2
+    y = mean + check_number("dataset.sigma", sigma) * rng.standard_normal(n)
+    return Labelled(x=x.astype(np.float32), y=y.astype(np.float32), folds=folds, seed=seed, source="simulated")
+
+
+def _points(shape: str, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    if shape == "circles":
+        return make_circles(2 * n, noise=0.1, factor=0.5, random_state=rng.integers(2**31))
+    if shape == "moons":
+        return make_moons(2 * n, noise=0.1, random_state=rng.integers(2**31))
+    labels = rng.permutation(np.repeat(np.arange(len(_MEANS)), n))
+    return rng.normal(np.array(_MEANS)[labels], np.sqrt(_VARIANCES)[labels]), labels
+
+
+def classes(shape: str, n: int = 5000, seed: int = 0) -> Labelled:
+    """`n` points a class, and a fifth as many for testing, lifted linearly to 1 x 20 x 20 images."""
+    check_choice("dataset.shape", shape, ("circles", "moons", "gaussians3d"))
+    rng = np.random.default_rng(seed)
+    (raw, y), (raw_test, y_test) = (_points(shape, rows, rng) for rows in (check_count("dataset.n", n, 10), n // 5))
+    lift = rng.random((raw.shape[1], 400))
+    x, x_test = ((points @ lift).astype(np.float32).reshape(-1, 1, 20, 20) for points in (raw, raw_test))
+    return Labelled(x=x, y=y, x_test=x_test, y_test=y_test, raw=np.vstack([raw, raw_test]), source="simulated")
