@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BUDGET ?= quick
+BIN := .venv/bin
+READY := .venv/.ready
+TARGETS := $(basename $(notdir $(wildcard conf/published/*.yaml)))
+OPTIONS = budget=$(BUDGET) $(if $(LAUNCHER),hydra/launcher=$(LAUNCHER)) $(ARGS)
+
+.PHONY: help install run test check bench report all $(TARGETS)
+
+help:
+	@echo "make run       train the RGM sampler on MNIST"
+	@echo "make test      run the tests (ARGS=--device=cuda runs them on a GPU)"
+	@echo "make check     ruff, mypy and import-linter"
+	@echo "make bench     time the package beside its peers"
+	@echo "make install   set up .venv, as every other target does when needed"
+	@echo "make report    write outputs/report.html"
+	@echo "make all       every target below, then the report"
+	@echo "make TARGET [BUDGET=smoke|quick|paper] [LAUNCHER=joblib|slurm] [ARGS='overrides']"
+	@echo "  $(TARGETS)" | fold -s -w 80
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+install: $(READY)
+
+run: $(READY)
+	$(BIN)/python run.py method=rgm dataset=mnist $(OPTIONS)
+
+test: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --quiet --numprocesses 2 $(ARGS)
+
+check: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python -m scripts.bench $(ARGS)
+
+report: $(READY)
+	$(BIN)/python run.py report $(ARGS)
+
+all $(TARGETS): $(READY)
+	$(BIN)/python run.py reproduce $@ $(OPTIONS)

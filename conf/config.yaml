@@ -1,0 +1,48 @@
+# The preset of the chosen method and data set lists the component groups, such as cost and network.
+defaults:
+  - _self_
+  - method: rgm
+  - dataset: gaussian
+  - logger: none
+  - preset: ${method}_${dataset}
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+budget: quick           # smoke, quick or paper
+recipe: direct          # SDRL's: printed, stable, authors or direct
+compare: false          # also score PCA and SIR on the same rows
+force: false            # move a finished run aside, and run it anew
+output_root: outputs
+checkpoint_seconds: 60
+
+trainer:
+  _target_: rgm_sdrl.Trainer
+  steps: null           # wins over epochs; with neither, the budget decides
+  epochs: null
+  batch_size: null
+  device: auto          # auto, cpu, cuda or mps
+  compile: auto
+  precision: auto       # auto, float32 or bfloat16
+  progress: true
+  snapshots: []         # fractions of the run
+
+# A preset fills these in. Results that fall short of `budgets.paper` or `paper_network` are labelled.
+budgets:
+  smoke: {steps: 20}
+  quick: {}
+  paper: {}
+sized: ${budgets.${budget}}
+paper_network: {}
+
+hydra:
+  output_subdir: null
+  run:
+    dir: ${output_root}
+  sweep:
+    dir: ${output_root}/sweeps/${now:%Y%m%d-%H%M%S-%f}
+    subdir: ${hydra.job.num}
+  callbacks:
+    sweep_folder:
+      _target_: rgm_sdrl.experiments.launch.SweepFolder

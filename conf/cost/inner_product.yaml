@@ -1,0 +1,2 @@
+_target_: rgm_sdrl.measures.InnerProduct
+standardize: false

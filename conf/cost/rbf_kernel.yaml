@@ -1,0 +1,3 @@
+_target_: rgm_sdrl.measures.RBF
+bandwidth: auto
+standardize: false

@@ -1,0 +1,3 @@
+_target_: rgm_sdrl.measures.RBF
+bandwidth: 1.0
+standardize: false

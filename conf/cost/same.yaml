@@ -1,0 +1,2 @@
+# For cost_y: the same as cost.
+{}

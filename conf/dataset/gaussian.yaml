@@ -1,0 +1,3 @@
+_target_: rgm_sdrl.datasets.simulated.gaussian
+n: 1000
+seed: ${seed}

@@ -1,0 +1,18 @@
+_target_: rgm_sdrl.datasets.user.pair
+x: null
+y: null
+pairs: null          # known pairs, as rows from 0 or as ids: [[0,12],[7,3]]
+weight_x: null       # a column of sample weights
+weight_y: null
+partners: null       # for scoring only: rows, or id
+label: null          # for scoring only: a column of both files
+id: auto             # columns that name the rows; null for none
+ignore: null
+drop_invalid: false  # drop rows with an empty or stray cell
+# How to read a file, where it leaves doubt.
+separator: null      # tab, space, or a quoted character
+decimal: null        # point or comma
+header: null
+skip_rows: null
+encoding: null       # null: UTF-8
+sheet: null

@@ -1,0 +1,4 @@
+_target_: rgm_sdrl.measures.MMD
+kernel:
+  _target_: rgm_sdrl.measures.RBF
+  bandwidth: 1.0

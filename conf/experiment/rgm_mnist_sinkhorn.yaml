@@ -1,0 +1,10 @@
+# @package _global_
+defaults:
+  - override /method: rgm
+  - override /dataset: mnist
+  - _self_
+
+hydra:
+  sweeper:
+    params:
+      preset: rgm_mnist_sinkhorn

@@ -1,0 +1,2 @@
+_target_: rgm_sdrl.baselines.linear.PCA
+n_components: 2

@@ -1,0 +1,18 @@
+# A null leaves the choice to the constructor.
+_target_: rgm_sdrl.RGMAligner   # RGMSampler, where the data set is one cloud
+n_components: null               # the sampler only
+lam: null
+lam_joint: null
+lam_x: null
+lam_y: null
+cost: ${cost}
+cost_y: ${cost_y}
+discrepancy: ${discrepancy}
+network: ${network}
+network_back: ${network_back}
+optimizer: ${optimizer}
+n_init: null
+init: null
+scale: null
+trainer: ${trainer}
+random_state: ${seed}

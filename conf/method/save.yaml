@@ -1,0 +1,4 @@
+_target_: rgm_sdrl.SAVE
+n_components: 2
+n_slices: 10
+response: auto

@@ -1,0 +1,23 @@
+# A null leaves the choice to the recipe or the constructor.
+_target_: rgm_sdrl.SDRL
+n_components: 2        # or auto
+recipe: ${recipe}
+lam: null
+dependence: null       # dcov, dcor or rv
+reference: null        # gaussian, sphere or uniform
+pull: null             # a flow (kl, js, chi2), or direct, which uses the discrepancy
+discrepancy: ${discrepancy}
+step_size: null
+step_milestones: null
+classifier_weight: null
+regularize: null
+network: ${network}
+critic: ${critic}
+optimizer: ${optimizer}
+critic_optimizer: ${critic_optimizer}
+response: null         # classes, numbers or auto
+standardize: null
+augment: null
+validation_fraction: null
+trainer: ${trainer}
+random_state: ${seed}

@@ -1,0 +1,2 @@
+# The method's own choice.
+{}

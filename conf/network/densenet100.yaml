@@ -1,0 +1,3 @@
+_target_: rgm_sdrl.networks.DenseNet
+depth: 100
+growth: 12

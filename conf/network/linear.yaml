@@ -1,0 +1,5 @@
+_target_: rgm_sdrl.networks.MLP
+hidden: []
+activation: silu
+output: null
+bias: false

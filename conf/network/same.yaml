@@ -1,0 +1,2 @@
+# For network_back: the same as network.
+{}

@@ -1,0 +1,8 @@
+# A null rate or schedule (constant, cosine or step) is the method's own choice.
+_target_: rgm_sdrl.training.SGD
+lr: null
+weight_decay: 0.0
+schedule: null
+milestones: []
+decay: 0.5
+momentum: 0.9

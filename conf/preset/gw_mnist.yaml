@@ -1,0 +1,9 @@
+# @package _global_
+defaults:
+  - parts/four_digits
+  - /cost: rbf_dim
+  - /cost@cost_y: same
+  - _self_
+
+method:
+  scale: false

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - gw
+  - _self_
+
+dataset:
+  numeric_only: true

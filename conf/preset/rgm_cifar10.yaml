@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - rgm
+  - _self_
+
+method:
+  scale: range

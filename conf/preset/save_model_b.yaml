@@ -1,0 +1,3 @@
+# @package _global_
+method:
+  n_components: 1

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - sdrl
+  - _self_
+
+compare: true

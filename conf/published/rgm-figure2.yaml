@@ -1,0 +1,5 @@
+title: "RGM, Figure 2: MNIST samples"
+sweeps:
+  - {experiment: rgm_mnist}
+  - {experiment: rgm_mnist_sinkhorn, paper_needs_gpu: true}
+figure: rgm_figure2

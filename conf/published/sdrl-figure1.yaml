@@ -1,0 +1,15 @@
+title: "SDRL, Figure 1: features of simulated classes during training"
+sweeps:
+  - {experiment: sdrl_classes}
+figure: sdrl_figure1
+tables:
+  - caption: 5-NN accuracy in percent, on held-out points
+    scale: 100
+    format: .1f
+    columns:
+      - {label: circles, where: {dataset: circles}}
+      - {label: moons, where: {dataset: moons}}
+      - {label: six Gaussians, where: {dataset: gaussians3d}}
+    rows:
+      - {label: SDRL (printed), where: {recipe: printed}, metric: knn_accuracy, gaussian_ks: true}
+      - {label: raw points, metric: raw_knn_accuracy}

@@ -1,0 +1,25 @@
+title: "SDRL, Table 2: YearPredictionMSD"
+sweeps:
+  - {experiment: sdrl_years}
+  - {experiment: ols_years}
+tables:
+  - caption: RMSE of a linear fit on the features
+    metric: rmse
+    spread: folds
+    format: .1f
+    columns:
+      - {label: d = 10, where: {method.n_components: 10}}
+      - {label: d = 20, where: {method.n_components: 20}}
+      - {label: d = 30, where: {method.n_components: 30}}
+      - {label: d = 40, where: {method.n_components: 40}}
+    rows:
+      - label: SDRL (stable)
+        where: {method: sdrl, recipe: stable}
+        gaussian_ks: true
+        published: [8.8 ± 0.1, 9.2 ± 0.8, 9.2 ± 0.8, 8.8 ± 0.1]
+      - {label: SPCA, where: {method: spca}, published: [10.6 ± 0.1, 10.4 ± 0.1, 9.6 ± 0.1 (barely legible), 10.2 ± 0.1]}
+      - {label: PCA, where: {method: pca}, published: [10.6 ± 0.1, 10.4 ± 0.1, 10.3 ± 0.1, 10.2 ± 0.1]}
+      - label: OLS on all 90 features
+        where: {method: ols, method.n_components: null}
+        span: 1
+        published: [9.6 ± 0.1, null, null, null]

@@ -1,0 +1,44 @@
+title: "SDRL, Table 3: image classification"
+sweeps:
+  - {experiment: sdrl_mnist}
+  - {experiment: sdrl_densenet100}
+tables:
+  - caption: "MNIST: 5-NN accuracy in percent"
+    where: {dataset: mnist}
+    metric: knn_accuracy
+    scale: 100
+    format: .2f
+    columns:
+      - {label: d = 16, where: {method.n_components: 16}}
+      - {label: d = 32, where: {method.n_components: 32}}
+      - {label: d = 64, where: {method.n_components: 64}}
+    rows:
+      - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["99.41", "99.61", "99.56"]}
+      - {label: dCorAE, where: {method: dcorae}, published: ["99.58", "99.54", "99.53"]}
+      - {label: CN, where: {method: cn}, published: ["99.39", "99.45", "99.49"]}
+  - caption: "Fashion-MNIST: 5-NN accuracy in percent"
+    where: {dataset: fashion_mnist}
+    metric: knn_accuracy
+    scale: 100
+    format: .2f
+    columns:
+      - {label: d = 16, where: {method.n_components: 16}}
+      - {label: d = 32, where: {method.n_components: 32}}
+      - {label: d = 64, where: {method.n_components: 64}}
+    rows:
+      - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["94.44", "94.18", "94.13"]}
+      - {label: dCorAE, where: {method: dcorae}, published: ["94.18", "93.89", "94.24"]}
+      - {label: CN, where: {method: cn}, published: ["94.21", "94.41", "94.38"]}
+  - caption: "CIFAR-10: 5-NN accuracy in percent"
+    where: {dataset: cifar10}
+    metric: knn_accuracy
+    scale: 100
+    format: .2f
+    columns:
+      - {label: d = 16, where: {method.n_components: 16}}
+      - {label: d = 32, where: {method.n_components: 32}}
+      - {label: d = 64, where: {method.n_components: 64}}
+    rows:
+      - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["94.29", "94.58", "94.46"]}
+      - {label: dCorAE, where: {method: dcorae}, published: ["94.15", "94.18", "94.66"]}
+      - {label: CN, where: {method: cn}, published: ["94.21", "94.92", "95.09"]}

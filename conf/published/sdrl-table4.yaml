@@ -1,0 +1,18 @@
+title: "SDRL, Table 4: transfer learning on CIFAR-10"
+sweeps:
+  - {experiment: sdrl_transfer}
+  - {experiment: cn_transfer}
+tables:
+  - caption: "CIFAR-10 from a pretrained backbone: 5-NN accuracy in percent"
+    where: {dataset: cifar10}
+    metric: knn_accuracy
+    scale: 100
+    format: .2f
+    columns:
+      - {label: d = 16, where: {method.n_components: 16}}
+      - {label: d = 32, where: {method.n_components: 32}}
+      - {label: d = 64, where: {method.n_components: 64}}
+    rows:
+      - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["97.52", "97.33", "97.49"]}
+      - {label: CN, where: {method: cn}, published: ["97.44", "97.79", "97.90"]}
+      - {label: SDRL+CN (authors), where: {method: sdrl_cn, recipe: authors}, gaussian_ks: true, published: ["97.68", "97.96", "97.91"]}

@@ -1,0 +1,205 @@
+"""The `rgm-sdrl` command. Each branch imports what it needs, so that help and typos answer at once."""
+
+import argparse
+import shlex
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from rgm_sdrl import __version__
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.experiments.config import options
+from rgm_sdrl.experiments.messages import EXPECTED, explain, speak_plainly
+from rgm_sdrl.experiments.store import Run
+
+HELP = """\
+rgm-sdrl: maps between point clouds (RGM), and Gaussian features (SDRL)
+
+Train. Finished runs are skipped; interrupted ones continue.
+  rgm-sdrl method=rgm dataset=mnist
+  rgm-sdrl method=rgm dataset=pair dataset.x=atac.csv dataset.y=rna.csv
+  rgm-sdrl method=rgm dataset=table dataset.path=rows.csv
+  rgm-sdrl method=sdrl dataset=table dataset.path=wine.csv dataset.target=grade
+  rgm-sdrl -m method=rgm dataset=segment_circle method.lam=1,100,10000
+Common keys: seed, budget=smoke|quick|paper, force, output_root, trainer.steps,
+trainer.device, method.lam, method.n_components. Add --cfg job to see them all.
+
+Use a run. Files are CSV, TSV, xlsx, Parquet, npy or npz.
+  rgm-sdrl transform RUN_DIR new.csv -o out.csv     (also: inverse-transform)
+  rgm-sdrl sample RUN_DIR -n 1000 -o out.csv
+
+Report.
+  rgm-sdrl reproduce rgm-table2 budget=paper    a paper's table or figure
+  rgm-sdrl report [SWEEP_DIR]                   every target, or one sweep
+  rgm-sdrl list                                 the options, and past runs
+
+rgm-sdrl COMMAND --help gives a command's own options."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, description: str) -> None:
+        super().__init__(f"rgm-sdrl {command}", description=description)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+
+def _train(arguments: list[str]) -> int:
+    from rgm_sdrl.experiments.launch import describe_problems, launch
+
+    launched = launch(arguments)
+    unfinished = [job for job in launched.jobs if job.status != "finished"]
+    if launched.sweep is None:
+        if unfinished:
+            raise InputError(unfinished[0].error)
+        return 0
+    print(f"\n{len(launched.jobs) - len(unfinished)} of {len(launched.jobs)} jobs finished.", end=" ")
+    print(f"For a table and a plot: rgm-sdrl report {shlex.quote(str(launched.sweep))}", flush=True)
+    if unfinished:
+        print(describe_problems(unfinished), file=sys.stderr)
+    return int(bool(unfinished))
+
+
+def _transform(arguments: list[str], inverse: bool = False) -> int:
+    parser = _Parser("inverse-transform" if inverse else "transform", "Apply a saved model to a file's rows.")
+    parser.add_argument("run", type=Path, help="a run's folder, or a saved model")
+    parser.add_argument("input", type=Path)
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--separator", help="a character, tab or space")
+    parser.add_argument("--decimal", choices=("point", "comma"))
+    parser.add_argument("--header", choices=("true", "false"))
+    parser.add_argument("--skip-rows", type=int, help="rows above the table")
+    parser.add_argument("--encoding", default="utf-8-sig")
+    parser.add_argument("--sheet")
+    parser.add_argument("--drop-invalid", action="store_true", help="drop rows with an empty or stray cell")
+    given = vars(parser.parse_args(arguments))
+    from rgm_sdrl.datasets.grids import ReadOptions
+    from rgm_sdrl.experiments.applying import transform_file
+
+    run, source, output = (given.pop(name) for name in ("run", "input", "output"))
+    given["header"] = given["header"] and given["header"] == "true"
+    print(f"wrote {transform_file(run, source, output, inverse, ReadOptions(flags=True, **given))} rows to {output}")
+    return 0
+
+
+def _sample(arguments: list[str]) -> int:
+    parser = _Parser("sample", "Draw new rows from an RGM sampler.")
+    parser.add_argument("run", type=Path, help="a run's folder, or a saved model")
+    parser.add_argument("-n", type=int, default=1000, help="the number of rows (default: 1000)")
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--seed", type=int)
+    given = parser.parse_args(arguments)
+    from rgm_sdrl.experiments.applying import sample_file
+
+    print(f"wrote {sample_file(given.run, given.n, given.output, given.seed)} rows to {given.output}")
+    return 0
+
+
+def _output_root(overrides: list[str]) -> Path:
+    return Path(_last_value(overrides, "output_root", "outputs"))
+
+
+def _last_value(overrides: list[str], key: str, default: str) -> str:
+    values = [word.partition("=")[2].strip("'\"") for word in overrides if word.startswith(f"{key}=")]
+    return values[-1] if values else default
+
+
+def _reproduce(arguments: list[str]) -> int:
+    parser = _Parser("reproduce", "Run the sweeps behind a paper's table or figure, and report on them.")
+    parser.add_argument("target", choices=[*options("published"), "all"], metavar="TARGET", help="see rgm-sdrl list")
+    parser.add_argument("overrides", nargs="*", help="such as budget=paper or hydra/launcher=joblib")
+    given = parser.parse_args(arguments)
+    from rgm_sdrl.experiments.reports.targets import Target
+
+    root, budget = _output_root(given.overrides), _last_value(given.overrides, "budget", "quick")
+    failed = []
+    for name in options("published") if given.target == "all" else [given.target]:
+        target = Target(name, root)
+        target.run(budget, [word for word in given.overrides if not word.startswith("budget=")])
+        print(f"\n{target.write_report()}\n", flush=True)
+        if any(job.status not in ("finished", "missing") for job in target.jobs):
+            failed.append(name)
+    if given.target == "all":
+        _report(given.overrides and [f"output_root={root}"])
+    if failed:
+        raise InputError(f"jobs failed in {', '.join(failed)}; they are listed above")
+    return 0
+
+
+def _report(arguments: list[str]) -> int:
+    parser = _Parser("report", "Write one HTML page of every target, or a table and a plot of one sweep.")
+    parser.add_argument("words", nargs="*", metavar="SWEEP_DIR | output_root=DIR")
+    words = parser.parse_args(arguments).words
+    if folders := [word for word in words if "=" not in word or Path(word).is_dir()]:
+        from rgm_sdrl.experiments.reports.sweeps import report_sweep
+
+        print("\n\n".join(report_sweep(Path(folder)) for folder in folders))
+    else:
+        from rgm_sdrl.experiments.reports.page import write_page
+
+        print(f"wrote {write_page(_output_root(words))}")
+    return 0
+
+
+def _list(arguments: list[str]) -> int:
+    parser = _Parser("list", "Show the options of each config group, and past runs.")
+    parser.add_argument("words", nargs="*", metavar="output_root=DIR")
+    store = _output_root(parser.parse_args(arguments).words) / "runs"
+    groups = {
+        name: options(name) for name in ("method", "dataset", "cost", "discrepancy", "network", "optimizer", "logger")
+    }
+    groups |= {"recipe": ["printed", "stable", "authors", "direct"], "targets": options("published")}
+    for name, values in groups.items():
+        print(
+            textwrap.fill(
+                " ".join(values), 100, initial_indent=f"{name:<13}", subsequent_indent=" " * 13, break_on_hyphens=False
+            )
+        )
+    results = sorted(store.glob("*/result.json"), key=lambda file: file.stat().st_mtime)
+    print(f"\n{len(results)} run(s) in {store}" + (", oldest first:" if results else ""))
+    for file in results:
+        try:
+            run = Run(file.parent)
+            print(f"{file.parent.name}  {run.status}  {shlex.join(run.result.get('overrides', []))}")
+        except InputError as error:
+            print(f"{file.parent.name}  unreadable: {error}")
+    return 0
+
+
+_COMMANDS: dict[str, Callable[[list[str]], int]] = {
+    "transform": _transform,
+    "inverse-transform": lambda arguments: _transform(arguments, inverse=True),
+    "sample": _sample,
+    "reproduce": _reproduce,
+    "report": _report,
+    "list": _list,
+}
+
+
+def run(arguments: list[str]) -> int:
+    """Carry out a command line, and return its exit status."""
+    speak_plainly()
+    try:
+        if arguments and arguments[0] in _COMMANDS:
+            return _COMMANDS[arguments[0]](arguments[1:])
+        if not arguments or {"-h", "--help", "help"} & set(arguments):
+            print(HELP)
+        elif arguments == ["--version"]:
+            print(__version__)
+        else:
+            return _train(arguments)
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        sys.stdout = None
+    except EXPECTED as error:
+        print(f"error: {explain(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("interrupted; the same command continues from the last checkpoint", file=sys.stderr)
+        return 130
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Runs a config, evaluates it, tracks it, and reports on it."""

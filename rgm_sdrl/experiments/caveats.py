@@ -1,0 +1,35 @@
+"""Where a run falls short of the published set-up. Each label follows from the config's content alone."""
+
+import math
+
+from rgm_sdrl.experiments.config import Config, select
+
+
+def _length(config: Config, steps: int, rows: int) -> list[str]:
+    paper = config["budgets"]["paper"]
+    if "epochs" in paper:
+        if steps < paper["epochs"] * math.ceil(rows / (config["trainer"]["batch_size"] or rows)):
+            return [f"shortened run: {steps:,} steps, where the paper trains {paper['epochs']:,} epochs"]
+    elif "steps" in paper:
+        if steps < paper["steps"]:
+            return [f"shortened run: {steps:,} steps, where the paper trains {paper['steps']:,}"]
+    elif config["trainer"]["steps"] == config["budgets"]["smoke"].get("steps"):
+        return [f"shortened run: {steps:,} steps"]
+    return []
+
+
+def _network(config: Config) -> list[str]:
+    network = config["method"].get("network") or {}
+    if all(network.get(key) == value for key, value in config["paper_network"].items()):
+        return []
+    kind = network.get("_target_", "default").rpartition(".")[2]
+    sizes = ", ".join(f"{key}={network[key]}" for key in ("depth", "name", "size", "hidden") if key in network)
+    return [f"substitute network: {kind}({sizes})"]
+
+
+def set_up_caveats(config: Config, steps: int, training_rows: int) -> list[str]:
+    caveats = _length(config, steps, training_rows) + _network(config) if steps else []
+    paper, rows = config["budgets"]["paper"], select(config, "dataset.n")
+    if "n" in paper and rows is not None and rows < (paper["n"] or math.inf):
+        caveats.append(f"fewer rows: dataset.n={rows:,}")
+    return caveats

@@ -1,0 +1,82 @@
+"""Finds the configs, resolves one, and names its run. Imports nothing heavy."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rgm_sdrl import storage
+from rgm_sdrl.errors import check_choice, check_count, check_flag, check_number
+
+Config = dict[str, Any]
+BUDGETS = ("smoke", "quick", "paper")
+
+#: Raise this when a fix changes results, so that old runs are no longer taken for new ones.
+RESULTS_VERSION = 1
+_NOT_IN_HASH = {"dataset": ("path", "x", "y", "source"), "trainer": ("device", "compile", "progress")}
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+def options(group: str, folders: Sequence[Path] = (CONF,)) -> list[str]:
+    return sorted({file.stem for folder in folders for file in (folder / group).glob("*.yaml")})
+
+
+def register_presets(own_folder: Path | None = None) -> None:
+    """Send each (method, dataset) that has no preset of its own to its method's."""
+    from hydra.core.config_store import ConfigStore
+
+    folders = [CONF, own_folder] if own_folder else [CONF]
+    presets, datasets, store = options("preset", folders), options("dataset", folders), ConfigStore.instance()
+    store.repo.pop("preset", None)
+    for method in options("method", folders):
+        for dataset in datasets:
+            if f"{method}_{dataset}" not in presets:
+                node = {"defaults": [method]} if method in presets else {}
+                store.store(f"{method}_{dataset}", node, group="preset", package="_global_")
+
+
+def resolve(composed: Any, choices: dict[str, Any]) -> Config:
+    """A plain dict, with the budget's length filled in unless the user gave one."""
+    from omegaconf import OmegaConf
+
+    check_choice("budget", composed.budget, BUDGETS)
+    check_count("seed", composed.seed, 0)
+    check_flag("force", composed.force)
+    check_number("checkpoint_seconds", composed.checkpoint_seconds)
+    if composed.trainer.steps is None and composed.trainer.epochs is None:
+        composed.trainer.steps, composed.trainer.epochs = composed.sized.get("steps"), composed.sized.get("epochs")
+    config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    if config["dataset"].get("seed") is not None:
+        check_count("dataset.seed", config["dataset"]["seed"], 0)
+    config["choices"] = {group: option for group, option in choices.items() if not group.startswith("hydra/")}
+    return config
+
+
+def select(config: Config, key: str) -> Any:
+    """The value at a dotted key. A group's name gives the option that was chosen."""
+    if key in config.get("choices", {}):
+        return config["choices"][key]
+    value: Any = config
+    for part in key.split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    return value
+
+
+def _canonical(value: Any, name: str = "") -> Any:
+    if isinstance(value, dict):
+        skipped = _NOT_IN_HASH.get(name, ()) + (("epochs",) if value.get("steps") else ())
+        return {
+            key: _canonical(item, key) for key, item in value.items() if item not in (None, {}) and key not in skipped
+        }
+    if isinstance(value, list):
+        return [_canonical(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def run_name(config: Config, data_checksum: str) -> str:
+    """`<method>-<dataset>-<hash>`. The method's node holds its components, trainer and seed."""
+    deciding = _canonical({key: config[key] for key in ("method", "dataset", "compare")})
+    digest = storage.digest(json.dumps([RESULTS_VERSION, deciding, data_checksum], sort_keys=True).encode())
+    return f"{config['choices']['method']}-{config['choices']['dataset']}-{digest[:12]}".replace("/", "_")

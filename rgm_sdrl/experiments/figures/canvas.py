@@ -1,0 +1,56 @@
+"""The look of every figure, and how it is saved."""
+
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from rgm_sdrl import storage
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999", "#F0E442", "#7B3294")
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "legend.fontsize": 8,
+    "legend.framealpha": 0.85,
+    "legend.edgecolor": "none",
+    "pdf.fonttype": 42,
+}
+
+
+def literal(text: Any) -> str:
+    """A user's text, which must be neither typeset as mathematics nor hidden from a legend."""
+    return textwrap.shorten(str(text), 200).replace("$", r"\$").replace("_", " _", str(text).startswith("_"))[:40]
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Data has no positive values")
+        yield
+
+
+def grid(rows: int, columns: int, width: float = 3.4, height: float = 3.1) -> tuple[Figure, Any]:
+    """A figure and its flat list of axes, given each panel's size in inches."""
+    figure = Figure((width * columns, height * rows + 0.2), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False).ravel()
+
+
+def save(figure: Figure, stem: Path, caveats: Iterable[str], suffixes: Sequence[str] = (".png",)) -> None:
+    """The caveats go into the picture itself, so that they travel with it."""
+    if note := "; ".join(dict.fromkeys(caveats)):
+        figure.supxlabel(
+            textwrap.fill(note, int(17 * figure.get_figwidth())), fontsize=7, color="0.3", parse_math=False
+        )
+    for suffix in suffixes:
+        with storage.replacing(stem.with_name(stem.name + suffix)) as scratch:
+            figure.savefig(scratch, dpi=150)

@@ -1,0 +1,116 @@
+"""The papers' figures. Each takes its target's runs, and marks a panel whose run is missing."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from rgm_sdrl.experiments.figures import of_run, panels
+from rgm_sdrl.experiments.figures.canvas import grid
+from rgm_sdrl.experiments.reports.runs import Runs
+from rgm_sdrl.experiments.store import Run
+
+Panel = tuple[str, dict[str, Any], Callable[[Axes, Run], None]]
+
+
+def _missing(axes: Axes) -> None:
+    axes.text(0.5, 0.5, "missing", ha="center", va="center", transform=axes.transAxes, color="0.4")
+    axes.set(xticks=(), yticks=())
+
+
+def _row(runs: Runs, contents: Sequence[Panel], **size: float) -> Figure:
+    """Panels side by side, each a title, a filter on the runs, and what to draw of the first match."""
+    figure, row = grid(1, len(contents), **size)
+    for letter, axes, (title, where, draw) in zip("abcdef", row, contents):
+        if run := runs.first(where):
+            draw(axes, run)
+        else:
+            _missing(axes)
+        axes.set_title(f"({letter}) {title}")
+    return figure
+
+
+def _pictures(array: str) -> Callable[[Axes, Run], None]:
+    return lambda axes, run: panels.images(axes, run.arrays[array], "")
+
+
+def rgm_figure1(runs: Runs) -> Figure:
+    return _row(
+        runs,
+        [("new y against F of new x", {}, partial(panels.space, side="y")), ("cost against cost", {}, panels.costs)],
+    )
+
+
+def rgm_figure2(runs: Runs) -> Figure:
+    contents: list[Panel] = [
+        ("MMD, d = 2", {"discrepancy": "mmd_dim"}, _pictures("sample_images")),
+        ("Sinkhorn, d = 4", {"discrepancy": "sinkhorn"}, _pictures("sample_images")),
+        ("real images", {}, _pictures("real_images")),
+    ]
+    return _row(runs, contents, width=2.9)
+
+
+def rgm_figure3(runs: Runs) -> Figure:
+    return _row(
+        runs, [("B of test images, by digit", {}, panels.embedding), ("cost against cost", {}, panels.costs)], width=3.7
+    )
+
+
+def rgm_figure6(runs: Runs) -> Figure:
+    sides = ("the segment and B(circle)", "x"), ("the circle and F(segment)", "y")
+    return _row(runs, [(title, {"method.lam": 100}, partial(panels.space, side=side)) for title, side in sides])
+
+
+def rgm_figure7(runs: Runs) -> Figure:
+    return _row(runs, [(rf"$\lambda$ = {lam:,}", {"method.lam": lam}, panels.curves) for lam in (1, 100, 10_000)])
+
+
+def rgm_figure8(runs: Runs) -> Figure:
+    return _row(runs, [(name, {"dataset": name.lower()}, panels.curves) for name in ("Gaussian", "MNIST")])
+
+
+def rgm_figure9(runs: Runs) -> Figure:
+    run = runs.first({})
+    return of_run.samples_in_training(run) if run else _row(runs, [("samples", {}, panels.curves)])
+
+
+def sdrl_figure1(runs: Runs) -> Figure:
+    names = {"circles": "circles", "moons": "moons", "gaussians3d": "six Gaussians"}
+    found = [runs.first({"dataset": name}) for name in names]
+    columns = 1 + max((len(run.arrays["snapshot_steps"]) for run in found if run), default=0)
+    figure, cells = grid(len(names), columns, width=1.75, height=1.8)
+    for row, title, run in zip(cells.reshape(len(names), -1), names.values(), found):
+        if run:
+            panels.evolution(row, run)
+        else:
+            for axes in row:
+                _missing(axes)
+        row[0].set_ylabel(title)
+    return figure
+
+
+def sdrl_figure2(runs: Runs) -> Figure:
+    methods = {"sdrl": "SDRL (authors)", "dcorae": "dCorAE", "cn": "CN", "sdrl_cn": "SDRL+CN (authors)"}
+    sets = {
+        "Fashion-MNIST": {"dataset": "fashion_mnist"},
+        "CIFAR-10": {"dataset": "cifar10", "network": "densenet_by_budget"},
+        "CIFAR-10, transfer": {"dataset": "cifar10", "network": "pretrained_by_budget"},
+    }
+    figure, row = grid(1, len(sets), width=3.1, height=2.8)
+    sizes = (16, 32, 64)
+    for axes, (title, where) in zip(row, sets.items()):
+        for (method, label), marker in zip(methods.items(), "os^D"):
+            found = [runs.first(where | {"method": method, "method.n_components": size}) for size in sizes]
+            if any(found):
+                axes.plot([run.metrics["dcor"] if run else np.nan for run in found], marker=marker, label=label)
+        if axes.lines:
+            axes.set_xticks(range(len(sizes)), map(str, sizes))
+            axes.set(xlabel="features d", ylabel="squared distance correlation, test set")
+            axes.legend()
+        else:
+            _missing(axes)
+        axes.set_title(title)
+    return figure

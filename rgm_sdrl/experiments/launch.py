@@ -1,0 +1,122 @@
+"""Hands a command line to Hydra, and gathers what became of each job."""
+
+import argparse
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import hydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.experimental.callback import Callback
+from omegaconf.errors import OmegaConfBaseException
+
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.experiments import job
+from rgm_sdrl.experiments.config import CONF, options, register_presets
+from rgm_sdrl.experiments.store import Job, read_jobs
+
+
+class SweepFolder(Callback):
+    """Tells `launch` where Hydra put the sweep."""
+
+    latest: ClassVar[Path | None] = None
+
+    def on_multirun_start(self, config: Any, **_: Any) -> None:
+        SweepFolder.latest = Path(config.hydra.sweep.dir)
+
+
+@dataclass
+class Launched:
+    #: None for a single run.
+    sweep: Path | None = None
+    jobs: list[Job] = field(default_factory=list)
+
+
+def _quoting_hint(override: str) -> str:
+    key, _, value = override.partition("=")
+    quoted = shlex.quote(f'{key}="{value}"')
+    return f"Hydra cannot read {override} as it stands; quote the value: {quoted}"
+
+
+def _check_syntax(overrides: list[str], sweeping: bool) -> None:
+    parser = OverridesParser.create()
+    for override in overrides:
+        if "=" not in override and not override.startswith("~"):
+            raise InputError(f"{override!r} is neither a command nor a KEY=VALUE override; see rgm-sdrl --help")
+        try:
+            parsed = parser.parse_overrides([override])[0]
+        except OverrideParseException:
+            raise InputError(_quoting_hint(override)) from None
+        if parsed.is_sweep_override() and not sweeping:
+            raise InputError(f"{_quoting_hint(override)}, or add -m to sweep over its values")
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        group, _, option = error.missing_cfg_file.rpartition("/")
+        return f"{group} has no option {option!r}; choose one of {', '.join(options(group) or error.options or [])}"
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    if lines[0].startswith("Could not override"):
+        return f"{lines[0].split('. ')[0].rstrip('.')}: this method and data set have no such key; add --cfg job to see theirs"
+    return " ".join(lines[:2])
+
+
+@contextmanager
+def _command_line(arguments: list[str]) -> Iterator[None]:
+    """Hydra reads `sys.argv`, and prints tracebacks of its own unless it is told to raise."""
+    argv, sys.argv = sys.argv, ["rgm-sdrl", *arguments]
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    try:
+        yield
+    finally:
+        sys.argv = argv
+
+
+def launch(arguments: list[str]) -> Launched:
+    """Run one config, or with `-m` a sweep."""
+    flags = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    flags.add_argument("-m", "--multirun", action="store_true")
+    flags.add_argument("-cd", "--config-dir", type=Path)
+    for names in (("-c", "--cfg"), ("-p", "--package"), ("-i", "--info")):
+        flags.add_argument(*names, nargs="?")
+    known, rest = flags.parse_known_args(arguments)
+    if unknown := [word for word in rest if word.startswith("-") and word != "--resolve"]:
+        raise InputError(f"there is no option {unknown[0]}; settings are written KEY=VALUE, see rgm-sdrl --help")
+    overrides = [word for word in rest if not word.startswith("-")]
+    _check_syntax(overrides, known.multirun)
+    if not known.multirun and not known.cfg and any(word.startswith("experiment=") for word in overrides):
+        raise InputError("an experiment is a sweep; add -m")
+    register_presets(known.config_dir)
+    SweepFolder.latest, job.single_runs[:] = None, []
+    # Hydra's parser wants the overrides side by side.
+    ordered = overrides + [word for word in arguments if word not in overrides]
+    try:
+        with _command_line(ordered):
+            hydra.main(str(CONF), "config", version_base="1.3")(job.execute)()
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_one_line(error)) from error
+    except Exception as error:  # the launcher itself broke, as when a worker is killed
+        if SweepFolder.latest is None:
+            raise
+        reason = f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}"
+        return Launched(
+            SweepFolder.latest, [*read_jobs(SweepFolder.latest), Job(["(the launcher)"], "failed", error=reason)]
+        )
+    sweep = SweepFolder.latest
+    return Launched(sweep, read_jobs(sweep) if sweep else list(job.single_runs))
+
+
+def describe_problems(jobs: list[Job]) -> str:
+    """A line for each job that did not finish."""
+    return "\n".join(
+        f"{job.status}: {' '.join(job.overrides)}: {job.error or 'its process ended without a result'}"
+        + (f" (traceback: {job.traceback})" if job.traceback else "")
+        for job in jobs
+        if job.status != "finished"
+    )

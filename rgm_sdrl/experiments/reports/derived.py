@@ -1,0 +1,23 @@
+"""Numbers that a table derives from runs. Each takes the cell's run, and all the runs of its target."""
+
+import math
+from typing import Any
+
+from rgm_sdrl.experiments.reports.runs import Runs
+from rgm_sdrl.experiments.store import Run
+
+
+def fit_seconds(run: Run, runs: Runs) -> float:
+    return run.result["fit_seconds"]
+
+
+def root_ratio(run: Run, runs: Runs, metric: str, bound: str) -> float | None:
+    """The square root of a metric over GW^2, or over one of its bounds, on the same data set."""
+    bounds = runs.finished({"method": "gw", "dataset": run.config["choices"]["dataset"]})
+    values = [value for other in bounds if (value := other.metrics.get(bound))]
+    return math.sqrt(run.metrics[metric] * len(values) / sum(values)) if values else None
+
+
+def product_entry(run: Run, runs: Runs, product: int, entry: Any) -> float:
+    """An entry of FF', BSB' or FB in the Gaussian experiment."""
+    return float(run.arrays["products"][product][tuple(entry)])

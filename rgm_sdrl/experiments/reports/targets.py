@@ -1,0 +1,93 @@
+"""A target: the sweeps behind one table or figure, declared in `conf/published/`, and its report."""
+
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rgm_sdrl import storage
+from rgm_sdrl.errors import check_choice
+from rgm_sdrl.experiments.config import BUDGETS, CONF, options
+from rgm_sdrl.experiments.figures import canvas, of_papers
+from rgm_sdrl.experiments.launch import describe_problems, launch
+from rgm_sdrl.experiments.reports import formats
+from rgm_sdrl.experiments.reports.runs import Runs
+from rgm_sdrl.experiments.reports.tables import Table, fill
+from rgm_sdrl.experiments.store import Job
+
+
+def target_names() -> list[str]:
+    return options("published")
+
+
+class Target:
+    """`<root>/<name>/` holds the list of its jobs, and what is written from their runs."""
+
+    def __init__(self, name: str, root: Path) -> None:
+        check_choice("the target", name, target_names())
+        self.name, self.root, self.folder = name, root, root / name
+        self.declared = yaml.safe_load((CONF / "published" / f"{name}.yaml").read_text(encoding="utf-8"))
+        self.title: str = self.declared["title"]
+        self.command = f"make {name}"
+        self.jobs: list[Job] = []
+        if (self.folder / "runs.json").exists():
+            listed = storage.read_json(self.folder / "runs.json", "command", "jobs")
+            self.command, self.jobs = listed["command"], [Job(**job) for job in listed["jobs"]]
+
+    def run(self, budget: str, overrides: list[str]) -> None:
+        check_choice("budget", budget, BUDGETS)
+        self.jobs = []
+        for sweep in self.declared["sweeps"]:
+            self.jobs += launch(
+                ["-m", f"experiment={sweep['experiment']}", f"budget={_budget(sweep, budget)}", *overrides]
+            ).jobs
+        # Where and how the jobs ran is no part of the result.
+        deciding = [word for word in overrides if not word.startswith(("output_root=", "hydra/", "hydra.", "force="))]
+        self.command = f"make {self.name} BUDGET={budget}" + (
+            f" ARGS={shlex.quote(shlex.join(deciding))}" if deciding else ""
+        )
+        storage.write_json(
+            self.folder / "runs.json", {"command": self.command, "jobs": [asdict(job) for job in self.jobs]}
+        )
+
+    def tables(self) -> list[Table]:
+        runs = Runs(self.jobs, self.root)
+        return [fill(declared, runs) for declared in self.declared.get("tables", [])]
+
+    def draw(self) -> Path | None:
+        """The PNG of its figure, beside which lies a PDF."""
+        if "figure" not in self.declared or not self.jobs:
+            return None
+        runs = Runs(self.jobs, self.root)
+        with canvas.styled():
+            figure = getattr(of_papers, self.declared["figure"])(runs)
+            caveats = [caveat for run in runs.drawn for caveat in run.caveats if " measured on " not in caveat]
+            canvas.save(figure, self.folder / self.name, caveats, (".png", ".pdf"))
+        return self.folder / f"{self.name}.png"
+
+    def write_report(self) -> str:
+        """Returns what to print."""
+        tables, picture = self.tables(), self.draw()
+        parts = [f"# {self.title}", f"`{self.command}`", *map(formats.markdown, tables)]
+        if picture:
+            parts.append(f"![{self.title}]({picture.name})")
+        storage.write_text(self.folder / "report.md", "\n\n".join(parts) + "\n")
+        if tables:
+            storage.write_text(
+                self.folder / "report.tex", "\n\n".join([f"% {self.command}", *map(formats.latex, tables)]) + "\n"
+            )
+            formats.write_csv(tables, self.folder / "report.csv")
+        files = [f"wrote {path}" for path in sorted(self.folder.iterdir()) if path.name != "runs.json"]
+        return "\n\n".join(
+            filter(None, ["", *parts[: 2 + len(tables)], "\n".join(files), describe_problems(self.jobs)])
+        )
+
+
+def _budget(sweep: dict[str, Any], budget: str) -> str:
+    if budget != "paper" or not sweep.get("paper_needs_gpu"):
+        return budget
+    import torch
+
+    return budget if torch.cuda.is_available() else "quick"

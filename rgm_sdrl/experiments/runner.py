@@ -1,0 +1,162 @@
+"""One run: instantiate, fit, evaluate, write."""
+
+import io
+import logging
+import math
+import platform
+import shutil
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import yaml
+from filelock import FileLock, Timeout
+
+from rgm_sdrl import __version__, storage
+from rgm_sdrl.datasets.records import Clouds, Labelled
+from rgm_sdrl.errors import DamagedFileError, InputError
+from rgm_sdrl.estimators.persistence import can_save
+from rgm_sdrl.experiments.building import build_estimator, load_data
+from rgm_sdrl.experiments.caveats import set_up_caveats
+from rgm_sdrl.experiments.config import Config, run_name
+from rgm_sdrl.experiments.figures.of_run import draw_run
+from rgm_sdrl.experiments.messages import explain
+from rgm_sdrl.experiments.store import Job, Run
+from rgm_sdrl.experiments.tasks import task_for
+from rgm_sdrl.experiments.tasks.base import Task
+from rgm_sdrl.experiments.tracking import Tracker
+from rgm_sdrl.training.supervision import Supervision, supervised
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _locked(root: Path, name: str, wait: bool) -> Iterator[None]:
+    """In a sweep a job waits, since two of its jobs may be the same run."""
+    (root / "locks").mkdir(parents=True, exist_ok=True)
+    lock = FileLock(root / "locks" / f"{name}.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        if not wait:
+            raise InputError(f"another process is writing {root / 'runs' / name}; wait for it, or stop it") from None
+        log.info("Waiting for the process that is writing %s.", name)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _earlier_run(folder: Path, force: bool, sweep: str | None) -> Run | None:
+    """What the folder holds, after `force` has moved it aside. A requeued job does not force twice."""
+    try:
+        run = Run(folder) if (folder / "result.json").exists() else None
+    except DamagedFileError:
+        if not force:
+            raise
+        run = None
+    if force and folder.exists() and not (run and sweep and run.result.get("sweep") == sweep):
+        aside = folder.parents[1] / "replaced" / f"{folder.name}-{time.time_ns()}"
+        aside.parent.mkdir(exist_ok=True)
+        folder.rename(aside)
+        log.info("Moved the earlier run to %s.", aside)
+        return None
+    return run
+
+
+def _device(estimator: Any) -> str:
+    trainer = getattr(estimator, "trainer", None)
+    device = trainer.torch_device().type if trainer else "cpu"
+    return f"cuda ({torch.cuda.get_device_name()})" if device == "cuda" else device
+
+
+def _unfinished_result(
+    job: Job, data: Clouds | Labelled, checksum: str, estimator: Any, sweep: str | None
+) -> dict[str, Any]:
+    libraries = {name: metadata.version(name) for name in ("torch", "numpy", "scikit-learn", "hydra-core")}
+    return {
+        "status": "interrupted",  # what stands if the process is killed
+        "metrics": {},
+        "steps": 0,
+        "fit_seconds": 0.0,
+        "caveats": data.caveats,
+        "data": {"source": data.source, "rows": data.rows, "checksum": checksum, "id_columns": data.id_columns},
+        "device": _device(estimator),
+        "threads": torch.get_num_threads(),
+        "versions": {"rgm-sdrl": __version__, "python": platform.python_version(), **libraries},
+        "overrides": job.overrides,
+        "sweep": sweep,
+        "config": job.config,
+    }
+
+
+def _complete(task: Task, config: Config, folder: Path, result: dict[str, Any], tracker: Tracker) -> None:
+    started = time.perf_counter()
+    with supervised(Supervision(folder / "checkpoints", config["checkpoint_seconds"], tracker.log)) as supervision:
+        model = task.fit()
+    seconds = time.perf_counter() - started + supervision.resumed_seconds
+    steps = getattr(model, "n_steps_", 0)
+    outcome = task.evaluate()
+    result.update(
+        metrics={name: float(value) if math.isfinite(value) else None for name, value in outcome.metrics.items()},
+        steps=steps,
+        fit_seconds=seconds,
+        settings=getattr(model, "settings_", {}),
+        caveats=result["caveats"] + set_up_caveats(config, steps, task.training_rows) + outcome.caveats,
+    )
+    if can_save(model):
+        model.save(folder / "model")
+    storage.write_text(folder / "history.csv", model.history_.to_csv(index=False) if steps else "step\n")
+    arrays = io.BytesIO()
+    np.savez_compressed(arrays, allow_pickle=False, **outcome.arrays)
+    storage.write_bytes(folder / "figure_data.npz", arrays.getvalue())
+    storage.write_json(folder / "result.json", result)
+    draw_run(Run(folder))
+    storage.write_json(folder / "result.json", result | {"status": "finished"})
+    shutil.rmtree(folder / "checkpoints", ignore_errors=True)
+    (folder / "traceback.txt").unlink(missing_ok=True)
+
+
+def _record_failure(folder: Path, result: dict[str, Any], error: Exception, is_new: bool) -> None:
+    if isinstance(error, InputError) and is_new and not (folder / "checkpoints").exists():
+        shutil.rmtree(folder, ignore_errors=True)  # refused before training, so there is no run
+        return
+    with suppress(OSError):
+        facts = {"status": "failed", "error": explain(error), "steps": getattr(error, "step", result["steps"])}
+        storage.write_json(folder / "result.json", result | facts)
+        storage.write_text(folder / "traceback.txt", traceback.format_exc())
+
+
+def run_job(job: Job, sweep: str | None) -> Run:
+    config = job.config
+    data = load_data(config)
+    estimator = build_estimator(config, data)
+    task, checksum = task_for(estimator, data, config), data.checksum()
+    job.run = run_name(config, checksum)
+    root = Path(str(config["output_root"]))
+    folder = root / "runs" / job.run
+    with _locked(root, job.run, wait=sweep is not None):
+        earlier = _earlier_run(folder, config["force"], sweep)
+        if earlier and earlier.status == "finished":
+            log.info("This run has already finished; force=true runs it anew.")
+            return earlier
+        result = _unfinished_result(job, data, checksum, estimator, sweep)
+        storage.write_json(folder / "result.json", result)
+        storage.write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))
+        tracker, run = Tracker(config, folder, sweep), None
+        try:
+            _complete(task, config, folder, result, tracker)
+            run = Run(folder)
+        except Exception as error:
+            _record_failure(folder, result, error, is_new=earlier is None)
+            raise
+        finally:
+            tracker.finish(run)
+        return run

@@ -1,0 +1,82 @@
+"""Reads the run store, and the records that a sweep leaves of its jobs."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rgm_sdrl import storage
+from rgm_sdrl.experiments.config import Config
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+
+class Run:
+    """A folder of the store."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.result = storage.read_json(folder / "result.json", "status", "metrics", "config", "data")
+        self.status: str = self.result["status"]
+        self.config: Config = self.result["config"]
+        self.metrics: dict[str, Any] = self.result["metrics"]
+        #: What must be said wherever the result shows.
+        self.caveats: list[str] = self.result.get("caveats", [])
+
+    @cached_property
+    def arrays(self) -> "dict[str, np.ndarray]":
+        """What its figures are drawn from."""
+        from rgm_sdrl.datasets.tables import load_arrays
+
+        return load_arrays(self.folder / "figure_data.npz")
+
+    @cached_property
+    def history(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.read_csv(self.folder / "history.csv")
+
+    @property
+    def figures(self) -> list[Path]:
+        return sorted((self.folder / "figures").glob("*.png"))
+
+    def summary(self) -> str:
+        width = max(map(len, self.metrics), default=0)
+        lines = [f"run: {self.folder}"]
+        lines += [
+            f"  {name:<{width}}  {'undefined' if value is None else f'{value:.6g}'}"
+            for name, value in self.metrics.items()
+        ]
+        lines += [f"note: {caveat}" for caveat in self.caveats]
+        return "\n".join(lines + [f"figure: {path}" for path in self.figures])
+
+
+@dataclass
+class Job:
+    """One job of a sweep. A job that was killed keeps the status `lost`."""
+
+    overrides: list[str]
+    #: `finished`, `failed`, `missing` (its data), `interrupted` or `lost`.
+    status: str = "lost"
+    config: Config = field(default_factory=dict)
+    #: The name of its run's folder, in the store of `config["output_root"]`.
+    run: str | None = None
+    error: str | None = None
+    traceback: str | None = None
+
+    def write(self, path: Path) -> None:
+        storage.write_json(path, {"job": asdict(self)})
+
+    def open_run(self, root: Path) -> Run | None:
+        """Its run, if that has finished."""
+        if self.run is None or not (root / "runs" / self.run / "result.json").is_file():
+            return None
+        run = Run(root / "runs" / self.run)
+        return run if run.status == "finished" else None
+
+
+def read_jobs(sweep: Path) -> list[Job]:
+    files = sorted(sweep.glob("*/job.json"), key=lambda file: (len(file.parent.name), file.parent.name))
+    return [Job(**storage.read_json(file, "job")["job"]) for file in files]

@@ -1,0 +1,117 @@
+"""Two clouds: maps between them, and the bounds on their distance."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.decomposition import PCA
+
+from rgm_sdrl.datasets.records import Clouds, Labelled
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.estimators import scores
+from rgm_sdrl.estimators.base import subsample
+from rgm_sdrl.estimators.encoding import Encoding
+from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome, as_rows
+from rgm_sdrl.rgm.aligner import EVALUATION_ROWS, RGMAligner
+from rgm_sdrl.rgm.convex import ConvexRGM
+from rgm_sdrl.rgm.gromov import GromovWasserstein
+from rgm_sdrl.rgm.sampler import gaussian_cloud
+
+
+def paired_costs(aligner: RGMAligner, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+    """c_X and c_Y between corresponding points, which agree under an isomorphism."""
+    objective = aligner.objective_
+    sides = ("x", objective.cost_x, aligner.encoding_x_, x), ("y", objective.cost_y, aligner.encoding_y_, y)
+    return {
+        f"cost_{name}": cost(torch.from_numpy(encoding.encode(rows))).numpy().ravel()
+        for name, cost, encoding, rows in sides
+    }
+
+
+def _in_plane(name: str, real: np.ndarray, mapped: np.ndarray) -> dict[str, np.ndarray]:
+    if real.shape[1] > 2:
+        projection = PCA(2, random_state=0).fit(real)
+        real, mapped = projection.transform(real), projection.transform(mapped)
+    return {name: real, f"mapped_to_{name}": mapped}
+
+
+class Alignment:
+    def __init__(self, estimator: RGMAligner | ConvexRGM, data: Clouds) -> None:
+        self.model, self.data, self.training_rows = estimator, data, max(data.rows)
+
+    def fit(self) -> Any:
+        data = self.data
+        if isinstance(self.model, RGMAligner):
+            return self.model.fit(data.x, data.y, data.pairs, data.weights_x, data.weights_y)
+        if any(part is not None for part in (data.pairs, data.weights_x, data.weights_y)):
+            raise InputError("the convex relaxation takes neither pairs nor weights; use method=rgm")
+        return self.model.fit(data.x, data.y)
+
+    def evaluate(self) -> Outcome:
+        data, model = self.data, self.model
+        x, y = (data.x, data.y) if data.x_test is None else (data.x_test, data.y_test)
+        x, y, fx, by = map(np.asarray, (x, y, model.transform(x), model.inverse_transform(y)))
+        outcome = self._terms(model, x, fx) if isinstance(model, RGMAligner) else Outcome(dict(model.terms_))
+        if data.partners is not None:
+            i, j = data.partners.T
+            outcome.metrics["foscttm"] = (scores.share_nearer(fx[i], y[j]) + scores.share_nearer(by[j], x[i])) / 2
+        rows_x, rows_y = subsample(len(x), DRAWN_ROWS), subsample(len(y), DRAWN_ROWS)
+        if data.labels_x is not None and data.labels_y is not None:
+            both = (
+                scores.knn_accuracy(y, data.labels_y, fx, data.labels_x),
+                scores.knn_accuracy(x, data.labels_x, by, data.labels_y),
+            )
+            outcome.metrics["label_transfer_accuracy"] = sum(both) / 2
+            outcome.arrays |= {
+                "labels_x": data.labels_x[rows_x].astype(str),
+                "labels_y": data.labels_y[rows_y].astype(str),
+            }
+        if data.covariance is not None:
+            self._add_isomorphism_error(outcome, data.covariance)
+        outcome.arrays |= _in_plane("x", x[rows_x], by[rows_y]) | _in_plane("y", y[rows_y], fx[rows_x])
+        outcome.arrays["widths"] = np.array([x.shape[1], y.shape[1]])
+        return outcome
+
+    def _terms(self, model: RGMAligner, x: np.ndarray, fx: np.ndarray) -> Outcome:
+        data = self.data
+        outcome = Outcome(
+            model.evaluate(data.x, data.y, data.weights_x, data.weights_y), paired_costs(model, x[:40], fx[:40])
+        )
+        if self.training_rows > (limit := min(EVALUATION_ROWS, model.objective_.discrepancy.max_rows)):
+            outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
+        if model.ambiguous_:
+            outcome.caveats.append("a clearly different alignment scores nearly as well; a few known pairs settle it")
+        if model.n_diverged_:
+            outcome.caveats.append(f"{model.n_diverged_} of {model.n_init} restarts diverged, and were dropped")
+        return outcome
+
+    def _add_isomorphism_error(self, outcome: Outcome, covariance: np.ndarray) -> None:
+        identity = np.eye(len(covariance))
+        # The central difference is exact for linear maps, and the linear part of others.
+        forward, backward = (
+            np.asarray(f(identity) - f(-identity)).T / 2 for f in (self.model.transform, self.model.inverse_transform)
+        )
+        products = np.stack([forward @ forward.T, backward @ covariance @ backward.T, forward @ backward])
+        outcome.metrics["isomorphism_error"] = np.abs(products - [covariance, identity, identity]).max()
+        outcome.arrays["products"] = products
+
+
+class Bounds:
+    """A lone cloud is compared with a Gaussian in the plane, as in the paper's MNIST experiment."""
+
+    def __init__(self, estimator: GromovWasserstein, data: Clouds | Labelled, seed: int) -> None:
+        self.model, self.data, self.seed, self.training_rows = estimator, data, seed, max(data.rows)
+
+    def fit(self) -> Any:
+        if isinstance(self.data, Clouds):
+            return self.model.fit(self.data.x, self.data.y)
+        rows = as_rows(self.data.x)
+        y = Encoding.fit(rows, "columns" if rows is self.data.x else "range").encode(rows)
+        return self.model.fit(gaussian_cloud(len(y), 2, self.seed), y)
+
+    def evaluate(self) -> Outcome:
+        values = asdict(self.model.bounds_)
+        used = max(values.pop("rows"))
+        caveats = [f"the bounds are measured on {used:,} rows a side"] if used < self.training_rows else []
+        return Outcome({name: value for name, value in values.items() if value is not None}, caveats=caveats)

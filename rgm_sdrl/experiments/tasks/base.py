@@ -1,0 +1,31 @@
+"""The shape of a task."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+#: The most points that a scatter plot keeps.
+DRAWN_ROWS = 2000
+
+
+@dataclass
+class Outcome:
+    metrics: dict[str, float]
+    #: What the figures are drawn from. Their names decide which figures a run gets.
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    caveats: list[str] = field(default_factory=list)
+
+
+class Task(Protocol):
+    training_rows: int
+
+    def fit(self) -> Any:
+        """Returns the model that the run keeps."""
+
+    def evaluate(self) -> Outcome: ...
+
+
+def as_rows(data: Any) -> Any:
+    """Images as flat rows."""
+    return data.reshape(len(data), -1) if isinstance(data, np.ndarray) and data.ndim > 2 else data

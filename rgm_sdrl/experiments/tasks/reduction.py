@@ -1,0 +1,98 @@
+"""Features of x, judged on held-out rows after standardizing them on the training rows."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from rgm_sdrl.baselines.linear import PCA
+from rgm_sdrl.baselines.sliced import SIR
+from rgm_sdrl.datasets.records import Labelled, take
+from rgm_sdrl.estimators import scores
+from rgm_sdrl.estimators.base import subsample
+from rgm_sdrl.estimators.reducer import Reducer
+from rgm_sdrl.estimators.response import Response
+from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome
+
+_JUDGED = ("knn_accuracy", "rmse", "knn_rmse")
+
+
+def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[str, float], np.ndarray]:
+    """The scores of one fitted model, and its held-out features."""
+    features = np.asarray(model.transform(x_test))
+    known, new = scores.standardized(np.asarray(model.transform(x)), features)
+    response = getattr(model, "response_", None) or Response.fit(y, len(x))
+    values, test_values = np.asarray(y), np.asarray(y_test)
+    metrics = {}
+    if response.classes is not None:
+        metrics["knn_accuracy"] = scores.knn_accuracy(
+            known, values.ravel().astype(str), new, test_values.ravel().astype(str)
+        )
+    # In a table, classes that are numbers are often grades, for which an RMSE means something too.
+    if response.classes is None or (values.dtype.kind == "f" and np.ndim(x) == 2):
+        metrics["rmse"] = scores.linear_rmse(known, values.astype(float), new, test_values.astype(float))
+        metrics["knn_rmse"] = scores.knn_rmse(known, values.astype(float), new, test_values.astype(float))
+    metrics["dcor"] = scores.dcor(features, response.encode(y_test))
+    metrics["gaussian_ks"] = scores.gaussian_ks(features)
+    return metrics, features
+
+
+class Reduction:
+    """With several folds, the metrics are means over them, and the run keeps the first fold's model."""
+
+    def __init__(self, estimator: Any, data: Labelled, compare: bool) -> None:
+        self.estimator, self.data, self.compare, self.splits = estimator, data, compare, data.splits()
+        self.training_rows = len(self.splits[0][0])
+
+    def fit(self) -> Any:
+        training = [split[:2] for split in self.splits]
+        if isinstance(self.estimator, Reducer):
+            self.models = self.estimator._fit_folds(training)
+        else:
+            self.models = [clone(self.estimator).fit(*part) for part in training]
+        return self.models[0]
+
+    def evaluate(self) -> Outcome:
+        judged = [_judge(model, *split) for model, split in zip(self.models, self.splits)]
+        model, features, outcome = self.models[0], judged[0][1], Outcome({})
+        for name in judged[0][0]:
+            values = [metrics.get(name, np.nan) for metrics, _ in judged]
+            outcome.metrics[name] = float(np.mean(values))
+            if len(values) > 1 and name in _JUDGED:
+                outcome.metrics[f"{name}_sd"] = float(np.std(values, ddof=1))
+        outcome.metrics["gaussian_ks_reference"] = scores.gaussian_ks_reference(*features.shape)
+        outcome.metrics["n_components"] = features.shape[1]
+        if self.compare:
+            outcome.metrics |= self._linear_scores(features.shape[1])
+        if getattr(model, "linear_", False):
+            outcome.caveats.append("the features are linear: on validation rows the network did not clearly beat them")
+        rows, y_test = subsample(len(features), DRAWN_ROWS), np.asarray(self.splits[0][3])
+        drawn = y_test.reshape(len(y_test), -1)[rows, 0]
+        outcome.arrays["features"] = features[rows].astype(np.float32)
+        outcome.arrays |= (
+            {"labels": drawn.astype(str)} if "knn_accuracy" in outcome.metrics else {"response": drawn.astype(float)}
+        )
+        self._add_evolution(outcome, rows)
+        return outcome
+
+    def _linear_scores(self, components: int) -> dict[str, float]:
+        results = {}
+        for name, baseline in (("pca", PCA(components)), ("sir", SIR(components))):
+            baseline.response = getattr(self.estimator, "response", "auto")
+            judged = [_judge(baseline.fit(*split[:2]), *split)[0] for split in self.splits]
+            results |= {
+                f"{name}_{key}": float(np.mean([fold[key] for fold in judged])) for key in _JUDGED if key in judged[0]
+            }
+        return results
+
+    def _add_evolution(self, outcome: Outcome, rows: np.ndarray) -> None:
+        x, y, x_test, y_test = self.splits[0]
+        if self.data.raw is not None:
+            raw, raw_test = np.split(self.data.raw, [len(x)])
+            outcome.metrics["raw_knn_accuracy"] = scores.knn_accuracy(raw, y, raw_test, y_test)
+            outcome.arrays["raw"] = raw_test[rows]
+        if snapshots := getattr(self.models[0], "snapshots_", None):
+            outcome.arrays["snapshot_steps"] = np.array(list(snapshots))
+            outcome.arrays["snapshot_features"] = np.stack(
+                [model.transform(take(x_test, rows)) for model in snapshots.values()]
+            )

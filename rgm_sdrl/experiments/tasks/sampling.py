@@ -1,0 +1,89 @@
+"""One cloud: a sampler and its embedding."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.neighbors import KNeighborsClassifier
+
+from rgm_sdrl.datasets.records import Labelled
+from rgm_sdrl.estimators import scores
+from rgm_sdrl.estimators.base import subsample
+from rgm_sdrl.estimators.response import holds_classes
+from rgm_sdrl.experiments.tasks.alignment import paired_costs
+from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome, as_rows
+from rgm_sdrl.measures.discrepancies import Energy
+from rgm_sdrl.rgm.aligner import EVALUATION_ROWS
+from rgm_sdrl.rgm.sampler import RGMSampler
+
+_GRID_IMAGES, _DRAWN_PER_CLASS, _DRAWN_COLUMNS = 64, 125, 12
+
+
+class Sampling:
+    def __init__(self, estimator: RGMSampler, data: Labelled) -> None:
+        x, self.y, x_test, self.y_test = data.splits()[0]
+        self.model, self.image_shape, self.training_rows = (
+            estimator,
+            np.shape(x)[1:] if np.ndim(x) > 2 else None,
+            len(x),
+        )
+        self.x, self.x_test = as_rows(x), as_rows(x_test)
+
+    def fit(self) -> Any:
+        return self.model.fit(self.x)
+
+    def evaluate(self) -> Outcome:
+        model, outcome = self.model, Outcome(self.model.evaluate(self.x))
+        if self.training_rows > (limit := min(EVALUATION_ROWS, model.aligner_.objective_.discrepancy.max_rows)):
+            outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
+        samples, test = np.asarray(model.sample(DRAWN_ROWS, random_state=0)), np.asarray(self.x_test)
+        embedding, drawn = model.transform(self.x_test), subsample(len(test), DRAWN_ROWS)
+        training = np.asarray(self.x)[subsample(self.training_rows, DRAWN_ROWS)]
+        for name, rows in (("sample_energy", samples), ("sample_energy_reference", training)):
+            clouds = (torch.from_numpy(model.encoding_.encode(part)) for part in (rows, test[drawn]))
+            outcome.metrics[name] = Energy()(*clouds).item()
+        outcome.arrays |= paired_costs(model.aligner_, embedding[drawn[:50]], model.encoding_.encode(test[drawn[:50]]))
+        if self.y is not None and holds_classes(self.y):
+            labels, test_labels = np.asarray(self.y).astype(str), np.asarray(self.y_test).astype(str)
+            outcome.metrics["knn_accuracy"] = scores.knn_accuracy(
+                model.transform(self.x), labels, embedding, test_labels
+            )
+            outcome.metrics["min_class_share"] = self._least_share(samples, labels)
+            drawn = np.concatenate(
+                [np.flatnonzero(test_labels == label)[:_DRAWN_PER_CLASS] for label in np.unique(labels)]
+            )
+            outcome.arrays["labels"] = test_labels[drawn]
+        outcome.arrays["embedding"] = embedding[drawn]
+        outcome.arrays |= self._images(test) if self.image_shape else self._columns(samples, test)
+        return outcome
+
+    def _least_share(self, samples: np.ndarray, labels: np.ndarray) -> float:
+        """The rarest class's share of the samples, each judged by its nearest real row."""
+        rows, encode = subsample(len(labels), EVALUATION_ROWS), self.model.encoding_.encode
+        judged = KNeighborsClassifier(1).fit(encode(np.asarray(self.x)[rows]), labels[rows]).predict(encode(samples))
+        return min(np.mean(judged == label) for label in np.unique(labels))
+
+    def _images(self, test: np.ndarray) -> dict[str, np.ndarray]:
+        def pictures(rows: np.ndarray) -> np.ndarray:
+            shades = (rows - test.min().item()) / np.ptp(test).item()
+            return (255 * shades.clip(0, 1)).astype(np.uint8).reshape(-1, *self.image_shape or ())
+
+        arrays = {
+            "sample_images": pictures(self.model.sample(_GRID_IMAGES, 0)),
+            "real_images": pictures(test[subsample(len(test), _GRID_IMAGES)]),
+        }
+        if snapshots := self.model.snapshots_:
+            arrays["snapshot_steps"] = np.array(list(snapshots))
+            arrays["snapshot_images"] = np.stack(
+                [pictures(model.sample(_GRID_IMAGES, 0)) for model in snapshots.values()]
+            )
+        return arrays
+
+    def _columns(self, samples: np.ndarray, test: np.ndarray) -> dict[str, np.ndarray]:
+        names = self.model.encoding_.names or [f"column{index + 1}" for index in range(test.shape[1])]
+        real = test[subsample(len(test), DRAWN_ROWS), :_DRAWN_COLUMNS]
+        return {
+            "sample_rows": samples[:, :_DRAWN_COLUMNS],
+            "real_rows": real,
+            "columns": np.array(names[:_DRAWN_COLUMNS]),
+        }
