@@ -103,7 +103,7 @@ class _Dependence(torch.autograd.Function):
             _rows(gradient, row).add_(weighted_differences(weights, _rows(z, row), _rows(z, column)))
             if row != column:
                 _rows(gradient, column).add_(weighted_differences(weights.mT, _rows(z, column), _rows(z, row)))
-        scale = grad * ctx.factor * (4 if features.squared else 2)
+        scale = grad * ctx.factor * (-4 if features.squared else -2)
         return gradient.mul_(scale[..., None, None]), None, None, None
 
 

@@ -36,8 +36,8 @@ def plain_squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:
     centre = x.mean(-2, keepdim=True)
     left = x - centre
     right = left if y is None else y - centre
-    left_norms = torch.linalg.vecdot(left, left).unsqueeze(-1)
-    right_norms = left_norms if y is None else torch.linalg.vecdot(right, right).unsqueeze(-1)
+    left_norms = torch.linalg.vector_norm(left, dim=-1, keepdim=True).square_()
+    right_norms = left_norms if y is None else torch.linalg.vector_norm(right, dim=-1, keepdim=True).square_()
     squares = torch.add(left_norms, product(left, right), alpha=-2).add_(right_norms.mT).clamp_min_(0)
     if y is None:
         squares.diagonal(dim1=-2, dim2=-1).zero_()
@@ -45,8 +45,8 @@ def plain_squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:
 
 
 def weighted_differences(weights: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """Row i is the sum over j of weights_ij (x_i - y_j)."""
-    return (weights.sum(-1, keepdim=True) * x).sub_(product(weights, y.mT))
+    """Row i is the sum over j of weights_ij (y_j - x_i)."""
+    return product(weights, y.mT).addcmul_(weights.sum(-1, keepdim=True), x, value=-1)
 
 
 class _SquaredDistances(torch.autograd.Function):
@@ -58,7 +58,7 @@ class _SquaredDistances(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
         x, y = ctx.saved_tensors
-        grad = 2 * grad
+        grad = -2 * grad
         if y is None:  # symmetry: one product where autograd would take two
             return weighted_differences(grad + grad.mT, x, x), None
         return (

@@ -16,7 +16,7 @@ from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 
 def _tanh(values: Tensor) -> Tensor:
     # On wide outputs the sigmoid's CPU kernel is several times faster than tanh's.
-    return torch.tanh(values) if values.shape[-1] < 256 else 2 * torch.sigmoid(2 * values) - 1
+    return torch.tanh(values) if values.shape[-1] < 256 else (2 * torch.sigmoid_(2 * values)).sub_(1)
 
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {

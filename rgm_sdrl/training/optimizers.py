@@ -13,8 +13,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from rgm_sdrl.errors import InputError, check_choice, check_number, component
+
+_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 
 
 def stage_at(progress: float, milestones: Sequence[float]) -> int:
@@ -74,11 +77,20 @@ class Adam(OptimizerSpec):
         }
 
     def update(self, weights: list[Tensor], grads: list[Tensor], state: dict[str, list[Tensor]], lr: Tensor) -> None:
-        counts = [state["count"][0].add_(1)] * len(weights)
-        torch._fused_adam_(
-            weights, grads, state["mean"], state["square"], [], counts,
-            lr=lr, beta1=0.9, beta2=0.999, weight_decay=self.weight_decay, eps=1e-8, amsgrad=False, maximize=False,
-        )  # fmt: skip
+        count = state["count"][0].add_(1)
+        if not is_in_torch_dispatch_mode():
+            torch._fused_adam_(
+                weights, grads, state["mean"], state["square"], [], [count] * len(weights), lr=lr, beta1=_BETA1,
+                beta2=_BETA2, weight_decay=self.weight_decay, eps=_EPSILON, amsgrad=False, maximize=False,
+            )  # fmt: skip
+            return
+        # The step is being traced, and the compiler cannot see into the fused kernel.
+        rate, correction = lr / (1 - _BETA1**count), (1 - _BETA2**count).rsqrt()
+        for weight, raw, mean, square in zip(weights, grads, state["mean"], state["square"]):
+            grad = raw + self.weight_decay * weight
+            mean.lerp_(grad, 1 - _BETA1)
+            square.lerp_(grad * grad, 1 - _BETA2)
+            weight.sub_(rate * mean / (square.sqrt() * correction + _EPSILON))
 
 
 @dataclass(frozen=True)
