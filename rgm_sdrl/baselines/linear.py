@@ -51,6 +51,8 @@ class SparsePCA(LinearReducer):
 
     def _directions(self, fold: Fold) -> np.ndarray:
         count, alpha = fold.check_components(self.n_components), check_number("alpha", self.alpha)
+        if fold.x.shape[1] == 1:  # which scikit-learn's solver cannot take
+            return np.ones((1, 1))
         model = decomposition.SparsePCA(count, alpha=alpha, method="cd", tol=1e-5, random_state=self.random_state)
         model.fit(fold.x[subsample(len(fold.x), self.max_rows)])
         return model.transform(np.eye(fold.x.shape[1]) + model.mean_)

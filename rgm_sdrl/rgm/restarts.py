@@ -45,6 +45,16 @@ class Selection:
             warnings.warn(message, AmbiguousAlignmentWarning, stacklevel=4)
 
 
+def _standard_errors(learner: RGMLearner, x: Cloud, y: Cloud, best: int) -> Tensor:
+    """How far sampling alone moves the gap between each restart's Lagrangian and the best one's."""
+    sizes = [min(max(len(cloud) // 4, 2), 200) for cloud in (x, y)]
+    parts = ((x.at_most(sizes[0], 2 * seed), y.at_most(sizes[1], 2 * seed + 1)) for seed in range(12))
+    scores = torch.stack(
+        [score_maps(learner.objective, learner.forward, learner.backward, *part)["lagrangian"] for part in parts]
+    )
+    return (scores - scores[:, best, None]).std(0).cpu() * (min(sizes) / min(len(x), len(y))) ** 0.5
+
+
 @torch.no_grad()
 def select_restart(learner: RGMLearner, history: History, x: Cloud, y: Cloud, paired: Batch) -> Selection:
     forward, backward = learner.forward.eval(), learner.backward.eval()
@@ -60,7 +70,7 @@ def select_restart(learner: RGMLearner, history: History, x: Cloud, y: Cloud, pa
 
     images = forward(x.points[None])
     distances = (images - images[best]).square().sum(-1).mean(-1) / y.points.var(0).sum()
-    # Sampling alone moves a Lagrangian by about the weights over the rows.
-    noise = (1 + sum(learner.objective.weights)) / min(len(x), len(y))
-    rivals = (distances.cpu() > _CLEARLY_DIFFERENT) & (scores <= 1.1 * scores[best] + noise)
+    rivals = (distances.cpu() > _CLEARLY_DIFFERENT) & scores.isfinite()
+    if rivals.any():
+        rivals &= scores - scores[best] <= (3 * _standard_errors(learner, x, y, best)).clamp_min(0.1 * scores[best])
     return Selection(best, scores, int(scores.where(rivals, torch.inf).argmin()) if rivals.any() else None)

@@ -93,7 +93,7 @@ class SDRL(NeuralReducer):
             vars(model).update(vars(self._smallest_sufficient(fold)))
 
     def _smallest_sufficient(self, fold: Fold) -> Self:
-        """Add features until twice in a row they predict the held-out rows no better."""
+        """Add features until twice in a row they explain under 1% more of the held-out y's variance."""
         seed, best, failures = Seeds(self.random_state)(), None, 0
         for components in (count for count in AUTO_COMPONENTS if count <= fold.x[0].size):
             model = clone(self).set_params(random_state=seed)  # one seed, so one split
@@ -102,7 +102,7 @@ class SDRL(NeuralReducer):
                 raise InputError(
                     "n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0"
                 )
-            if best is None or clearly_better(errors, best[1]):
+            if best is None or clearly_better(errors, best[1], margin=0.01 * fold.y.var(0).sum()):
                 best, failures = (model, errors), 0
             elif (failures := failures + 1) == 2:
                 break

@@ -33,7 +33,7 @@ REFERENCES: dict[str, Sampler] = {
 VELOCITY_WEIGHTS: dict[str, Callable[[Tensor], Tensor]] = {
     "kl": torch.ones_like,
     "js": torch.sigmoid,
-    "chi2": lambda logits: 2 * torch.exp(-logits.clamp_min(-1)),  # unclamped, one outlier throws the flow
+    "chi2": lambda logits: 2 * torch.exp(-logits.clamp_min(0)),  # r is capped at 1, or the flow overshoots and stalls
 }
 
 

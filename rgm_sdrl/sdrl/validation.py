@@ -60,7 +60,7 @@ def prediction_errors(network: Network, training: Fold, held_out: Fold) -> np.nd
     return min(errors, key=np.mean)
 
 
-def clearly_better(errors: np.ndarray, others: np.ndarray) -> bool:
-    """By two standard errors of the paired difference: the same rows also chose when to stop."""
+def clearly_better(errors: np.ndarray, others: np.ndarray, margin: float = 0.0) -> bool:
+    """By `margin`, and by two standard errors of the paired difference: the same rows also chose when to stop."""
     gains = others - errors
-    return bool(gains.mean() > 2 * gains.std(ddof=1) / math.sqrt(len(gains)))
+    return bool(gains.mean() > max(margin, 2 * gains.std(ddof=1) / math.sqrt(len(gains))))

@@ -37,6 +37,8 @@ def peer() -> tuple[float, float]:
 
 
 def dcov(device: str) -> Iterator[Row]:
-    ((mine, value), memory), ((theirs, expected), their_memory) = (in_fresh_process(__name__, c) for c in ("ours()", "peer()"))
+    ((mine, value), memory), ((theirs, expected), their_memory) = (
+        in_fresh_process(__name__, c) for c in ("ours()", "peer()")
+    )
     quality = f"{value:.6f} against {expected:.6f}; peak {memory:.2f} GB against {their_memory:.1f} GB"
     yield Row("Distance covariance and gradient, n = 20,000", "dcor, value only", mine, theirs, quality)

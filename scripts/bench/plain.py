@@ -57,14 +57,24 @@ def dcor(z: Tensor, y: Tensor) -> Tensor:
 class PlainSDRL:
     """One fold, eagerly, in float32."""
 
-    def __init__(self, features: nn.Module, critic: nn.Module, dependence: Callable, lam: float, step_size: float) -> None:
-        self.features, self.critic, self.dependence, self.lam, self.step_size = features, critic, dependence, lam, step_size
+    def __init__(
+        self, features: nn.Module, critic: nn.Module, dependence: Callable, lam: float, step_size: float
+    ) -> None:
+        self.features, self.critic, self.dependence, self.lam, self.step_size = (
+            features,
+            critic,
+            dependence,
+            lam,
+            step_size,
+        )
         self.optimizers = [torch.optim.Adam(net.parameters(), 1e-3, weight_decay=1e-4) for net in (features, critic)]
 
     def step(self, x: Tensor, y: Tensor) -> Tensor:
         z = self.features(x)
         particles = z.detach()
-        descend(self.optimizers[1], (softplus(self.critic(particles)) + softplus(-self.critic(torch.randn_like(z)))).mean())
+        descend(
+            self.optimizers[1], (softplus(self.critic(particles)) + softplus(-self.critic(torch.randn_like(z)))).mean()
+        )
         particles.requires_grad_()
         moved = particles.detach() + self.step_size * torch.autograd.grad(self.critic(particles).sum(), particles)[0]
         return descend(self.optimizers[0], self.lam * (z - moved).square().sum(1).mean() - self.dependence(z, y))

@@ -59,7 +59,9 @@ class _Race:
 
 def _matrix_products(device: str) -> Callable[[], object]:
     """Five among the images, and five in the networks' wide layers."""
-    rows, pairs, hidden, layer = (torch.randn(shape, device=device) for shape in ((256, 784), (256, 256), (256, 50), (50, 784)))
+    rows, pairs, hidden, layer = (
+        torch.randn(shape, device=device) for shape in ((256, 784), (256, 256), (256, 50), (50, 784))
+    )
     among_images = [(rows, rows)] * 3 + [(pairs, rows.T)] * 2
     in_layers = [(hidden, layer), (rows, layer.T), (rows, layer.T), (hidden.T, rows), (rows.T, hidden)]
     return lambda: ([product(a, b) for a, b in among_images], [a @ b for a, b in in_layers])

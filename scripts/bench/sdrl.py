@@ -34,7 +34,9 @@ class _PlainFit:
 @torch.no_grad()
 def _features(network: nn.Module, *parts: torch.Tensor, stacked: bool) -> tuple[np.ndarray, np.ndarray]:
     network.eval()
-    outputs = (torch.cat([network(rows[None])[0] if stacked else network(rows) for rows in part.split(250)]) for part in parts)
+    outputs = (
+        torch.cat([network(rows[None])[0] if stacked else network(rows) for rows in part.split(250)]) for part in parts
+    )
     return scores.standardized(*(output.cpu().numpy() for output in outputs))
 
 
@@ -55,7 +57,10 @@ def table1(device: str) -> Iterator[Row]:
         ours = OurStep(lambda: model._fit_folds([split[:2] for split in splits]))  # noqa: B023
         peer = plain.PlainSDRL(_leaky(4, 16, 8, 2).to(device), _leaky(2, 16, 1).to(device), plain.dcov, 1, 1)
         times = step_times(ours, _PlainFit(peer, inputs[0], torch.tensor(y[:, None], device=device)), calls=500)
-        sides = _features(ours.learner.features, *inputs, stacked=True), _features(peer.features, *inputs, stacked=False)
+        sides = (
+            _features(ours.learner.features, *inputs, stacked=True),
+            _features(peer.features, *inputs, stacked=False),
+        )
         errors = " against ".join(f"{scores.linear_rmse(known, y, new, y_test):.2f}" for known, new in sides)
         quality = f"RMSE {errors} after {ours.count:,} steps" + f"; {ours.setup_seconds:.0f} s to compile" * compiled
         work = f"SDRL Table 1, a fold and step, compile={str(compiled).lower()}"
@@ -64,14 +69,27 @@ def table1(device: str) -> Iterator[Row]:
 
 def densenet(device: str) -> Iterator[Row]:
     data = images("mnist", n=10_000, n_test=5000, source="auto")
-    x, x_test = ((torch.tensor(part, device=device) - data.x.mean()).float() / data.x.std() for part in (data.x, data.x_test))
+    x, x_test = (
+        (torch.tensor(part, device=device) - data.x.mean()).float() / data.x.std() for part in (data.x, data.x_test)
+    )
     trainer = Trainer(steps=5000, batch_size=64, device=device)
-    model = SDRL(16, recipe="stable", step_size=0.1, optimizer=_ADAM, critic_optimizer=_ADAM, trainer=trainer, random_state=0)
+    model = SDRL(
+        16, recipe="stable", step_size=0.1, optimizer=_ADAM, critic_optimizer=_ADAM, trainer=trainer, random_state=0
+    )
     ours = OurStep(lambda: model.fit(data.x, data.y))
     networks = DenseNet(20).module((1, 28, 28), (16,)).to(device), _leaky(16, 64, 128, 64, 1).to(device)
     peer = plain.PlainSDRL(*networks, plain.dcor, 1 / 16, 0.1)
     times = step_times(ours, _PlainFit(peer, x, torch.eye(10, device=device)[data.y]), calls=75)
-    sides = _features(ours.learner.features, x, x_test, stacked=True), _features(peer.features, x, x_test, stacked=False)
+    sides = (
+        _features(ours.learner.features, x, x_test, stacked=True),
+        _features(peer.features, x, x_test, stacked=False),
+    )
     accuracies = " against ".join(f"{scores.knn_accuracy(known, data.y, new, data.y_test):.1%}" for known, new in sides)
     precision = "bfloat16" if trainer.uses_bfloat16() else "float32"
-    yield Row(f"DenseNet-20 step, {precision}", "float32 eager", times[0], times[1], f"5-NN {accuracies} after {ours.count} steps")
+    yield Row(
+        f"DenseNet-20 step, {precision}",
+        "float32 eager",
+        times[0],
+        times[1],
+        f"5-NN {accuracies} after {ours.count} steps",
+    )

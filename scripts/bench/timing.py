@@ -69,7 +69,9 @@ class OurStep:
             except _Caught:
                 caught = run.call_args.args[0]
         self.learner, self.batches, self.steps, self.count = caught.learner, caught.batches, caught.plan.steps, 0
-        self.setup_seconds, self.step = timed(lambda: accelerated(EagerStep(self.learner), self.batches(0), caught.plan))
+        self.setup_seconds, self.step = timed(
+            lambda: accelerated(EagerStep(self.learner), self.batches(0), caught.plan)
+        )
 
     def __call__(self) -> torch.Tensor:
         self.learner.set_progress(min(self.count / self.steps, 1))

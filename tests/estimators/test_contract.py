@@ -1,0 +1,62 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from rgm_sdrl import SAVE, SDRL, SIR, RGMSampler, Trainer
+from rgm_sdrl.baselines.linear import OLS, PCA, SparsePCA
+from rgm_sdrl.baselines.neural import CrossEntropyNetwork, DCorAE
+from rgm_sdrl.estimators import scores
+
+SHORT = Trainer(steps=3, device="cpu")
+X = np.random.default_rng(0).normal(size=(120, 3))
+
+
+@parametrize_with_checks(
+    [
+        *(kind(trainer=SHORT) for kind in (SDRL, DCorAE, CrossEntropyNetwork)),
+        RGMSampler(trainer=SHORT, network="linear", cost="inner_product", discrepancy="mmd_polynomial"),
+        *(kind() for kind in (SIR, SAVE, PCA, SparsePCA, OLS)),
+    ]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_pipelines_and_grid_search():
+    pipeline = make_pipeline(SDRL(1, trainer=Trainer(steps=5), random_state=0), LinearRegression())
+    search = GridSearchCV(pipeline, {"sdrl__trainer__steps": [2, 4]}, cv=2).fit(X, X[:, 0])
+    assert search.best_score_ > 0.95 and search.best_estimator_[0].n_steps_ <= 4
+    search = GridSearchCV(RGMSampler(random_state=0), {"trainer": [Trainer(steps=1), Trainer(steps=60)]}, cv=2).fit(X)
+    assert search.best_params_["trainer"].steps == 60
+
+
+def test_a_rows_output_ignores_the_other_rows_despite_batch_norm():
+    images = np.random.default_rng(0).random((40, 8, 8))
+    model = SDRL(network="densenet10", trainer=SHORT).fit(images, np.arange(40) % 2)
+    np.testing.assert_allclose(model.transform(images[:1]), model.transform(images)[:1], atol=1e-5)
+
+
+def test_foscttm_by_brute_force_and_at_its_extremes():
+    mapped = X + np.random.default_rng(1).normal(size=X.shape)
+    distances = cdist(mapped, X)
+    assert scores.share_nearer(mapped, X) == pytest.approx(
+        np.sum(distances < np.diag(distances)[:, None]) / (120 * 119)
+    )
+    assert scores.share_nearer(X, X) == 0 and scores.share_nearer(0 * X, X) == pytest.approx(0.5)
+
+
+def test_gaussian_ks_sees_scale_and_knows_its_floor():
+    assert scores.gaussian_ks(3 * X) > 0.2
+    assert scores.gaussian_ks_reference(360, 2) == pytest.approx(0.06, abs=0.015)
+
+
+def test_the_package_and_a_mistyped_option_load_nothing_heavy():
+    script = "import sys, rgm_sdrl.cli as c; c.run(['method.lamm=1']); print({'torch', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -1,0 +1,144 @@
+import inspect
+import json
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.utils import get_object
+
+from rgm_sdrl import RGMAligner, RGMSampler, cli, load
+from rgm_sdrl.experiments.config import CONF, options, register_presets, resolve
+
+SMOKE = "method=rgm dataset=segment_circle budget=smoke"
+
+
+def composed(*overrides):
+    register_presets()
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        choices = compose("config", list(overrides), return_hydra_config=True).hydra.runtime.choices
+        return resolve(compose("config", list(overrides)), dict(choices))
+
+
+@pytest.mark.parametrize("method", options("method"))
+def test_a_methods_file_lists_its_constructors_parameters(method):
+    node = composed(f"method={method}")["method"]
+    kind = get_object(node.pop("_target_"))
+    assert set(node) == set(inspect.signature(RGMSampler if kind is RGMAligner else kind).parameters)
+
+
+@pytest.mark.parametrize("preset", options("preset"))
+def test_every_preset_composes_and_has_its_methods_slots(preset):
+    method = max((name for name in options("method") if f"{preset}_".startswith(f"{name}_")), key=len)
+    dataset = next((name for name in options("dataset") if preset == f"{method}_{name}"), "mnist")
+    config = composed(f"method={method}", f"dataset={dataset}", f"preset={preset}", "budget=paper")
+    assert set(config["choices"]) == set(composed(f"method={method}", "dataset=pair")["choices"])
+    inspect.signature(get_object(config["dataset"].pop("_target_"))).bind(**config["dataset"])
+
+
+def test_the_command_line_wins_over_a_preset_and_its_budget():
+    config = composed("method=rgm", "dataset=mnist", "network=mlp", "cost@cost_y=distance", "trainer.epochs=2")
+    assert config["method"]["network"]["hidden"] == [64, 64] and config["method"]["cost_y"]["power"] == 1
+    assert (config["trainer"]["steps"], config["trainer"]["epochs"]) == (None, 2)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [f"discrepancy={name}" for name in ("sinkhorn", "wasserstein", "energy", "mmd_polynomial")]
+    + [f"cost={name}" for name in ("distance", "inner_product", "bilinear")],
+)
+def test_components_compose_and_run(choice, command, device):
+    result = command(SMOKE, choice, f"trainer.device={device}", "trainer.steps=60").result
+    terms = result["metrics"]
+    assert terms["lagrangian"] == pytest.approx(
+        terms["cost"] + 100 * (terms["joint"] + terms["marginal_x"] + terms["marginal_y"]), rel=1e-4
+    )
+    assert choice.split("=")[1] in result["config"]["choices"].values() and result["device"].startswith(device)
+
+
+def test_the_gaussians_are_isomorphic(command):
+    errors = [
+        command("method=rgm dataset=gaussian trainer.steps=600", f"seed={seed}").result["metrics"] for seed in range(5)
+    ]
+    assert statistics.median(metrics["isomorphism_error"] for metrics in errors) <= 0.13
+
+
+def test_an_offline_mnist_run_is_complete_and_labelled(command):
+    answer = command("method=rgm dataset=mnist budget=smoke")
+    result = answer.result
+    assert (
+        "cannot be downloaded" in answer.err
+        and "note: data sample" in answer.out
+        and "note: shortened run" in answer.out
+    )
+    assert (result["format"], result["status"], result["steps"], result["data"]["source"]) == (
+        1,
+        "finished",
+        20,
+        "sample",
+    )
+    figures = {Path(line.removeprefix("figure: ")) for line in answer.out.splitlines() if line.startswith("figure: ")}
+    assert {"samples", "embedding", "costs", "training"} <= {path.stem for path in figures if path.stat().st_size}
+    assert pd.read_csv(answer.folder / "history.csv")["step"].iloc[-1] == 20
+    assert yaml.safe_load((answer.folder / "config.yaml").read_text()) == result["config"]
+    samples = load(answer.folder).sample(3)
+    assert samples.shape == (3, 784) and 0 <= samples.min() < 5 < samples.max() <= 255
+
+
+def test_a_finished_run_is_skipped_and_force_moves_it_aside(command):
+    first = command(SMOKE)
+    content = (first.folder / "result.json").read_bytes()
+    again = command("method=rgm dataset=segment_circle trainer.steps=20 trainer.device=cpu method.lam=1e2")
+    assert again.out == first.out and (first.folder / "result.json").read_bytes() == content
+    assert command(SMOKE, "seed=1").folder != first.folder
+    assert command(SMOKE, "force=true").folder == first.folder
+    assert [path.read_bytes() for path in Path("outputs/replaced").glob("*/result.json")] == [content]
+    assert f"{first.folder.name}  finished  {SMOKE} force=true" in command("list").out
+
+
+@pytest.mark.parametrize(
+    ("override", "words"),
+    [
+        ("method.lam=abc", "lam must be a number"),
+        ("method.lam=-1", "at least 0"),
+        ("method.lamm=1", "method.lamm"),
+        ("dataset=mnst", "choose one of"),
+        ("budget=huge", "smoke, quick, paper"),
+        ("trainer.steps=0", "trainer.steps"),
+        ("trainer.device=cuda", "no such GPU"),
+        ("optimizer.lr=fast", "optimizer.lr"),
+        ("seed=x", "seed must be"),
+        ("method=sdrl", "two clouds"),
+        ("dataset.path=données(1).csv", "'dataset.path=\"données(1).csv\"'"),
+        ("dataset.path=a,b.csv", "'dataset.path=\"a,b.csv\"'"),
+        ("--fast", "no option --fast"),
+        ("transfrom", "neither a command"),
+    ],
+)
+def test_a_bad_setting_is_one_line_and_leaves_no_run(override, words, command, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert command(SMOKE, override).refused(words)
+    assert not list(Path().glob("outputs/runs/*"))
+
+
+def test_a_run_that_diverges_is_recorded_as_failed(command):
+    assert command("method=rgm dataset=gaussian optimizer=sgd optimizer.lr=100").refused("diverged at step")
+    (result,) = (json.loads(path.read_text()) for path in Path().glob("outputs/runs/*/result.json"))
+    assert result["status"] == "failed" and f"step {result['steps']};" in result["error"]
+
+
+def test_folds_are_preprocessed_on_their_own_training_rows(command):
+    from rgm_sdrl.datasets.simulated import regression
+
+    answer = command("method=sdrl dataset=model_a budget=smoke")
+    np.testing.assert_allclose(load(answer.folder).encoding_.centre, regression("a").splits()[0][0].mean(0), atol=1e-6)
+    assert answer.result["metrics"]["rmse_sd"] > 0 and answer.result["settings"]["critic_lr"] == 1e-2
+
+
+def test_help_fits_one_screen():
+    lines = cli.HELP.splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80

@@ -1,0 +1,142 @@
+import json
+import shutil
+import statistics
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from rgm_sdrl.experiments.config import CONF, options
+from rgm_sdrl.experiments.reports.targets import Target
+
+SWEEP = "-m method=rgm dataset=segment_circle trainer.steps=30 trainer.device=cpu"
+
+
+def metrics(root):
+    return {path.parent.name: json.loads(path.read_text())["metrics"] for path in Path(root).glob("runs/*/result.json")}
+
+
+def test_a_failing_job_stops_no_other_and_keeps_its_traceback(command):
+    answer = command(SWEEP, "method.lam=1,abc,100", "seed=0,1")
+    assert answer.status == 1 and len(answer.folders) == 4 and "4 of 6 jobs finished" in answer.out
+    failures = [line for line in answer.err.splitlines() if line.startswith("failed: ")]
+    assert len(failures) == 2 and all("method.lam=abc" in line for line in failures)
+    assert "in check_number" in (answer.sweep / "2" / "traceback.txt").read_text()
+
+    report = command("report", answer.sweep)
+    costs = [json.loads((folder / "result.json").read_text())["metrics"]["cost"] for folder in answer.folders[2:]]
+    assert (
+        f"{statistics.mean(costs):.4g} ± {statistics.stdev(costs):.2g}" in report.out
+        and "| abc | 0 of 2 |" in report.out
+    )
+    assert len(pd.read_csv(answer.sweep / "report.csv")) == 6 and (answer.sweep / "report.png").stat().st_size
+
+
+def test_a_job_that_exits_does_not_end_the_sweep(command):
+    answer = command(
+        "-m method=gw dataset=segment_circle ~dataset.n ~dataset.geometry dataset._target_=sys.exit seed=0,1"
+    )
+    assert answer.status == 1 and answer.err.count("failed: ") == 2
+
+
+def test_results_do_not_depend_on_the_launcher(command, spawn):
+    assert command(SWEEP, "method.lam=1,100").status == 0
+    for launcher in ("joblib", "submitit_local"):
+        process = spawn(SWEEP, "method.lam=1,100,-1", f"hydra/launcher={launcher}", f"output_root={launcher}")
+        out, err = process.communicate()
+        assert process.returncode == 1 and "2 of 3 jobs finished" in out and "failed: " in err
+        assert metrics(launcher) == metrics("outputs")
+
+
+def wandb_records(folder):
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    content, position, pending = next(folder.glob("*.wandb")).read_bytes(), 7, b""
+    while position + 7 <= len(content):  # LevelDB's log: blocks of 32 KiB, and records in parts
+        if 32768 - position % 32768 < 7:
+            position += 32768 - position % 32768
+        length, kind = int.from_bytes(content[position + 4 : position + 6], "little"), content[position + 6]
+        pending += content[position + 7 : position + 7 + length]
+        position += 7 + length
+        if kind in (1, 4):
+            yield Record.FromString(pending)
+            pending = b""
+
+
+@pytest.fixture
+def wandb_offline(monkeypatch, tmp_path):
+    for name in ("WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "wandb-home"))
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    wandb = pytest.importorskip("wandb")
+    yield wandb
+    wandb.teardown()
+
+
+def test_wandb_gets_one_run_a_job_grouped_by_sweep(command, wandb_offline):
+    answer = command(SWEEP, "method.lam=1,100", "logger=wandb")
+    wandb_offline.teardown()
+    folders = sorted(Path("outputs/wandb").glob("offline-run-*"))
+    assert len(folders) == 2
+    for folder in folders:
+        records = list(wandb_records(folder))
+        run = next(record.run for record in records if record.HasField("run"))
+        assert run.run_group == answer.sweep.name and "method" in {item.key for item in run.config.update}
+        logged = [item.key or item.nested_key[0] for record in records for item in record.history.item]
+        assert logged.count("train/lagrangian") == 30 and "figures/training" in logged
+        summary = {item.key: item.value_json for record in records for item in record.summary.update}
+        assert float(summary["cost"]) == metrics("outputs")[run.display_name]["cost"]
+
+
+def test_a_resumed_job_keeps_its_wandb_run(command, wandb_offline, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("rgm_sdrl.experiments.runner.draw_run", interrupt)
+        assert command(SWEEP, "logger=wandb").status == 130
+    identity = json.loads((command(SWEEP, "logger=wandb").folder / "wandb.json").read_text())["id"]
+    assert {folder.name.split("-")[-1] for folder in Path("outputs/wandb").glob("offline-run-*")} == {identity}
+
+
+@pytest.mark.parametrize("broken", ["wandb.init", "wandb.Run.log", "wandb.Image"])
+def test_a_wandb_failure_loses_no_run(broken, command, wandb_offline, monkeypatch):
+    monkeypatch.setattr(broken, lambda *_, **__: 1 / 0)
+    answer = command(SWEEP, "logger=wandb")
+    assert answer.result["status"] == "finished" and answer.err.count("wandb failed") == 1
+
+
+def test_a_table_shows_mean_spread_published_and_failed_cells(command):
+    answer = command("reproduce rgm-table1 budget=smoke seed=0,1 method.lam=1,-1")
+    assert answer.status == 1
+    costs = [values["cost"] for values in metrics("outputs").values()]
+    text = Path("outputs/rgm-table1/report.md").read_text()
+    assert f"| cost | {statistics.mean(costs):.3f} ± {statistics.stdev(costs):.3f} (a) | missing | missing |" in text
+    assert "| cost, published | 0.136 | 0.386 | 0.390 |" in text and "(a) shortened run: 20 steps" in text
+    assert "2 seeds a cell; ± is the standard deviation over seeds" in text and "make rgm-table1 BUDGET=smoke" in text
+    assert pd.read_csv("outputs/rgm-table1/report.csv")["mean"][0] == pytest.approx(statistics.mean(costs))
+    assert r"marginal\_x" in Path("outputs/rgm-table1/report.tex").read_text()
+
+    assert command("reproduce rgm-figure7 budget=smoke").err.count("already finished") == 1  # shared with the table
+    assert Path("outputs/rgm-figure7/rgm-figure7.pdf").read_bytes().startswith(b"%PDF")
+    command("reproduce rgm-table1 budget=smoke seed=0 optimizer.lr=<b>".replace("<b>", "'<b>'"))
+    assert "| cost | failed | failed | failed |" in Path("outputs/rgm-table1/report.md").read_text()
+    assert command("report").status == 0
+    page = Path("outputs/report.html").read_text()
+    assert page.count("data:image/png") == 1 and "&lt;b&gt;" in page and "<b>" not in page
+    assert page.count("has not been run") == len(options("published")) - 2
+
+
+def test_a_table_without_its_data_or_its_runs_reports_missing_cells(command):
+    answer = command("reproduce sdrl-table2 budget=smoke")
+    assert answer.status == 0 and "| SPCA | missing | missing | missing | missing |" in answer.out
+    assert "| value | 0.171 | 0.061 | 0.135 |" in command("reproduce rgm-bounds budget=smoke seed=0").out
+    shutil.rmtree("outputs/runs")
+    assert Target("rgm-bounds", Path("outputs")).tables()[0].text()[1][1] == "missing"
+
+
+def test_every_experiment_belongs_to_a_target():
+    declared = [yaml.safe_load(path.read_text()) for path in (CONF / "published").glob("*.yaml")]
+    assert {sweep["experiment"] for target in declared for sweep in target["sweeps"]} == set(options("experiment"))

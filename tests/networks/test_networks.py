@@ -1,0 +1,65 @@
+import pytest
+import torch
+from torch import nn
+
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.networks import MLP, DenseNet, Pretrained, as_network
+from rgm_sdrl.networks.densenet import ImageDecoder
+from rgm_sdrl.networks.pretrained import SpinalHead
+
+
+@pytest.mark.parametrize(
+    ("depth", "image", "channels"),
+    [
+        (10, (1, 20, 20), [24, 36, 18, 30, 15, 27]),  # Table A4, with its two swapped sizes put right
+        (20, (1, 28, 28), [24, 48, 24, 48, 24, 48]),  # Table A9
+        (100, (1, 28, 28), [24, 216, 108, 300, 150, 342]),  # Table A10
+        (100, (3, 32, 32), [24, 216, 108, 300, 150, 342]),  # Table A11
+    ],
+)
+def test_densenet_shapes_follow_the_papers_tables(depth, image, channels):
+    *stages, head = DenseNet(depth).module(image, (16,))
+    maps = torch.zeros(2, *image)
+    for index, stage in enumerate(stages):
+        maps = stage(maps)
+        assert maps.shape[1:] == (channels[index], *[image[1] // 2 ** (index // 2)] * 2)
+    assert head(maps).shape == (2, 16)
+
+
+def test_densenet_100_has_the_reference_size():
+    assert sum(weight.numel() for weight in DenseNet(100).module((1, 28, 28), (16,)).parameters()) == 770_788
+
+
+def test_a_stacked_mlp_is_ordinary_layers():
+    network, x = MLP((5,), "leaky_relu", "tanh").build((3,), (300,), replicas=4), torch.randn(4, 7, 3)
+    first, first_bias, last, last_bias = network.replica_tensors(2)
+    expected = torch.tanh(nn.functional.leaky_relu(x[2] @ first + first_bias, 0.2) @ last + last_bias)
+    torch.testing.assert_close(network(x)[2], expected)
+    torch.testing.assert_close(network.replica(2)(x[2:3])[0], expected)
+
+
+def test_the_spinal_head_alternates_halves_and_passes_each_layer_on():
+    head = SpinalHead(11, 20, 3)
+    assert [layer.in_features for layer in head.segments] == [6, 25, 26, 25]
+    assert head(torch.zeros(2, 11)).shape == (2, 3)
+
+
+def test_a_backbone_is_built_by_its_timm_name():
+    assert Pretrained("resnet18", 32, download=False).build((1, 8, 8), (4,))(torch.randn(1, 2, 1, 8, 8)).shape == (
+        1,
+        2,
+        4,
+    )
+    with pytest.raises(InputError, match="timm has no model"):
+        Pretrained("local-dir:elsewhere").build((3, 8, 8), (4,))
+
+
+def test_the_decoder_gives_any_image_size():
+    assert ImageDecoder().build((4,), (3, 9, 14))(torch.zeros(1, 2, 4)).shape == (1, 2, 3, 9, 14)
+
+
+def test_a_wrong_factory_is_explained():
+    with pytest.raises(InputError, match="not a module itself"):
+        as_network("network", nn.Linear(2, 2), MLP())
+    with pytest.raises(InputError, match=r"shape \(9,\)"):
+        as_network("network", lambda inputs, _: nn.Linear(inputs, 9), MLP()).build((3,), (2,))

@@ -1,0 +1,143 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.datasets import load_diabetes, load_digits
+from sklearn.model_selection import train_test_split
+
+from rgm_sdrl import SDRL, SIR, Trainer
+from rgm_sdrl.baselines.linear import OLS
+from rgm_sdrl.datasets.simulated import regression
+from rgm_sdrl.errors import DivergedError, InputError
+from rgm_sdrl.estimators import scores
+from rgm_sdrl.networks import MLP
+from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.sdrl.pulls import VELOCITY_WEIGHTS, ParticleFlow
+from rgm_sdrl.training import SGD, Adam
+
+X = np.random.default_rng(0).normal(size=(130, 4))
+
+
+def brief(**options):
+    return SDRL(**{"trainer": Trainer(steps=20, batch_size=64), "random_state": 0} | options)
+
+
+def judged(model, judge, x, x_test, y, y_test):
+    known, new = scores.standardized(model.fit(x, y).transform(x), model.transform(x_test))
+    return judge(known, y, new, y_test)
+
+
+@pytest.mark.parametrize("divergence", VELOCITY_WEIGHTS)
+def test_the_flow_carries_a_shifted_gaussian_to_the_standard_one(divergence, device):
+    with seeded(0):
+        flow = ParticleFlow(divergence, MLP((32,)).build((2,), (1,)).to(device), Adam(3e-2), [0.01])
+        particles = (0.6 * torch.randn(1, 1000, 2) + torch.tensor([2.0, -1.0])).to(device)
+        for _ in range(700):
+            particles = flow.move(particles, torch.randn(1, 1000, 2).to(device))
+    assert scores.gaussian_ks(particles[0].cpu().numpy()) < 0.06
+
+
+@pytest.mark.parametrize(
+    ("divergence", "f"),
+    [
+        ("kl", lambda r: r * r.log()),
+        ("js", lambda r: r * r.log() - (r + 1) * ((r + 1) / 2).log()),
+        ("chi2", lambda r: (r - 1) ** 2),
+    ],
+)
+def test_the_velocity_weight_is_r_times_the_second_derivative(divergence, f):
+    logits = torch.linspace(0, 3, 9)
+    ratio = torch.exp(-logits)
+    torch.testing.assert_close(
+        VELOCITY_WEIGHTS[divergence](logits), ratio * torch.func.vmap(torch.func.grad(torch.func.grad(f)))(ratio)
+    )
+
+
+def test_the_stable_recipe_beats_sir_with_gaussian_features(device):
+    x, y, x_test, y_test = regression("a").splits()[0]
+    networks = {"network": MLP((16, 8), "leaky_relu"), "critic": MLP((16,), "leaky_relu")}
+    model = SDRL(recipe="stable", trainer=Trainer(epochs=100, batch_size=64, device=device), random_state=0, **networks)
+    ours, sir = (judged(m, scores.linear_rmse, x, x_test, y, y_test) for m in (model, SIR()))
+    assert ours < 0.8 * sir
+    assert scores.gaussian_ks(model.transform(x_test)) <= 0.1
+
+
+def test_digits_in_two_dimensions(device):
+    split = train_test_split(*load_digits(return_X_y=True), test_size=0.2, random_state=0)
+    model = SDRL(trainer=Trainer(device=device), random_state=0)
+    assert judged(model, scores.knn_accuracy, *split) >= 0.95
+    assert scores.gaussian_ks(model.transform(split[1])) <= 0.12
+
+
+def test_a_nonlinear_response_among_irrelevant_inputs():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(5000, 20))
+    y = x[:, 0] ** 2 + np.sin(2 * x[:, 1]) + 0.2 * rng.normal(size=5000)
+    assert judged(SDRL(random_state=0), scores.knn_rmse, *train_test_split(x, y, test_size=0.2, random_state=0)) <= 0.35
+
+
+def test_small_noisy_data_are_no_worse_than_a_linear_method():
+    split = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
+    assert judged(SDRL(random_state=0), scores.linear_rmse, *split) <= 1.01 * judged(OLS(), scores.linear_rmse, *split)
+
+
+@pytest.mark.parametrize("needed", [1, 2])
+def test_auto_finds_the_dimension(needed):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (1500, 3))
+    y = np.abs(x[:, :needed]) + 0.1 * rng.normal(size=(1500, needed))
+    model = SDRL("auto", trainer=Trainer(steps=400), random_state=0).fit(x, y)
+    assert model.n_components == "auto" and model.transform(x).shape[1] == model.n_components_ == needed
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-5, 0), (1e5, 0), (1, 1e8)])
+def test_units_change_nothing(scale, offset):
+    moved = brief().fit_transform(X * scale + offset, X[:, 0] * scale + offset)
+    np.testing.assert_allclose(moved, brief().fit_transform(X, X[:, 0]), atol=1e-3)
+
+
+def test_uint8_a_constant_column_and_duplicate_rows():
+    x = np.repeat(np.random.default_rng(0).integers(0, 256, (40, 4), dtype=np.uint8), 3, axis=0)
+    x[:, 2] = 9
+    features = brief().fit_transform(x, x[:, 0])
+    np.testing.assert_allclose(features, brief().fit_transform(x.astype(float), x[:, 0].astype(float)))
+    assert abs(np.corrcoef(features[:, 0], x[:, 0])[0, 1]) > 0.9
+
+
+def test_text_columns_are_categories_matched_by_name():
+    table = pd.DataFrame({"size": X[:, 0], "kind": np.where(X[:, 1] > 0, "a", "b")})
+    model = brief(n_components=1).fit(table, table["kind"])
+    assert model.score(table, table["kind"]) > 0.9
+    np.testing.assert_array_equal(model.transform(table[["kind", "size"]].assign(extra=1)), model.transform(table))
+    with pytest.warns(UserWarning, match="unseen in training"):
+        model.transform(table.assign(kind="c"))
+
+
+def test_a_last_batch_of_two_rows_is_filled():
+    model = brief(recipe="printed", trainer=Trainer(epochs=2, batch_size=64)).fit(X, X[:, 0])
+    assert model.n_steps_ == 6 and np.isfinite(model.history_).all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options", "words"),
+    [
+        (X, np.full(130, 0.5), {}, "y is constant"),
+        (X, ["a"] * 130, {}, "one class"),
+        (X[:3], X[:3, 0], {}, "at least 4"),
+        (X, X[:9, 0], {}, "130 rows, but y has 9"),
+        (X, X[:, 0], {"n_components": 5}, "above the input's 4"),
+        (X, X[:, 0], {"trainer": Trainer(batch_size=3)}, "batch_size must be at least 4"),
+        (X, X[:, 0], {"recipe": "best"}, "one of printed"),
+        (X, X[:, 0], {"classifier_weight": 1}, "needs classes"),
+        (X, X[:, 0], {"network": "densenet10"}, "needs images"),
+        (pd.DataFrame({"a": [1, 2, "oops", 4, 5]}), X[:5, 0], {}, "'oops' at row 2"),
+    ],
+)
+def test_bad_input_is_refused(x, y, options, words):
+    with pytest.raises(InputError, match=words):
+        brief(**options).fit(x, y)
+
+
+def test_a_loss_that_blows_up_stops_the_fit():
+    with pytest.raises(DivergedError, match=r"at step \d+"):
+        brief(recipe="printed", optimizer=SGD(0.1), trainer=Trainer(steps=500)).fit(X, 1e4 * X[:, 0])
