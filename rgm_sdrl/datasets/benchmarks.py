@@ -62,7 +62,7 @@ def snare_seq(path: str | None = None, held_out: bool = False, seed: int = 0) ->
     """Chromatin accessibility and expression of the same cells (GEO GSE126074, as prepared by SCOT).
 
     Rows are L2-normalized and one side is shuffled. With `held_out`, the two sides train on disjoint
-    thirds of the cells, and the last third is scored. `path` is a local folder with SCOT's files.
+    cells, two fifths each, and the last fifth is scored. `path` is a local folder with SCOT's files.
     """
     check_flag("dataset.held_out", held_out)
     folder = Path(path).expanduser() if path else data_folder() / "snare-seq"
@@ -80,7 +80,7 @@ def snare_seq(path: str | None = None, held_out: bool = False, seed: int = 0) ->
     source, caveats = ("sample", [f"data sample: {len(x):,} of {_SNARE_ROWS:,} cells"]) if sample else ("full", [])
     order = np.random.default_rng(seed).permutation(len(x))
     if held_out:
-        first, second, test = np.array_split(order, 3)
+        first, second, test = np.split(order, [2 * len(x) // 5, 4 * len(x) // 5])
         data = Clouds(
             x=x[first], y=y[second], x_test=x[test], y_test=y[test], labels_x=labels[test], labels_y=labels[test]
         )
@@ -94,4 +94,5 @@ def snare_seq(path: str | None = None, held_out: bool = False, seed: int = 0) ->
 
 def digits(test_fraction: float = 0.2, seed: int = 0) -> Labelled:
     """The 1,797 UCI digits of 8 x 8 pixels that scikit-learn ships, as rows."""
-    return with_test_rows(*load_digits(return_X_y=True), test_fraction, seed, source="full")
+    x, y = load_digits(return_X_y=True)
+    return with_test_rows(x, y, test_fraction, seed, source="full")

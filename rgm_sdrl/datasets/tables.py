@@ -178,8 +178,9 @@ class Table:
             name = invalid.loc[row].idxmax()
             cell = self._text(name)[row]
             ignore = "" if self.options.flags else ", leave the column out with dataset.ignore"
+            fault = f"holds {cell[:40]!r}, not a plain number" if cell else "is empty"
             raise InputError(
-                f"row {row}, column {name!r} of {self.path} {f'holds {cell[:40]!r}, not a plain number' if cell else 'is empty'}; "
+                f"row {row}, column {name!r} of {self.path} {fault}; "
                 f"correct it{ignore}, or drop such rows with {self.options.spell('drop_invalid', 'true')}"
             )
         self.dropped = int(invalid.any(axis=1).sum())

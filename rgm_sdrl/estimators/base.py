@@ -33,8 +33,8 @@ class Estimator(BaseEstimator):
         self.n_features_in_ = encoding.width
         if encoding.names is not None:
             self.feature_names_in_ = np.array(encoding.names, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
 
 class Seeds:

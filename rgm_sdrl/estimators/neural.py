@@ -3,7 +3,7 @@
 import copy
 from abc import ABC
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,7 +54,7 @@ class NeuralReducer(Reducer, ABC):
         with seeded(seed):
             network = spec.build(*shapes, replicas).to(plan.trainer.torch_device())
         convolutional = getattr(spec, "channels_last", False)
-        network.bfloat16 = plan.trainer.uses_bfloat16() and (convolutional or plan.trainer.precision != "auto")
+        network.low_precision = plan.trainer.uses_bfloat16() and (convolutional or plan.trainer.precision != "auto")
         return network
 
     def _batches(self, folds: Sequence[Fold], plan: Plan, seeds: Seeds) -> tuple[Source, int]:
@@ -86,12 +86,12 @@ class NeuralReducer(Reducer, ABC):
         self._adopt(fold, network.out_shape[0])
         self.network_, self.history_, self.n_steps_ = final, history.frame(replica), history.step
 
-        def with_current_network() -> Self:
+        def with_current_network() -> NeuralReducer:
             earlier = copy.copy(self)
             earlier.network_ = learner.networks["features"].replica(replica)
             return earlier
 
-        self.snapshots_: dict[int, Self] = {}
+        self.snapshots_: dict[int, NeuralReducer] = {}
         self.snapshots_ = at_snapshots(learner, history, with_current_network)
 
     def _features(self, x: np.ndarray) -> np.ndarray:

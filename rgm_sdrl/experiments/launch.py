@@ -63,7 +63,8 @@ def _one_line(error: Exception) -> str:
         return f"{group} has no option {option!r}; choose one of {', '.join(options(group) or error.options or [])}"
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     if lines[0].startswith("Could not override"):
-        return f"{lines[0].split('. ')[0].rstrip('.')}: this method and data set have no such key; add --cfg job to see theirs"
+        problem = lines[0].split(". ")[0].rstrip(".")
+        return f"{problem}: this method and data set have no such key; add --cfg job to see theirs"
     return " ".join(lines[:2])
 
 

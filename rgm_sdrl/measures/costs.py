@@ -66,7 +66,7 @@ class Cost(ABC):
             return cost
         rows = np.random.default_rng(0).permutation(len(points))[:_STANDARDIZATION_ROWS]
         values = cost.unscaled(points[rows].double())
-        return replace(cost, shift=values.median().item(), scale=values.std().item() or 1.0)
+        return replace(cost, shift=float(np.median(values.cpu().numpy())), scale=values.std().item() or 1.0)
 
     def __call__(self, x: Tensor, y: Tensor | None = None) -> Tensor:
         return self.rescale(self.profile(self.base(x, y)))

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -48,7 +48,7 @@ class Network(nn.Module, ABC):
         super().__init__()
         self.spec, self.replicas = spec, replicas
         self.in_shape, self.out_shape = tuple(in_shape), tuple(out_shape)
-        self.bfloat16 = False
+        self.low_precision = False
 
     @abstractmethod
     def replica_tensors(self, index: int) -> list[Tensor]:
@@ -57,6 +57,14 @@ class Network(nn.Module, ABC):
     def copy_replica(self, index: int, source: "Network", source_index: int) -> None:
         for mine, theirs in zip(self.replica_tensors(index), source.replica_tensors(source_index), strict=True):
             mine.copy_(theirs)
+
+    def subset(self, indices: Sequence[int]) -> "Network":
+        """Some replicas as a network of their own, on the same device."""
+        with seeded(0):
+            network = self.spec.build(self.in_shape, self.out_shape, len(indices))
+        for place, index in enumerate(indices):
+            network.copy_replica(place, self, index)
+        return network.to(self.replica_tensors(0)[0].device)
 
     def replica(self, index: int) -> "Network":
         """One replica as a network of its own, on the CPU and ready for inference."""
@@ -84,7 +92,7 @@ class ModuleStack(Network):
             if self.channels_last:
                 rows = rows.to(memory_format=torch.channels_last)
             # The cache of cast weights would go stale inside a captured step.
-            with torch.autocast(rows.device.type, torch.bfloat16, self.bfloat16 and self.training, False):
+            with torch.autocast(rows.device.type, torch.bfloat16, self.low_precision and self.training, False):
                 outputs.append(member(rows).to(inputs.dtype))
         return torch.stack(outputs)
 

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 
 from rgm_sdrl.errors import InputError, check_count
 from rgm_sdrl.networks.base import ModuleSpec, Shape
+from rgm_sdrl.networks.batch_norm import BatchNorm
 
 
 def _unit(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     nn.init.kaiming_normal_(convolution.weight, mode="fan_out")
-    return [nn.BatchNorm2d(inputs), nn.ReLU(inplace=True), convolution]
+    return [BatchNorm(inputs), nn.ReLU(inplace=True), convolution]
 
 
 class _Bottleneck(nn.Module):
@@ -64,7 +65,7 @@ class DenseNet(ModuleSpec):
                 norm, relu, convolution = _unit(channels, channels // 2, 1)
                 stages.append(nn.Sequential(norm, relu, nn.AvgPool2d(2), convolution))
                 channels //= 2
-        stages.append(nn.Sequential(nn.BatchNorm2d(channels), nn.ReLU(), _Head(channels, math.prod(out_shape))))
+        stages.append(nn.Sequential(BatchNorm(channels), nn.ReLU(), _Head(channels, math.prod(out_shape))))
         return nn.Sequential(*stages)
 
 

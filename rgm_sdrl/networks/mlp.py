@@ -74,7 +74,7 @@ class StackedMLP(Network):
         super().__init__(spec, in_shape, out_shape, replicas)
         widths = [math.prod(in_shape), *spec.hidden, math.prod(out_shape)]
         self.layers = nn.ModuleList(_Layer(replicas, *pair, spec.bias) for pair in pairwise(widths))
-        self.activations = [spec.activation] * len(spec.hidden) + [spec.output]
+        self.activations = [*[spec.activation] * len(spec.hidden), spec.output]
 
     def replica_tensors(self, index: int) -> list[Tensor]:
         return [tensor[index] for tensor in self.state_dict().values()]

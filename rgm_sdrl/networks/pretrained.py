@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -71,5 +72,5 @@ class Pretrained(ModuleSpec):
                 f"cannot load the weights of {self.name!r} ({type(error).__name__}); "
                 "check the connection to huggingface.co, or choose another network.name"
             ) from error
-        width = getattr(backbone, "head_hidden_size", None) or backbone.num_features
+        width: Any = getattr(backbone, "head_hidden_size", None) or backbone.num_features
         return nn.Sequential(_Resize(self.size), backbone, SpinalHead(width, self.head_width, math.prod(out_shape)))

@@ -1,6 +1,7 @@
 """Maps both ways between two unpaired clouds."""
 
 import copy
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,21 +9,23 @@ import torch
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
 
-from rgm_sdrl.errors import check_choice, check_count
+from rgm_sdrl.errors import AmbiguousAlignmentWarning, check_choice, check_count
 from rgm_sdrl.estimators.base import Estimator, Seeds, apply_network, at_snapshots
 from rgm_sdrl.measures.names import as_costs, as_discrepancy
 from rgm_sdrl.networks import MLP, as_network
-from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.networks.base import Network, seeded
 from rgm_sdrl.rgm import warm_start
 from rgm_sdrl.rgm.clouds import Cloud, check_pairs, encoded_cloud, fit_cloud
 from rgm_sdrl.rgm.objective import Objective, RGMLearner, multipliers
-from rgm_sdrl.rgm.restarts import score_maps, select_restart
+from rgm_sdrl.rgm.restarts import Standings, score_maps
 from rgm_sdrl.training.batches import Rows, combined
 from rgm_sdrl.training.loop import train
 from rgm_sdrl.training.optimizers import Adam, as_optimizer
 from rgm_sdrl.training.trainer import Plan, Trainer, as_trainer
 
 EVALUATION_ROWS = 20_000
+# After this many steps, warm-started restarts that repeat a better one, or trail far behind, are dropped.
+_TRIAL_STEPS = 50
 
 
 class RGMAligner(Estimator):
@@ -41,6 +44,9 @@ class RGMAligner(Estimator):
     >>> aligner.transform(X).shape, aligner.inverse_transform(Y).shape
     ((60, 3), (80, 1))
     """
+
+    forward_: Network
+    backward_: Network
 
     def __init__(
         self,
@@ -80,7 +86,7 @@ class RGMAligner(Estimator):
             fit_cloud(Y, "Y", self.scale, weights_y),
         )
         pairs = check_pairs(pairs, len(x), len(y))
-        plan, device = trainer.planned(max(len(x), len(y)), steps=1000, batch_size=128), trainer.torch_device()
+        plan, device = trainer.planned(max(len(x), len(y)), steps=600, batch_size=128), trainer.torch_device()
         learner = self._learner(x, y, device, seeds())
         if self.init == "gw":
             self._warm_start(learner, x, y, pairs, plan, seeds())
@@ -93,25 +99,34 @@ class RGMAligner(Estimator):
         if pairs is not None:
             paired = {"paired_x": x.points[pairs[:, 0]], "paired_y": y.points[pairs[:, 1]]}
             sources.append(Rows(paired, [len(pairs)], plan.batch_size, seeds()))
+        self.n_diverged_ = 0
+        if self.init == "gw" and self.n_init > 1:
+            trial = train(learner, combined(*sources), plan.preliminary(min(_TRIAL_STEPS, plan.steps)), seeds())
+            standings = Standings.of(learner, trial, x, y, paired, rows=512)
+            learner, self.n_diverged_ = learner.narrowed(standings.finalists()), standings.diverged
         history = train(learner, combined(*sources), plan, seeds())
-        selection = select_restart(learner, history, x, y, {name: rows[None] for name, rows in paired.items()})
+        standings = Standings.of(learner, history, x, y, paired, rows=2000 if learner.forward.replicas > 1 else 512)
 
         def with_current_maps(aligner: Self) -> Self:
-            aligner.forward_ = learner.forward.replica(selection.best)
-            aligner.backward_ = learner.backward.replica(selection.best)
+            aligner.forward_ = learner.forward.replica(standings.best)
+            aligner.backward_ = learner.backward.replica(standings.best)
             return aligner
 
         self.encoding_x_, self.encoding_y_, self.objective_ = encoding_x, encoding_y, learner.objective
-        self.history_, self.n_steps_ = history.frame(selection.best), history.step
-        self.restart_scores_ = selection.scores.numpy()
-        self.n_diverged_ = int(np.isinf(self.restart_scores_).sum())
-        self.ambiguous_ = selection.rival is not None
+        self.history_, self.n_steps_ = history.frame(standings.best), history.step
+        self.restart_scores_, self.n_diverged_ = standings.scores.numpy(), self.n_diverged_ + standings.diverged
+        rival = standings.rival_score() if warn else None
+        self.ambiguous_ = rival is not None
         self._describe_input(encoding_x)
         self.snapshots_: dict[int, Self] = {}
         self.snapshots_ = at_snapshots(learner, history, lambda: with_current_maps(copy.copy(self)))
         with_current_maps(self)
-        if warn:
-            selection.warn()
+        if rival is not None:
+            message = (
+                f"a clearly different alignment scores nearly as well ({rival:.3g} against "
+                f"{self.restart_scores_.min():.3g}), so this one may be mirrored or permuted; give a few known pairs"
+            )
+            warnings.warn(message, AmbiguousAlignmentWarning, stacklevel=3)
 
     def _learner(self, x: Cloud, y: Cloud, device: torch.device, seed: int) -> RGMLearner:
         weights, restarts = multipliers(self), check_count("n_init", self.n_init)

@@ -57,11 +57,16 @@ class GromovProblem:
             rows, columns = (rng.choice(len(side), anchors, replace=False) for side in (self.p, self.q))
             yield self.plan_for(cdist(self.cost_x[:, rows], self.cost_y[:, columns], "sqeuclidean"))
 
-    def descend(self, start: np.ndarray, mismatch: np.ndarray | None = None) -> tuple[float, np.ndarray]:
+    def descend(
+        self, start: np.ndarray, mismatch: np.ndarray | None = None, tolerance: float = 1e-9
+    ) -> tuple[float, np.ndarray]:
         """The local minimum below `start`, of GW plus the linear cost `mismatch`, and its plan."""
         import ot
 
-        costs, options = (self.cost_x, self.cost_y, self.p, self.q), {"G0": start, "symmetric": True}
+        costs, options = (
+            (self.cost_x, self.cost_y, self.p, self.q),
+            {"G0": start, "symmetric": True, "tol_rel": tolerance},
+        )
         with warnings.catch_warnings(action="ignore"):
             if mismatch is None:
                 plan = ot.gromov.gromov_wasserstein(*costs, numItermaxEmd=10**7, **options)

@@ -86,6 +86,11 @@ class RGMLearner(MapLearner):
         self.objective = objective
         self.static &= objective.discrepancy.static
 
+    def narrowed(self, restarts: Sequence[int]) -> "RGMLearner":
+        """A learner of these restarts alone, with a fresh optimizer."""
+        forward, backward = self.forward.subset(restarts), self.backward.subset(restarts)
+        return RGMLearner(forward, backward, self.objective, self.optimizers["maps"].spec)
+
     def step(self, batch: Batch) -> dict[str, Tensor]:
         x, y = batch["x"], batch["y"]
         terms = self.objective(Coupling(JoinedSample(x, self.forward(x)), JoinedSample(self.backward(y), y)))

@@ -1,12 +1,11 @@
-"""Scores maps on whole clouds, and picks the best restart without labels."""
+"""Scores maps on whole clouds, and compares restarts without labels."""
 
-import warnings
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from rgm_sdrl.errors import AmbiguousAlignmentWarning, DivergedError
+from rgm_sdrl.errors import DivergedError
 from rgm_sdrl.measures.coupling import Coupling, JoinedSample
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rgm.clouds import Cloud
@@ -14,9 +13,8 @@ from rgm_sdrl.rgm.objective import Objective, RGMLearner
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch
 
-_SELECTION_ROWS = 2000
-# Two alignments clearly differ when F's images are this share of the variance apart; unrelated maps are 2.
-_CLEARLY_DIFFERENT = 0.5
+# Distances between two restarts' images of X, as shares of the variance of Y. Unrelated maps are 2 apart.
+_SAME, _CLEARLY_DIFFERENT = 0.05, 0.5
 
 
 @torch.no_grad()
@@ -28,49 +26,69 @@ def score_maps(objective: Objective, forward: Network, backward: Network, x: Clo
     return objective(Coupling(*samples, tile=tile))
 
 
-@dataclass(frozen=True)
-class Selection:
-    best: int
+@dataclass
+class Standings:
+    """The restarts of a learner as they stand now, judged on at most `rows` rows of each cloud."""
+
+    learner: RGMLearner
+    x: Cloud
+    y: Cloud
     #: Each restart's Lagrangian, plus its error on the known pairs; infinite if it diverged.
     scores: Tensor
-    #: The best restart that clearly differs from `best` and scores nearly as well, if any.
-    rival: int | None = None
+    #: `[restarts, restarts]`: how far apart their maps are.
+    distances: Tensor
 
-    def warn(self) -> None:
-        if self.rival is not None:
-            message = (
-                f"a clearly different alignment scores nearly as well ({self.scores[self.rival]:.3g} against "
-                f"{self.scores[self.best]:.3g}), so this one may be mirrored or permuted; give a few known pairs"
-            )
-            warnings.warn(message, AmbiguousAlignmentWarning, stacklevel=4)
+    @classmethod
+    @torch.no_grad()
+    def of(cls, learner: RGMLearner, history: History, x: Cloud, y: Cloud, paired: Batch, rows: int) -> "Standings":
+        forward, backward = learner.forward.eval(), learner.backward.eval()
+        x, y = x.at_most(rows), y.at_most(rows)
+        scores = score_maps(learner.objective, forward, backward, x, y)["lagrangian"]
+        if paired:
+            scores = scores + learner.pair_error(paired["paired_x"][None], paired["paired_y"][None])
+        scores = scores.cpu().double().nan_to_num(torch.inf, torch.inf)
+        scores[list(history.diverged)] = torch.inf
+        if not scores.isfinite().any():
+            raise DivergedError(history.step)
+        images = forward(x.points[None]).flatten(1)
+        distances = torch.cdist(images, images).square() / (len(x) * y.points.var(0).sum())
+        return cls(learner, x, y, scores, distances.cpu())
 
+    @property
+    def best(self) -> int:
+        return int(self.scores.argmin())
 
-def _standard_errors(learner: RGMLearner, x: Cloud, y: Cloud, best: int) -> Tensor:
-    """How far sampling alone moves the gap between each restart's Lagrangian and the best one's."""
-    sizes = [min(max(len(cloud) // 4, 2), 200) for cloud in (x, y)]
-    parts = ((x.at_most(sizes[0], 2 * seed), y.at_most(sizes[1], 2 * seed + 1)) for seed in range(12))
-    scores = torch.stack(
-        [score_maps(learner.objective, learner.forward, learner.backward, *part)["lagrangian"] for part in parts]
-    )
-    return (scores - scores[:, best, None]).std(0).cpu() * (min(sizes) / min(len(x), len(y))) ** 0.5
+    @property
+    def diverged(self) -> int:
+        return int(self.scores.isinf().sum())
 
+    def _close_behind(self, candidates: Tensor, share: float) -> Tensor:
+        """Those that trail the best by less than `share` of its score, or than two standard errors."""
+        gaps, candidates = self.scores - self.scores[self.best], candidates & self.scores.isfinite()
+        close = gaps <= share * self.scores[self.best]
+        if (candidates & ~close).any():
+            close |= gaps <= 2 * self._standard_errors()
+        return candidates & close
 
-@torch.no_grad()
-def select_restart(learner: RGMLearner, history: History, x: Cloud, y: Cloud, paired: Batch) -> Selection:
-    forward, backward = learner.forward.eval(), learner.backward.eval()
-    x, y = x.at_most(_SELECTION_ROWS), y.at_most(_SELECTION_ROWS)
-    scores = score_maps(learner.objective, forward, backward, x, y)["lagrangian"]
-    if paired:
-        scores = scores + learner.pair_error(paired["paired_x"], paired["paired_y"])
-    scores = scores.cpu().double().nan_to_num(torch.inf, torch.inf)
-    scores[list(history.diverged)] = torch.inf
-    best = int(scores.argmin())
-    if not scores[best].isfinite():
-        raise DivergedError(history.step)
+    def _standard_errors(self) -> Tensor:
+        """How far sampling alone moves each restart's gap to the best, from its spread over subsamples."""
+        learner, smaller = self.learner, min(len(self.x), len(self.y))
+        rows = min(max(smaller // 4, 2), 128)
+        parts = ((self.x.at_most(rows, 2 * seed), self.y.at_most(rows, 2 * seed + 1)) for seed in range(12))
+        terms = (score_maps(learner.objective, learner.forward, learner.backward, *part) for part in parts)
+        scores = torch.stack([term["lagrangian"] for term in terms])
+        return (scores - scores[:, self.best, None]).std(0).cpu() * (rows / smaller) ** 0.5
 
-    images = forward(x.points[None])
-    distances = (images - images[best]).square().sum(-1).mean(-1) / y.points.var(0).sum()
-    rivals = (distances.cpu() > _CLEARLY_DIFFERENT) & scores.isfinite()
-    if rivals.any():
-        rivals &= scores - scores[best] <= (3 * _standard_errors(learner, x, y, best)).clamp_min(0.1 * scores[best])
-    return Selection(best, scores, int(scores.where(rivals, torch.inf).argmin()) if rivals.any() else None)
+    def finalists(self) -> list[int]:
+        """The restarts worth training on: those that may still win, and are no copy of a better one."""
+        distinct: list[int] = []
+        for restart in self.scores.argsort().tolist():
+            if (self.distances[restart, distinct] > _SAME).all():
+                distinct.append(restart)
+        contending = self._close_behind(torch.isin(torch.arange(len(self.scores)), torch.tensor(distinct)), share=1.0)
+        return [restart for restart in distinct if contending[restart]]
+
+    def rival_score(self) -> float | None:
+        """The score of an alignment that clearly differs from the best and is nearly as good, if there is one."""
+        rivals = self._close_behind(self.distances[self.best] > _CLEARLY_DIFFERENT, share=0.1)
+        return float(self.scores[rivals].min()) if rivals.any() else None

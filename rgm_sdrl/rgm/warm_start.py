@@ -18,7 +18,7 @@ LANDMARKS = 40
 STARTS = 100
 STEPS = 100
 # Two plans differ when their maps are this share of the cloud's variance apart.
-_DISTINCT = 0.1
+_DISTINCT = 0.25
 
 
 def _landmarks(cloud: Cloud, seed: int) -> tuple[Tensor, np.ndarray]:
@@ -56,7 +56,9 @@ def landmark_targets(
             to_y = objective.cost_y(centres_y, y.points[pairs[:, 1]].double())
             mismatch = cdist(to_x, to_y, "sqeuclidean") / len(pairs)
             starts.append(problem.plan_for(mismatch))
-        minima = sorted((problem.descend(start, mismatch) for start in starts), key=lambda minimum: minimum[0])
+        minima = sorted(
+            (problem.descend(start, mismatch, tolerance=1e-2) for start in starts), key=lambda minimum: minimum[0]
+        )
     plans = torch.from_numpy(np.stack(_distinct([plan for _, plan in minima], centres_y.numpy(), count)))
     mass_x, mass_y = torch.from_numpy(p), torch.from_numpy(q)
     targets = {

@@ -90,7 +90,7 @@ class SDRL(NeuralReducer):
             self._train(models, folds, folds[0].check_components(self.n_components))
             return
         for model, fold in zip(models, folds):
-            vars(model).update(vars(self._smallest_sufficient(fold)))
+            model.__dict__.update(vars(self._smallest_sufficient(fold)))
 
     def _smallest_sufficient(self, fold: Fold) -> Self:
         """Add features until twice in a row they explain under 1% more of the held-out y's variance."""

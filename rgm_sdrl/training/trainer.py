@@ -33,8 +33,7 @@ class Trainer(BaseEstimator):
         check_choice("trainer.device", self.device, ("auto", "cpu", "cuda", "mps"))
         if self.device == "auto":
             return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        available = {"cpu": lambda: True, "cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
-        if not available[self.device]():
+        if not getattr(torch, self.device).is_available():
             raise InputError(f"trainer.device={self.device}, but torch finds no such GPU; use trainer.device=cpu")
         return torch.device(self.device)
 

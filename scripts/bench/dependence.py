@@ -13,12 +13,12 @@ def _data() -> tuple[np.ndarray, np.ndarray]:
     return z, z[:, :2] ** 2 + rng.standard_normal((len(z), 2), dtype=np.float32)
 
 
-def ours() -> tuple[float, float]:
+def ours(double: bool = False) -> tuple[float, float]:
     import torch
 
     from rgm_sdrl.measures import distance_covariance
 
-    z, y = map(torch.from_numpy, _data())
+    z, y = (torch.from_numpy(part).to(torch.float64 if double else torch.float32) for part in _data())
 
     def value_and_gradient() -> float:
         value = distance_covariance(z.requires_grad_(), y)
@@ -40,5 +40,6 @@ def dcov(device: str) -> Iterator[Row]:
     ((mine, value), memory), ((theirs, expected), their_memory) = (
         in_fresh_process(__name__, c) for c in ("ours()", "peer()")
     )
-    quality = f"{value:.6f} against {expected:.6f}; peak {memory:.2f} GB against {their_memory:.1f} GB"
+    quality = f"in float32, {value:.5f} against {expected:.5f} (ours in float64: {ours(double=True)[1]:.5f})"
+    quality += f"; peak {memory:.2f} GB against {their_memory:.1f} GB"
     yield Row("Distance covariance and gradient, n = 20,000", "dcor, value only", mine, theirs, quality)

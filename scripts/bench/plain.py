@@ -31,10 +31,10 @@ def mmd_penalties(x: Tensor, fx: Tensor, by: Tensor, y: Tensor) -> Tensor:
     return joint + marginal_x + marginal_y
 
 
-def sinkhorn_penalties(x: Tensor, fx: Tensor, by: Tensor, y: Tensor) -> Tensor:
+def sinkhorn_penalties(x: Tensor, fx: Tensor, by: Tensor, y: Tensor, scaling: float = 0.5) -> Tensor:
     from geomloss import SamplesLoss
 
-    loss = SamplesLoss(blur=math.sqrt(1e-4 / 2), backend="tensorized")
+    loss = SamplesLoss(blur=math.sqrt(1e-4 / 2), scaling=scaling, backend="tensorized")
     return 2 * (loss(torch.cat([x, fx], 1), torch.cat([by, y], 1)) + loss(x, by) + loss(fx, y))
 
 

@@ -41,20 +41,20 @@ class _Race:
         self.backward = plain.mlp([784, 50, 50, width], nn.ReLU).to(device)
         self.optimizer = torch.optim.Adam([*self.forward.parameters(), *self.backward.parameters()], 0.005)
 
-    def _plain_loss(self, *points: torch.Tensor) -> torch.Tensor:
+    def _plain_loss(self, *points: torch.Tensor, **options: float) -> torch.Tensor:
         x, fx, by, y = points
-        return plain.rgm_cost(x, fx, by, y, self.moments) + self.lam * self.penalties(*points)
+        return plain.rgm_cost(x, fx, by, y, self.moments) + self.lam * self.penalties(*points, **options)
 
     def plain_step(self) -> torch.Tensor:
         x, y = (cloud[torch.randint(len(cloud), (256,), device=cloud.device)] for cloud in (self.x, self.y))
         return plain.descend(self.optimizer, self._plain_loss(x, self.forward(x), self.backward(y), y))
 
-    def agreement(self) -> str:
+    def gap(self, **options: float) -> str:
+        """How far our next step's loss is from the plain one's, on the same batch and weights."""
         learner, batch = self.ours.learner, self.ours.batches(self.ours.count + 1)
         x, y = batch["x"], batch["y"]
-        theirs = self._plain_loss(x[0], learner.forward(x)[0], learner.backward(y)[0], y[0]).item()
-        ours = self.ours()[0].item()
-        return f"loss on one batch {ours:.4f} against {theirs:.4f} ({abs(ours / theirs - 1):.2%} apart)"
+        theirs = self._plain_loss(x[0], learner.forward(x)[0], learner.backward(y)[0], y[0], **options).item()
+        return f"{abs(self.ours()[0].item() / theirs - 1):.2%}"
 
 
 def _matrix_products(device: str) -> Callable[[], object]:
@@ -70,7 +70,7 @@ def _matrix_products(device: str) -> Callable[[], object]:
 def mmd(device: str) -> Iterator[Row]:
     race = _Race(device, 2, 100, MMD(RBF("dim")), plain.mmd_penalties)
     ours, theirs, products = step_times(race.ours, race.plain_step, _matrix_products(device), calls=60)
-    yield Row("RGM step, MNIST, MMD", "plain PyTorch", ours, theirs, race.agreement())
+    yield Row("RGM step, MNIST, MMD", "plain PyTorch", ours, theirs, f"losses {race.gap()} apart")
     if device == "cpu":
         yield Row("the same", "its matrix products alone", ours, products)
 
@@ -78,7 +78,8 @@ def mmd(device: str) -> Iterator[Row]:
 def wasserstein(device: str) -> Iterator[Row]:
     race = _Race(device, 4, 1, Wasserstein(), plain.sinkhorn_penalties)
     ours, theirs = step_times(race.ours, race.plain_step, calls=15)
-    yield Row("RGM step, MNIST, Wasserstein", "three GeomLoss calls", ours, theirs, race.agreement())
+    quality = f"losses {race.gap()} apart; {race.gap(scaling=0.95)} with GeomLoss annealed slowly (scaling=0.95)"
+    yield Row("RGM step, MNIST, Wasserstein", "three GeomLoss calls", ours, theirs, quality)
 
 
 def solve(rows: int, solver: str = "structured") -> tuple[float, float]:

@@ -4,6 +4,7 @@ from torch import nn
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.networks import MLP, DenseNet, Pretrained, as_network
+from rgm_sdrl.networks.batch_norm import BatchNorm
 from rgm_sdrl.networks.densenet import ImageDecoder
 from rgm_sdrl.networks.pretrained import SpinalHead
 
@@ -63,3 +64,18 @@ def test_a_wrong_factory_is_explained():
         as_network("network", nn.Linear(2, 2), MLP())
     with pytest.raises(InputError, match=r"shape \(9,\)"):
         as_network("network", lambda inputs, _: nn.Linear(inputs, 9), MLP()).build((3,), (2,))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.04)])
+@pytest.mark.parametrize("shape", [(16, 24, 6, 6), (3, 5, 7, 7)])
+def test_the_folded_batch_norm_is_torchs(dtype, tolerance, shape, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    torch.manual_seed(0)
+    maps = (2 * torch.randn(shape) + 1).to(dtype, memory_format=torch.channels_last).requires_grad_()
+    upstream, results = (torch.randn(shape) + maps.detach() / 4).to(dtype), []
+    for norm in (BatchNorm(shape[1]), nn.BatchNorm2d(shape[1])):
+        norm.weight.data = torch.linspace(-1, 2, shape[1])
+        output = norm(maps)
+        results.append([output, *torch.autograd.grad(output, [maps, *norm.parameters()], upstream), *norm.buffers()])
+    assert "Folded" in results[0][0].grad_fn.name()
+    torch.testing.assert_close(*results, atol=tolerance, rtol=tolerance)

@@ -1,5 +1,6 @@
 """The look of every figure, and how it is saved."""
 
+import logging
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from rgm_sdrl import storage
 
@@ -19,7 +21,7 @@ _STYLE: Any = {
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "legend.fontsize": 8,
     "legend.framealpha": 0.85,
     "legend.edgecolor": "none",
@@ -34,6 +36,7 @@ def literal(text: Any) -> str:
 
 @contextmanager
 def styled() -> Iterator[None]:
+    logging.getLogger("fontTools").setLevel(logging.ERROR)  # it remarks on the dates of matplotlib's own fonts
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Data has no positive values")
         yield

@@ -76,7 +76,7 @@ class Reduction:
         return outcome
 
     def _linear_scores(self, components: int) -> dict[str, float]:
-        results = {}
+        results: dict[str, float] = {}
         for name, baseline in (("pca", PCA(components)), ("sir", SIR(components))):
             baseline.response = getattr(self.estimator, "response", "auto")
             judged = [_judge(baseline.fit(*split[:2]), *split)[0] for split in self.splits]
