@@ -23,7 +23,7 @@ class LinearReducer(Reducer):
 
     def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Any, Any]]) -> None:
         for model, (X, y) in zip(models, data):
-            fold = Fold.of(X, y, self.response, standardize=True, dtype=float)
+            fold = Fold.of(X, y, self.response, "columns", dtype=float)
             fold.x = fold.x.reshape(len(fold.x), -1)
             model.directions_ = self._directions(fold)
             model._adopt(fold, model.directions_.shape[1])

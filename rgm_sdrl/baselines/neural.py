@@ -50,7 +50,7 @@ class _HeadReducer(NeuralReducer):
     def _terms(self, batch: Batch, features: Tensor, output: Tensor) -> dict[str, Tensor]: ...
 
     def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Any, Any]]) -> None:
-        folds = [Fold.of(X, y, self.response, standardize=True) for X, y in data]
+        folds = [Fold.of(X, y, self.response, "columns") for X, y in data]
         if not alike(folds):
             for model, (X, y) in zip(models, data):
                 model.fit(X, y)

@@ -14,7 +14,7 @@ from rgm_sdrl.errors import InputError
 
 MAX_CATEGORIES = 100
 _BLOCK_VALUES = 4_000_000
-Scaling = Literal["none", "cloud", "columns", "range"]
+Scaling = Literal["none", "cloud", "columns", "tempered", "range"]
 
 
 def to_host(data: Any) -> Any:
@@ -152,6 +152,9 @@ class Encoding:
         if not pixels:
             self.centre = np.where(constant, array[0], self.centre)
         self.scale = np.where(constant, 0.0, np.sqrt(variances.sum() if scaling == "cloud" else variances))
+        if scaling == "tempered" and not pixels:  # a column that is nearly always the same would be blown up
+            spans = array.max(0).astype(float) - array.min(0)
+            self.scale = np.clip(spans / 6, self.scale, 5 * self.scale)
         if self.categories:  # standardizing an indicator would make a rare category an outlier
             indicators = np.concatenate([[False] if c is None else [True] * len(c) for c in self.categories])
             self.scale[indicators & ~constant] = 0.5

@@ -47,7 +47,7 @@ class NeuralReducer(Reducer, ABC):
         return plan
 
     def _spec(self, fold: Fold) -> NetworkSpec:
-        return as_network("network", self.network, DenseNet() if fold.x.ndim > 2 else MLP((128, 64)))
+        return as_network("network", self.network, DenseNet() if fold.x.ndim > 2 else MLP((128, 64), "leaky_relu"))
 
     @staticmethod
     def _build(spec: NetworkSpec, shapes: tuple[Shape, Shape], replicas: int, plan: Plan, seed: int) -> Network:

@@ -40,6 +40,7 @@ _MODULE_CLASSES = {
     "rgm.objective": "Objective",
     "rgm.sampler": "RGMSampler",
     "sdrl.estimator": "SDRL",
+    "sdrl.gaussianizer": "Gaussianizer",
     "training.optimizers": "Adam SGD",
     "training.trainer": "Trainer",
 }

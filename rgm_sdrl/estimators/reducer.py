@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from rgm_sdrl.errors import InputError, check_count
 from rgm_sdrl.estimators import scores
 from rgm_sdrl.estimators.base import Estimator
-from rgm_sdrl.estimators.encoding import Encoding
+from rgm_sdrl.estimators.encoding import Encoding, Scaling
 from rgm_sdrl.estimators.response import Response
 from rgm_sdrl.measures.dependence import MIN_ROWS
 
@@ -28,12 +28,12 @@ class Fold:
     y: np.ndarray
 
     @classmethod
-    def of(cls, X: Any, y: Any, response: str, standardize: bool, dtype: Any = np.float32) -> "Fold":
-        encoding = Encoding.fit(X, "columns" if standardize else "none", mixed=True)
+    def of(cls, X: Any, y: Any, response: str, scaling: Scaling, dtype: Any = np.float32) -> "Fold":
+        encoding = Encoding.fit(X, scaling, mixed=True)
         x = encoding.encode(X, dtype=dtype)
         if len(x) < MIN_ROWS:
             raise InputError(f"X has {len(x)} rows, but at least {MIN_ROWS} are needed")
-        fitted = Response.fit(y, len(x), response, standardize)
+        fitted = Response.fit(y, len(x), response, standardize=scaling != "none")
         return cls(encoding, fitted, x, fitted.encode(y).astype(dtype))
 
     def check_components(self, count: Any) -> int:

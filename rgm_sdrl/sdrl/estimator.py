@@ -9,11 +9,13 @@ import torch
 from sklearn.base import clone
 
 from rgm_sdrl.errors import InputError, check_number
-from rgm_sdrl.estimators.base import Seeds
+from rgm_sdrl.estimators.base import Seeds, apply_network, subsample
+from rgm_sdrl.estimators.encoding import Scaling
 from rgm_sdrl.estimators.neural import NeuralReducer, alike, require_classes
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.names import as_discrepancy
 from rgm_sdrl.networks import MLP, as_network
+from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.linear_fallback import linear_network
 from rgm_sdrl.sdrl.objective import REGULARIZERS, SDRLLearner
 from rgm_sdrl.sdrl.pulls import REFERENCES, DirectPull, ParticleFlow, Pull
@@ -45,6 +47,7 @@ class SDRL(NeuralReducer):
     settings_: dict[str, Any]
     best_step_: int
     linear_: bool
+    gaussianizer_: Gaussianizer | None
 
     def __init__(
         self,
@@ -80,8 +83,9 @@ class SDRL(NeuralReducer):
         self.validation_fraction, self.trainer, self.random_state = validation_fraction, trainer, random_state
 
     def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Any, Any]]) -> None:
-        standardize = named_recipe(self.recipe, 1, False, False).overridden(self).standardize
-        folds = [Fold.of(X, y, self.response, standardize) for X, y in data]
+        recipe = named_recipe(self.recipe, 1, images=False, classes=False).overridden(self)
+        scaling: Scaling = "none" if not recipe.standardize else "tempered" if recipe.regularize else "columns"
+        folds = [Fold.of(X, y, self.response, scaling) for X, y in data]
         if not alike(folds):
             for model, (X, y) in zip(models, data):
                 model.fit(X, y)
@@ -134,7 +138,7 @@ class SDRL(NeuralReducer):
             replica = index * variants
             if stopping:
                 replica += int(stopping.losses[replica : replica + variants].argmin())
-            model.settings_, model.linear_ = asdict(recipe), False
+            model.settings_, model.linear_, model.gaussianizer_ = asdict(recipe), False, None
             model.best_step_ = int(stopping.steps[replica]) if stopping else history.step
             model._adopt_network(fold, learner, history, replica, stopping.best if stopping else learner.features)
             errors.append(model._validate(fold, *parts[index], guarded) if parts else None)
@@ -147,9 +151,17 @@ class SDRL(NeuralReducer):
             return errors
         linear_errors = prediction_errors(linear_network(training, self.n_components_), training, held_out)
         if clearly_better(errors, linear_errors):
+            if self.settings_["reference"] == "gaussian":
+                self.gaussianizer_ = Gaussianizer.fit(
+                    apply_network(self.network_, fold.x[subsample(len(fold.x), 20_000)])
+                )
             return errors
         self.network_, self.linear_ = linear_network(fold, self.n_components_), True
         return linear_errors
+
+    def _features(self, x: np.ndarray) -> np.ndarray:
+        features = super()._features(x)
+        return features if self.gaussianizer_ is None else self.gaussianizer_(features)
 
     def _source(self, folds: Sequence[Fold], components: int, recipe: Recipe, plan: Plan, seeds: Seeds) -> Source:
         rows, size = self._batches(folds, plan, seeds)
@@ -180,7 +192,7 @@ class SDRL(NeuralReducer):
             sample = torch.from_numpy(REFERENCES[recipe.reference](np.random.default_rng(0), (1000, *code)))
             return DirectPull(as_discrepancy(self.discrepancy).fit(sample, sample))
         spec = as_network("critic", self.critic, MLP((64, 128, 64), "leaky_relu"))
-        optimizer = as_optimizer("critic_optimizer", self.critic_optimizer, recipe.critic_lr, recipe.schedule)
+        optimizer = as_optimizer("critic_optimizer", self.critic_optimizer, recipe.critic_lr, "constant")
         milestones = check_milestones("step_milestones", self.step_milestones)
         critic = self._build(spec, (code, (1,)), replicas, plan, seed)
         return ParticleFlow(recipe.pull, critic, optimizer, step_sizes(self.step_size, milestones), milestones)

@@ -49,8 +49,13 @@ def named_recipe(name: str, components: int, images: bool, classes: bool) -> Rec
         return Recipe("dcor", lam=1 / components, standardize=True, schedule="cosine")
     if name == "stable":
         return Recipe(standardize=True, schedule="cosine", critic_lr=1e-2)
-    direct = Recipe("dcor", pull="direct", lam=3.0, standardize=True, schedule="cosine", lr=3e-3)
-    return direct if images else replace(direct, validation_fraction=0.15, regularize=True)
+    direct = Recipe("dcor", pull="direct", standardize=True, schedule="cosine")
+    # Distance correlation draws each class to a point, so classes need the stronger pull.
+    return (
+        direct
+        if images
+        else replace(direct, lam=3.0 if classes else 1.0, lr=5e-3, validation_fraction=0.15, regularize=True)
+    )
 
 
 def step_sizes(value: Any, milestones: tuple[float, ...]) -> tuple[float, ...]:

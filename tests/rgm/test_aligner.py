@@ -33,16 +33,15 @@ def test_a_rotated_rescaled_copy_is_aligned_on_new_points(device):
 
 
 def test_a_mirror_symmetry_is_reported_and_pairs_settle_it():
-    angle = np.random.default_rng(0).uniform(0, np.pi, 400)
+    angle = np.sort(np.random.default_rng(0).uniform(0, np.pi, 400))
     x = np.column_stack([np.cos(angle), np.sin(angle)])
     y = x @ [[0, 2, 1], [2, 0, 0]]
     aligner = RGMAligner(n_init=4, trainer=Trainer(steps=300), random_state=0)
     with pytest.warns(AmbiguousAlignmentWarning, match="known pairs"):
         aligner.fit(x, y)
-    ends = angle.argmin(), angle.argmax()
-    for partners, mirror in ((ends, [1, 1]), (ends[::-1], [-1, 1])):
-        aligner.fit(x, y, pairs=list(zip(ends, partners)))
-        assert not aligner.ambiguous_ and score(aligner, x, x * mirror @ [[0, 2, 1], [2, 0, 0]]) < 0.05
+    for pairs, partners in (([(0, 0), (399, 399)], y), ([(0, 399), (399, 0)], y[::-1])):
+        aligner.fit(x, y, pairs=pairs)
+        assert not aligner.ambiguous_ and score(aligner, x, partners) < 0.05
 
 
 def test_rows_of_weight_zero_are_ignored_on_both_sides():

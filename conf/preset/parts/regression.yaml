@@ -17,6 +17,6 @@ step_sizes:
 trainer:
   batch_size: 64
 budgets:
-  quick: {epochs: 100}
+  quick: {epochs: 500}
   paper: {epochs: 500}
 paper_network: {hidden: [16, 8]}

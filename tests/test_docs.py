@@ -1,0 +1,58 @@
+"""The code in the README and the docs runs, and does what the text says."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+from rgm_sdrl import load
+from rgm_sdrl.errors import InputError
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
+
+
+def run_page(page, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    script = folder / "page.py"
+    script.write_text("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)))
+    return runpy.run_path(str(script))
+
+
+def test_the_readmes_examples(tmp_path, monkeypatch):
+    names = run_page("README.md", tmp_path, monkeypatch)
+    assert names["in_y"].shape == (1000, 10) and names["features"].shape == (1797, 2)
+
+
+def test_the_alignment_guide(tmp_path, monkeypatch):
+    names = run_page("docs/aligning.md", tmp_path, monkeypatch)
+    assert (names["partners"] == range(len(names["partners"]))).mean() > 0.8
+    assert list(names["samples"]) == ["length", "width", "height"]
+
+
+def test_the_reduction_guide(tmp_path, monkeypatch):
+    names = run_page("docs/reducing.md", tmp_path, monkeypatch)
+    assert names["accuracy"] > 0.93 and (names["reopened"].transform(names["X_test"]) == names["features"]).all()
+
+
+def test_the_extension_guide_from_outside_the_package(command, tmp_path, monkeypatch):
+    text = (ROOT / "docs/extending.md").read_text()
+    for name, content in re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", text, re.DOTALL):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    monkeypatch.syspath_prepend(tmp_path)
+    sampler, sweep = (command("", *shlex.split(line)) for line in re.findall(r"PYTHONPATH=. rgm-sdrl (.*)", text))
+    assert sampler.result["config"]["method"]["cost"]["_target_"] == "mine.Cauchy"
+    assert len(sweep.folders) == 2 and sweep.result["metrics"]["rmse"] < 1
+    samples = load(sampler.folder).sample(9)
+    with pytest.raises(InputError, match="your own Cauchy"):
+        load(sampler.folder).evaluate(samples)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
