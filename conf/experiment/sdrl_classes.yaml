@@ -4,9 +4,8 @@ defaults:
   - override /dataset: circles
   - _self_
 
-recipe: printed
-
 hydra:
   sweeper:
     params:
+      recipe: printed,stable
       dataset: circles,moons,gaussians3d

@@ -1,5 +1,5 @@
 # @package _global_
-# Not the paper's: wider networks and cosine decay, for a lower Lagrangian.
+# Not the paper's: wider networks, cosine decay and a third of the steps, for a lower Lagrangian.
 defaults:
   - parts/four_digits
   - /cost: rbf_dim
@@ -15,6 +15,6 @@ trainer:
   batch_size: 256
   snapshots: [0, 0.02, 0.05, 1]
 budgets:
-  quick: {steps: 12000}
-  paper: {epochs: 1000}
+  quick: {steps: 25000}
+  paper: {steps: 25000}
 paper_network: {hidden: [50, 50]}

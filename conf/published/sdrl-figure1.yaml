@@ -12,4 +12,5 @@ tables:
       - {label: six Gaussians, where: {dataset: gaussians3d}}
     rows:
       - {label: SDRL (printed), where: {recipe: printed}, metric: knn_accuracy, gaussian_ks: true}
-      - {label: raw points, metric: raw_knn_accuracy}
+      - {label: SDRL (stable), where: {recipe: stable}, metric: knn_accuracy, gaussian_ks: true}
+      - {label: raw points, where: {recipe: stable}, metric: raw_knn_accuracy}

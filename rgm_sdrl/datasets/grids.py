@@ -15,6 +15,7 @@ from rgm_sdrl.errors import InputError
 
 #: A number in either decimal convention.
 _NUMERIC = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 _PROBE_ROWS = 200
 Row = tuple[int, list[str]]
 
@@ -151,6 +152,9 @@ def read_grid(path: Path, options: ReadOptions) -> Grid:
     width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
     if len(rows) == 1 and not any(map(_NUMERIC.fullmatch, rows[0][1])):
         raise InputError(f"{path} has a header but no rows; give a file with rows of data")
+    line, last = rows[-1]
+    if _TOTAL.fullmatch(last[0]) and sum(cells[0] == last[0] for _, cells in rows) == 1:
+        raise InputError(f"row {line} of {path} is a summary ({last[0]!r}), not data; delete it")
     has_header = _has_header(rows, path, options) if options.header is None else options.header
     if has_header and len(rows[0][1]) == width - 1 and not any(cells[-1] for _, cells in rows[1:]):
         rows[0][1].append("")

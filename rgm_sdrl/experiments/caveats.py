@@ -12,7 +12,7 @@ def _length(config: Config, steps: int, rows: int) -> list[str]:
             return [f"shortened run: {steps:,} steps, where the paper trains {paper['epochs']:,} epochs"]
     elif "steps" in paper:
         if steps < paper["steps"]:
-            return [f"shortened run: {steps:,} steps, where the paper trains {paper['steps']:,}"]
+            return [f"shortened run: {steps:,} of {paper['steps']:,} steps"]
     elif config["trainer"]["steps"] == config["budgets"]["smoke"].get("steps"):
         return [f"shortened run: {steps:,} steps"]
     return []

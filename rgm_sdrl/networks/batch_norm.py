@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import batch_norm
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 _FOLD = 32
 
@@ -55,7 +56,7 @@ class BatchNorm(nn.BatchNorm2d):
     momentum: float
 
     def forward(self, input: Tensor) -> Tensor:
-        threaded = input.is_cpu and torch.get_num_threads() > 1
+        threaded = input.is_cpu and torch.get_num_threads() > 1 and not is_in_torch_dispatch_mode()  # not traced
         if not (self.training and threaded and input.is_contiguous(memory_format=torch.channels_last)):
             return super().forward(input)
         with torch.no_grad():

@@ -99,11 +99,11 @@ class RGMAligner(Estimator):
         if pairs is not None:
             paired = {"paired_x": x.points[pairs[:, 0]], "paired_y": y.points[pairs[:, 1]]}
             sources.append(Rows(paired, [len(pairs)], plan.batch_size, seeds()))
-        self.n_diverged_ = 0
+        diverged = 0
         if self.init == "gw" and self.n_init > 1:
             trial = train(learner, combined(*sources), plan.preliminary(min(_TRIAL_STEPS, plan.steps)), seeds())
             standings = Standings.of(learner, trial, x, y, paired, rows=512)
-            learner, self.n_diverged_ = learner.narrowed(standings.finalists()), standings.diverged
+            learner, diverged = learner.narrowed(standings.finalists()), standings.diverged
         history = train(learner, combined(*sources), plan, seeds())
         standings = Standings.of(learner, history, x, y, paired, rows=2000 if learner.forward.replicas > 1 else 512)
 
@@ -114,7 +114,7 @@ class RGMAligner(Estimator):
 
         self.encoding_x_, self.encoding_y_, self.objective_ = encoding_x, encoding_y, learner.objective
         self.history_, self.n_steps_ = history.frame(standings.best), history.step
-        self.restart_scores_, self.n_diverged_ = standings.scores.numpy(), self.n_diverged_ + standings.diverged
+        self.restart_scores_, self.n_diverged_ = standings.scores.numpy(), diverged + standings.diverged
         rival = standings.rival_score() if warn else None
         self.ambiguous_ = rival is not None
         self._describe_input(encoding_x)

@@ -41,7 +41,10 @@ def wants_compilation(learner: Learner, plan: Plan) -> bool:
     has_compiler = any(
         shutil.which(name) for name in ([os.environ["CXX"]] if "CXX" in os.environ else ["g++", "clang++"])
     )
-    light = all(network.light for network in learner.networks.values())
+    # Compiling removes overhead, which matters only beside small networks.
+    light = all(
+        net.light and sum(map(torch.numel, net.replica_tensors(0))) < 20_000 for net in learner.networks.values()
+    )
     return on_cpu and light and has_compiler and plan.steps >= COMPILE_STEPS
 
 

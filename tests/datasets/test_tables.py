@@ -110,6 +110,11 @@ def test_dressed_numbers_never_become_categories_or_ids(cells, tmp_path):
         user.table(written(tmp_path, f"a,b\n{cells[0]},1\n{cells[1]},2\n"), "b")
 
 
+def test_a_row_of_totals_is_not_data(tmp_path):
+    with pytest.raises(InputError, match=r"row 4 .* is a summary"):
+        read(written(tmp_path, "id,a\nx,1\ny,2\nTotal,3\n"))
+
+
 def test_the_data_set_leaves_out_ids_counts_dropped_rows_and_finds_any_case(tmp_path):
     data = user.table(written(tmp_path, TEXT.replace("-1.75", "oops")), "Y", drop_invalid=True)
     assert list(data.x) == ["Mass", "kind"] and data.id_columns == ["id"]

@@ -83,11 +83,11 @@ def test_small_noisy_data_are_no_worse_than_a_linear_method():
     assert judged(SDRL(random_state=0), scores.linear_rmse, *split) <= 1.01 * judged(OLS(), scores.linear_rmse, *split)
 
 
-@pytest.mark.parametrize("needed", [1, 2])
-def test_auto_finds_the_dimension(needed):
+@pytest.mark.parametrize(("link", "needed"), [(np.tanh, 1), (np.abs, 2)])
+def test_auto_finds_the_dimension(link, needed):
     rng = np.random.default_rng(0)
     x = rng.uniform(-2, 2, (1500, 3))
-    y = np.abs(x[:, :needed]) + 0.1 * rng.normal(size=(1500, needed))
+    y = link(x[:, :needed]) + 0.1 * rng.normal(size=(1500, needed))
     model = SDRL("auto", trainer=Trainer(steps=400), random_state=0).fit(x, y)
     assert model.n_components == "auto" and model.transform(x).shape[1] == model.n_components_ == needed
 

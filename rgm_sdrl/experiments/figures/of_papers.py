@@ -79,10 +79,14 @@ def rgm_figure9(runs: Runs) -> Figure:
 
 def sdrl_figure1(runs: Runs) -> Figure:
     names = {"circles": "circles", "moons": "moons", "gaussians3d": "six Gaussians"}
-    found = [runs.first({"dataset": name}) for name in names]
-    columns = 1 + max((len(run.arrays["snapshot_steps"]) for run in found if run), default=0)
-    figure, cells = grid(len(names), columns, width=1.75, height=1.8)
-    for row, title, run in zip(cells.reshape(len(names), -1), names.values(), found):
+    found = {
+        f"{title}, {recipe}": runs.first({"dataset": name, "recipe": recipe})
+        for recipe in ("printed", "stable")
+        for name, title in names.items()
+    }
+    columns = 1 + max((len(run.arrays["snapshot_steps"]) for run in found.values() if run), default=0)
+    figure, cells = grid(len(found), columns, width=1.6, height=1.65)
+    for row, (title, run) in zip(cells.reshape(len(found), -1), found.items()):
         if run:
             panels.evolution(row, run)
         else:

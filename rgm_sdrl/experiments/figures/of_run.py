@@ -47,7 +47,7 @@ def _sample_columns(run: Run) -> Figure:
 
 def samples_in_training(run: Run) -> Figure:
     steps = run.arrays["snapshot_steps"]
-    figure, row = grid(1, len(steps), width=2.5, height=2.6)
+    figure, row = grid(1, len(steps), width=2.5, height=2.9)
     for axes, step, pictures in zip(row, steps, run.arrays["snapshot_images"]):
         panels.images(axes, pictures, f"after {step:,} steps")
     return figure

@@ -1,0 +1,36 @@
+"""Files written in format 1, which every later version must open. Never regenerate them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rgm_sdrl import load
+from rgm_sdrl.experiments.store import Run
+
+FIXTURES = Path(__file__).parent / "fixtures" / "format1"
+EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED["models"])
+def test_a_stored_model_gives_what_it_gave(name):
+    rows = pd.DataFrame(EXPECTED["rows"])
+    np.testing.assert_allclose(load(FIXTURES / "models" / name).transform(rows), EXPECTED["models"][name], atol=1e-7)
+
+
+def test_a_stored_result_is_read_and_its_run_is_still_recognized(command):
+    shutil.copytree(FIXTURES / "finished", "outputs/runs")
+    (folder,) = Path("outputs/runs").iterdir()
+    assert Run(folder).metrics == EXPECTED["metrics"]
+    answer = command(EXPECTED["command"])
+    assert answer.folder == folder and "already finished" in answer.err
+
+
+def test_a_stored_checkpoint_resumes_to_the_stored_result(command):
+    shutil.copytree(FIXTURES / "interrupted", "outputs/runs")
+    answer = command(EXPECTED["command"])
+    assert "Resuming from step 10 of 20" in answer.err
+    assert answer.result["metrics"] == pytest.approx(EXPECTED["metrics"], rel=1e-3)
