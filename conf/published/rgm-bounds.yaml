@@ -3,7 +3,6 @@ sweeps:
   - {experiment: rgm_gw}
   - {experiment: rgm_table1}
   - {experiment: rgm_mnist}
-  - {experiment: rgm_mnist_wide}
 tables:
   - caption: Segment and circle; the ratios use cost at λ = 10,000
     where: {dataset: segment_circle}
@@ -24,7 +23,6 @@ tables:
       - {label: value, published: ["0.006", "0.148"]}
   - caption: MNIST with MMD; the ratio uses the Lagrangian
     where: {dataset: mnist, method: rgm}
-    corner: preset
     columns:
       - {label: cost, metric: cost}
       - {label: joint, metric: joint, format: .3e}
@@ -34,7 +32,5 @@ tables:
       - {label: RGM/SLB, derived: root_ratio, arguments: {metric: lagrangian, bound: slb2}}
       - {label: 5-NN accuracy, metric: knn_accuracy}
     rows:
-      - label: rgm_mnist
-        where: {preset: rgm_mnist}
+      - label: value
         published: ["0.348", "2.192e-03", "8.261e-05", "1.437e-03", "0.719", "2.204", null]
-      - {label: rgm_mnist_wide, where: {preset: rgm_mnist_wide}}
