@@ -1,7 +1,7 @@
 _target_: rgm_sdrl.datasets.user.pair
 x: null
 y: null
-pairs: null          # known pairs, as rows from 0 or as ids: [[0,12],[7,3]]
+pairs: null          # known pairs, as ids, or as rows from 0 without ids: [[0,12],[7,3]]
 weight_x: null       # a column of sample weights
 weight_y: null
 partners: null       # for scoring only: rows, or id

@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -49,30 +50,37 @@ class Grid:
     decimal: str | None
 
 
-def _parse(text: str, separator: str, skip: int) -> "csv._reader":  # type: ignore[name-defined]
-    lines = io.StringIO(text, newline="")
-    for _ in range(skip):
-        lines.readline()
+def _parse(text: str, separator: str, skip: int, strict: bool) -> Iterator[Row]:
+    """Without `strict`, a quote that is never closed swallows the rest of the file."""
+    lines: Iterable[str] = islice(io.StringIO(text, newline=""), skip, None)
     if separator == " ":
-        return csv.reader((line.strip() for line in lines), delimiter=" ", skipinitialspace=True)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        lines = (line.strip() for line in lines)
+    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), skip + 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = skip + reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(f"{error}, in row {start}") from error
 
 
 def _separator(text: str, skip: int, suffix: str) -> str:
-    """The first that splits most rows alike. Commas come late, since they may be decimal marks."""
-    for separator in "\t;|," + (" " if suffix in (".txt", ".dat", ".data") else ""):
-        widths = [len(row) for row in islice(_parse(text, separator, skip), _PROBE_ROWS) if any(row)]
-        if widths and sum(width > 1 for width in widths) > 0.6 * len(widths):
-            return separator
-    return "," if suffix != ".tsv" else "\t"
+    """The one that splits the most rows alike. Commas lose a tie, since they may be decimal marks."""
+
+    def agreement(separator: str) -> float:
+        widths = [len(cells) for _, cells in islice(_parse(text, separator, skip, False), _PROBE_ROWS) if any(cells)]
+        return max(Counter(width for width in widths if width > 1).values(), default=0) / (len(widths) or 1)
+
+    best = max("\t;|," + (" " if suffix in (".txt", ".dat", ".data") else ""), key=agreement)
+    return best if agreement(best) > 0.3 else "\t" if suffix == ".tsv" else ","
 
 
 def _text_rows(path: Path, options: ReadOptions) -> list[Row]:
     try:
-        text = path.read_bytes().decode(options.encoding)
+        text = path.read_bytes().decode(str(options.encoding))
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"{path} is not {options.encoding.removesuffix('-sig')} text; save it as UTF-8, or name its encoding, "
+            f"{path} is not {str(options.encoding).removesuffix('-sig')} text; save it as UTF-8, or name its encoding, "
             f"as in {options.spell('encoding', 'cp1252')} or utf-16"
         ) from error
     if "\0" in text:
@@ -80,8 +88,7 @@ def _text_rows(path: Path, options: ReadOptions) -> list[Row]:
     skip = options.skip_rows or 0
     try:
         separator = {"tab": "\t", "space": " "}.get(str(options.separator), options.separator)
-        reader = _parse(text, separator or _separator(text, skip, path.suffix.lower()), skip)
-        return [(skip + reader.line_num, row) for row in reader]
+        return list(_parse(text, separator or _separator(text, skip, path.suffix.lower()), skip, strict=True))
     except (csv.Error, TypeError, ValueError) as error:
         raise InputError(f"{path} cannot be split into cells ({error}); check its quotes and its separator") from error
 
@@ -109,7 +116,7 @@ def _without_titles(rows: list[Row]) -> list[Row]:
     width = Counter(_filled(cells) for _, cells in rows[:_PROBE_ROWS]).most_common(1)[0][0]
     for index, (_, cells) in enumerate(rows):
         lone = _filled(cells) == 1 and width > 1 and cells[0] != ""
-        if not (lone or 2 * _filled(cells) < width) or _NUMERIC.fullmatch(cells[0]):
+        if not (lone or 2 * _filled(cells) < width) or any(map(_NUMERIC.fullmatch, cells)):
             return rows[index:]
     return rows
 
@@ -120,6 +127,8 @@ def _has_header(rows: list[Row], path: Path, options: ReadOptions) -> bool:
     numeric = [2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in column) > len(column) for column in columns]
     above_numbers = [cell for cell, is_numeric in zip(first, numeric) if is_numeric and cell]
     words = sum(not _NUMERIC.fullmatch(cell) for cell in above_numbers)
+    if not body:
+        return False
     if not above_numbers:  # all text: a header's names do not come again below
         return not any(cell in column for cell, column in zip(first, columns))
     counting = [str(index) for index in range(len(above_numbers))]
@@ -130,7 +139,18 @@ def _has_header(rows: list[Row], path: Path, options: ReadOptions) -> bool:
         for cell, column, is_numeric in zip(first, columns, numeric)
         if not is_numeric
     )
-    if words or names_text or first[0] == "":
+    # Such as `name,2019,2020`: whole numbers, every one above a column of fractions.
+    names_numbers = (
+        len(above_numbers) > 1
+        and len(body) > 9
+        and not all(numeric)
+        and all(
+            cell.isdigit() and not any(map(str.isdigit, column))
+            for cell, column, is_numeric in zip(first, columns, numeric)
+            if is_numeric
+        )
+    )
+    if words or names_text or names_numbers or first[0].casefold() in ("", "id", "name"):
         raise InputError(
             f"row {line} of {path} could be a header, or data with a stray cell; "
             f"set {options.spell('header', 'true')} or false"

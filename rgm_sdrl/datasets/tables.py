@@ -67,6 +67,9 @@ def _parquet_grid(path: Path) -> Grid:
         frame = pd.read_parquet(path)
     except (ValueError, OSError) as error:
         raise InputError(f"{path} is not a readable Parquet file; export it again") from error
+    for name, column in frame.items():
+        if column.dtype == object and not column.map(pd.api.types.is_scalar).all():
+            raise InputError(f"column {name!r} of {path} holds lists; give each value a column of its own")
     frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
     return Grid(frame.set_axis(range(1, len(frame) + 1)), True, ".")
 
@@ -137,11 +140,15 @@ class Table:
     def _text(self, name: str) -> pd.Series:
         return self.cells[name].astype("string").fillna("").str.strip()
 
+    def _categories(self, name: str) -> pd.Series:
+        """One program writes 2.0 where another writes 2."""
+        return self._text(name).str.replace(r"^(-?[0-9]+)[.,]0$", r"\1", regex=True).replace("", None)
+
     def _numbers(self, name: str) -> pd.Series:
         """NaN where a cell is not a finite number."""
         column = self.cells[name]
         if column.dtype.kind not in "biuf":
-            text = self._text(name).str.replace("\u2212", "-")
+            text = self._text(name).str.replace("\u2212", "-").str.lower().replace({"true": "1", "false": "0"})
             column = text.where(text.str.fullmatch(_NUMBER[self.decimal])).str.replace(",", ".")
         numbers = pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
         return numbers.where(np.isfinite(numbers))
@@ -153,7 +160,8 @@ class Table:
         text = self._text(name)
         text = text[~text.str.lower().isin(_EMPTY)]
         numeric = text.str.replace("\u2212", "-").str.fullmatch(f"{_NUMBER[self.decimal]}|{_DRESSED_NUMBER}")
-        return 2 * numeric.sum() < len(text)
+        units = text.str.extract(r"^[+-]?[0-9][0-9.,]* ?([^0-9]{1,6})$")[0].value_counts()  # as in 3 kg
+        return 2 * (numeric.sum() + (units.max() if len(units) == 1 else 0)) < len(text)
 
     def likely_ids(self, candidates: Iterable[str]) -> list[str]:
         """Columns named like an id, text that never repeats, and an unnamed first column of row numbers."""
@@ -164,13 +172,13 @@ class Table:
             if self.has_header and name == self.names[0] == "column1" and not self.is_text(name):
                 numbers = self._numbers(name)
                 return numbers.is_unique and bool((numbers % 1 == 0).all())
-            return self.is_text(name) and self.cells[name].is_unique
+            return self.is_text(name) and self._text(name).is_unique
 
         return [name for name in candidates if is_id(name)]
 
     def read(self, names: Sequence[str], text: Collection[str]) -> pd.DataFrame:
         """The columns `names`, as numbers unless they are in `text`, indexed by their row in the file."""
-        columns = {name: self._text(name).replace("", None) if name in text else self._numbers(name) for name in names}
+        columns = {name: self._categories(name) if name in text else self._numbers(name) for name in names}
         frame = pd.DataFrame(columns)
         invalid = frame.isna()
         if invalid.any(axis=None) and not self.options.drop_invalid:

@@ -57,6 +57,10 @@ def table(
     return with_test_rows(frame[features], y, test_fraction, seed, caveats=_dropped(file), id_columns=ids)
 
 
+def _listed(names: Any) -> list[Any]:
+    return [] if names is None else names if isinstance(names, list) else [names]
+
+
 class _Side:
     """One file of a pair."""
 
@@ -65,7 +69,8 @@ class _Side:
     ) -> None:
         self.file = file = Table(existing_file(path, f"dataset.{side}"), options)
         labels, weights = file.require(label, "dataset.label"), file.require(weight, f"dataset.weight_{side}")
-        ignored = [name for name in map(file.find, np.atleast_1d(ignore or [])) if name]
+        self.ignored = [name for name in _listed(ignore) if isinstance(name, int) or file.find(name)]
+        ignored = file.require(self.ignored, "dataset.ignore")
         features, self.ids = _feature_columns(file, labels + weights + ignored, id)
         if text := [name for name in features if file.is_text(name)]:
             raise InputError(f"column {text[0]!r} of {file.path} is text; name it in dataset.label or dataset.ignore")
@@ -91,17 +96,21 @@ def _common(keys_x: pd.Index, keys_y: pd.Index) -> np.ndarray:
 
 def _known_pairs(pairs: Any, x: _Side, y: _Side) -> np.ndarray:
     if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
-        raise InputError("dataset.pairs must list rows (from 0) or ids, as in 'dataset.pairs=[[0,12],[7,3]]'")
+        raise InputError(
+            "dataset.pairs must list ids, or rows from 0 in a file without ids, as in 'dataset.pairs=[[0,12],[7,3]]'"
+        )
     columns = []
     for side, wanted in zip((x, y), zip(*pairs)):
-        numbered = all(isinstance(key, int) for key in wanted)
+        # Where a file has ids, a number is one of them: they are often numbers themselves.
+        numbered = not side.ids and all(isinstance(key, int) for key in wanted)
         rows = (
             side.places.get_indexer(wanted)
             if numbered
             else side.keys("dataset.pairs").get_indexer(list(map(str, wanted)))
         )
         if (rows < 0).any():
-            raise InputError(f"dataset.pairs names {wanted[rows.argmin()]!r}, which is not a row of {side.file.path}")
+            kind = "a row" if numbered else "an id"
+            raise InputError(f"dataset.pairs names {wanted[rows.argmin()]!r}, which is not {kind} of {side.file.path}")
         columns.append(rows)
     return np.column_stack(columns)
 
@@ -126,9 +135,14 @@ def pair(
         _Side("x", x, label, weight_x, id, ignore, options),
         _Side("y", y, label, weight_y, id, ignore, options),
     )
+    if unknown := [name for name in _listed(ignore) if name not in first.ignored + second.ignored]:
+        raise InputError(f"neither file has the column {unknown[0]!r} of dataset.ignore; check its spelling")
     data = Clouds(x=first.points, y=second.points, labels_x=first.labels, labels_y=second.labels)
     data.weights_x, data.weights_y = first.weights, second.weights
-    data.caveats, data.id_columns = _dropped(first.file) + _dropped(second.file), first.ids + second.ids
+    data.caveats, data.id_columns = (
+        _dropped(first.file) + _dropped(second.file),
+        list(dict.fromkeys(first.ids + second.ids)),
+    )
     if pairs:
         data.pairs = _known_pairs(pairs, first, second)
     if partners == "id":

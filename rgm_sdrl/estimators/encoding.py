@@ -33,6 +33,12 @@ def as_images(array: np.ndarray) -> np.ndarray:
 
 def numeric_array(data: Any, name: str, images: bool = False, labels: list[str] | None = None) -> np.ndarray:
     """Finite numbers, as rows or images, in their own dtype."""
+    if isinstance(data, pd.DataFrame):
+        for label, column in data.items():
+            if column.dtype.kind in "mM" or pd.api.types.infer_dtype(column) in ("date", "datetime", "time", "period"):
+                raise InputError(f"column {label!r} of {name} holds dates or times; turn them into numbers")
+        if (data.dtypes == "object").any():
+            data = data.mask(data.isna(), np.nan)  # None and pd.NA are then reported as NaN is
     try:
         array = check_array(to_host(data), dtype="numeric", ensure_all_finite=False, allow_nd=images, input_name=name)
     except ValueError as error:
@@ -58,7 +64,7 @@ def _column_names(data: Any) -> list[str] | None:
     return list(data.columns)
 
 
-def _is_text(column: pd.Series) -> bool:
+def is_text(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return True
     if pd.api.types.infer_dtype(column) not in ("string", "mixed", "mixed-integer"):
@@ -122,7 +128,7 @@ class Encoding:
         """`mixed` admits text columns and images, which are always scaled by channel."""
         categories = []
         if isinstance(data, pd.DataFrame):
-            categories = [_levels(column) if _is_text(column) else None for _, column in data.items()]
+            categories = [_levels(column) if is_text(column) else None for _, column in data.items()]
         text = [index for index, levels in enumerate(categories) if levels is not None]
         if text and not mixed:
             raise InputError(f"column {data.columns[text[0]]!r} of {name} is text, but RGM needs numbers; leave it out")
@@ -173,8 +179,8 @@ class Encoding:
         )
 
     def encode(self, data: Any, name: str = "X", owner: str = "the model", dtype: Any = np.float32) -> np.ndarray:
-        if self.names is not None and (given := _column_names(data)) is not None:
-            if missing := [column for column in self.names if column not in set(given)]:
+        if self.names and isinstance(data, pd.DataFrame) and any(isinstance(label, str) for label in data.columns):
+            if missing := [column for column in self.names if column not in data.columns]:
                 raise InputError(f"{name} lacks the column {missing[0]!r}, which was used in training")
             data = data[self.names]
         array = self._expand(data, name, len(self.shape) > 1)

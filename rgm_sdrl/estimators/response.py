@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl.errors import InputError, check_choice
-from rgm_sdrl.estimators.encoding import numeric_array, to_host
+from rgm_sdrl.estimators.encoding import is_text, numeric_array, to_host
 
 MAX_CLASSES = 1000
 _MAX_NUMBERED_CLASSES = 20
@@ -23,7 +23,7 @@ def _as_array(y: Any) -> np.ndarray:
         raise InputError(f"y is empty or NaN at row {np.argwhere(missing)[0][0]} (from 0); drop such rows")
     if array.dtype.kind == "O" and array.ndim == 1:
         array = pd.Series(array).infer_objects().to_numpy()
-    return array.astype(str) if array.dtype.kind in "OS" and array.ndim == 1 else array
+    return array.astype(str) if array.dtype.kind in "OSMm" and array.ndim == 1 else array
 
 
 def holds_classes(y: Any, kind: str = "auto") -> bool:
@@ -32,8 +32,12 @@ def holds_classes(y: Any, kind: str = "auto") -> bool:
     if kind != "auto":
         return kind == "classes"
     array = _as_array(y)
-    if array.ndim == 2 or array.dtype.kind not in "iuf" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+    if array.ndim == 2 or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
         return array.ndim == 1
+    if array.dtype.kind == "U" and len(set(array)) > _MAX_NUMBERED_CLASSES and not is_text(pd.Series(array, name="y")):
+        raise InputError("y holds numbers as text; convert them, or set response='classes'")
+    if array.dtype.kind not in "iuf":
+        return True
     values = np.unique(array)
     return bool((values == np.round(values)).all()) and len(values) <= min(_MAX_NUMBERED_CLASSES, len(array) // 2)
 

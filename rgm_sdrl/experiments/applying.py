@@ -1,5 +1,6 @@
 """The commands that apply a saved model to new files."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.estimators.encoding import Encoding
 from rgm_sdrl.estimators.persistence import load
 from rgm_sdrl.experiments.store import Run
+
+log = logging.getLogger(__name__)
 
 
 def _open(folder: Path, action: str) -> Any:
@@ -35,10 +38,18 @@ def _feature_names(count: int) -> list[str]:
 def _input_columns(table: Table, encoding: Encoding, ids: list[str]) -> list[str]:
     """By name, where both the model and the file have names; otherwise by position."""
     named = encoding.names is not None and not all(name.removeprefix("column").isdigit() for name in encoding.names)
-    if named and table.has_header:
+    if table.has_header and encoding.names and (named or all(map(table.find, encoding.names))):
         return table.require(encoding.names, "this model")
     if encoding.names is None and all(map(table.find, _feature_names(encoding.width))):
         return table.require(_feature_names(encoding.width), "this model")
+    columns = _by_position(table, encoding, ids, named)
+    wanted = encoding.names or _column_names(encoding.width)
+    mapping = ", ".join(f"{found} as {name}" for found, name in list(zip(columns, wanted))[:12])
+    log.info("Matching by position, for want of names: %s%s.", mapping, ", and so on" * (len(columns) > 12))
+    return columns
+
+
+def _by_position(table: Table, encoding: Encoding, ids: list[str], named: bool) -> list[str]:
     columns = [name for name in table.names if name not in ids]
     if len(columns) == encoding.width or len(table.names) == encoding.width:
         return columns if len(columns) == encoding.width else table.names
@@ -58,7 +69,7 @@ def _read(
             raise InputError("this model takes images; give an npy file, or an npz file with the array x")
         return arrays.get("x", next(iter(arrays.values()))), None
     table = Table(path, options)
-    known = [name for name in map(table.find, known_ids) if name]
+    known = [name for name in dict.fromkeys(map(table.find, known_ids)) if name]
     features = set(map(table.find, encoding.names or []))
     ids = known or table.likely_ids(name for name in table.names if name not in features)
     columns = _input_columns(table, encoding, ids)

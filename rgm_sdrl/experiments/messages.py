@@ -8,7 +8,7 @@ from typing import Any
 from rgm_sdrl.errors import DivergedError, InputError
 
 #: Errors that a user can fix, and that are shown without a traceback.
-EXPECTED = (InputError, DivergedError, OSError)
+EXPECTED = (InputError, DivergedError, OSError, MemoryError)
 
 
 class _Handler(logging.Handler):

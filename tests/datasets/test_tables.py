@@ -93,6 +93,13 @@ def test_any_bytes_give_a_table_or_a_message(tmp_path_factory, content, suffix):
         ("a,b\n1,2\n\noops,3\n4,5\n", "row 4, column 'a'.*'oops'", {"drop_invalid": True}, [1, 2]),
         ("a,b\n1,\n2,3\n4,5\n", "row 2, column 'b'.*is empty", {"drop_invalid": True}, [2, 3]),
         ("a,b\n1,NA\n2,NA\n3,inf\n4,5\n6,7\n", "row 2, column 'b'", {"drop_invalid": True}, [4, 5]),
+        (
+            "name,2019,2020\n" + "".join(f"r{n},0.5,{n}.5\n" for n in range(3)),
+            "dataset.header=true",
+            {"header": True},
+            ["r0", 0.5, 0.5],
+        ),
+        (",,,4,5\n" + "1,2,3,4,5\n" * 3, "dataset.header", {"header": False, "drop_invalid": True}, [1, 2, 3, 4, 5]),
         ("one,two,three\na,b\n1,2\n3,4\n", "dataset.skip_rows", {"skip_rows": 1}, [1, 2]),
     ],
 )
@@ -103,11 +110,37 @@ def test_a_doubtful_file_names_its_cause_and_the_option_that_settles_it(text, wo
 
 
 @pytest.mark.parametrize(
-    "cells", [("12%", "15%"), ("$3", "$4"), ("2024-01-05", "2024-02-06"), ('"1,200.5"', '"3,100.5"')]
+    "cells", [("12%", "15%"), ("$3", "$4"), ("3 kg", "0.5kg"), ("2024-01-05", "2024-02-06"), ('"1,200.5"', '"3,100.5"')]
 )
 def test_dressed_numbers_never_become_categories_or_ids(cells, tmp_path):
     with pytest.raises(InputError, match="row 2, column 'a'"):
         user.table(written(tmp_path, f"a,b\n{cells[0]},1\n{cells[1]},2\n"), "b")
+
+
+def test_an_unclosed_quote_never_swallows_rows(tmp_path):
+    with pytest.raises(InputError, match=r"in row 3.*quotes"):
+        read(written(tmp_path, 'a,note\n1,x\n2,"odd\n3,y\n'))
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [("M,0.5,2\n", [["M", 0.5, 2]]), ('a,g\n1,"p;q"\n2,"p;q"\n3,"p;q"\n', [[n, "p;q"] for n in (1, 2, 3)])],
+)
+def test_a_lone_row_and_separators_inside_text(text, rows, tmp_path):
+    assert read(written(tmp_path, text)).to_numpy().tolist() == rows
+
+
+def test_other_programs_spellings_of_flags_and_codes(tmp_path):
+    table = Table(written(tmp_path, "flag,code\nTRUE,2.0\nFalse,3\n"), ReadOptions())
+    assert table.read(["flag", "code"], ["code"]).to_numpy().tolist() == [[1, "2"], [0, "3"]]
+
+
+def test_numeric_ids_are_not_taken_for_rows_and_a_mistyped_column_is_noticed(tmp_path):
+    x = written(tmp_path, "id,a\n3,1.5\n2,2.5\n1,4.5\n")
+    data = user.pair(x, x, pairs=[[1, 3]])
+    assert data.pairs.tolist() == [[2, 0]] and data.id_columns == ["id"]
+    with pytest.raises(InputError, match="neither file has the column 'b'"):
+        user.pair(x, x, ignore="b")
 
 
 def test_a_row_of_totals_is_not_data(tmp_path):

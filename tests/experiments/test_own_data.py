@@ -69,6 +69,15 @@ def test_a_sampler_writes_the_numeric_columns_and_embeds_back(command, rows):
     assert back["id"].tolist() == rows["id"].tolist() and back["b"].corr(rows["b"]) > 0.9
 
 
+def test_a_model_from_a_file_without_a_header_matches_by_position_and_says_so(command, rows):
+    rows[["a", "b", "y"]].to_csv("rows.csv", index=False, header=False)
+    folder = command(REDUCE, "dataset.target=-1", "budget=smoke").folder
+    assert "column1 as column1, column2 as column2" in command("transform", folder, "rows.csv", "-o", "one.csv").err
+    rows[["b", "a"]].to_csv("named.csv", index=False, header=["column2", "column1"])
+    command("transform", folder, "named.csv", "-o", "other.csv")
+    assert Path("one.csv").read_text() == Path("other.csv").read_text()
+
+
 def test_a_pair_of_files_is_aligned_and_scored(command):
     x, y = skewed_pair(300)
     label = np.where(x[:, 0] > 2.5, "$high", "_low$")
