@@ -41,7 +41,7 @@ class NeuralReducer(Reducer, ABC):
     trainer: Any
 
     def _plan(self, folds: Sequence[Fold]) -> Plan:
-        plan = as_trainer(self.trainer).planned(max(len(fold.x) for fold in folds), steps=1500, batch_size=128)
+        plan = as_trainer(self.trainer).planned(max(len(fold.x) for fold in folds), steps=2500, batch_size=128)
         if plan.batch_size < MIN_ROWS:
             raise InputError(f"trainer.batch_size must be at least {MIN_ROWS}, for the distance covariance")
         return plan

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-# More of either fits the Gaussian better, but pushes classes against each other.
-_LAYERS, _MAX_KNOTS = 4, 10
+from rgm_sdrl.estimators.scores import gaussian_ks
+
+# Each layer and knot fits the Gaussian better, but pushes classes against each other.
+_MIN_LAYERS, _MAX_LAYERS, _MAX_KNOTS, _CLOSE_ENOUGH = 4, 8, 10, 0.08
 
 
 def _layer(features: np.ndarray, basis: np.ndarray, knots: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -32,13 +34,15 @@ class Gaussianizer:
         rows, width = features.shape
         count = int(np.clip(rows // 30, 2, _MAX_KNOTS))
         levels = (np.arange(count) + 0.5) / count
-        bases = np.linalg.qr(np.random.default_rng(0).standard_normal((_LAYERS, width, width)))[0]
+        bases = np.linalg.qr(np.random.default_rng(0).standard_normal((_MAX_LAYERS, width, width)))[0]
         knots, targets = [], stats.norm.ppf(levels)
         for basis in bases:
             # The nudge keeps the knots of duplicate rows apart, and so the map continuous.
             knots.append(np.quantile(features @ basis, levels, axis=0) + 0.01 * targets[:, None])
             features = _layer(features, basis, knots[-1], targets)
-        return cls(bases, np.stack(knots), targets)
+            if len(knots) >= _MIN_LAYERS and gaussian_ks(features) <= _CLOSE_ENOUGH:
+                break
+        return cls(bases[: len(knots)], np.stack(knots), targets)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         for basis, knots in zip(self.bases, self.knots):

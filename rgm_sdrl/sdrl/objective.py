@@ -14,7 +14,7 @@ from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec
 
 #: (input noise, group lasso on the inputs). Noise suits redundant columns, and the lasso irrelevant ones.
 #: With `regularize`, each trains as a replica of its own, and held-out rows choose among them.
-REGULARIZERS = ((0.5, 0.0), (0.2, 0.003), (0.0, 0.01))
+REGULARIZERS = ((0.4, 0.0), (0.2, 0.003), (0.0, 0.01))
 
 
 class SDRLLearner(Learner):

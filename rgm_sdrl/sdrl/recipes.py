@@ -54,7 +54,7 @@ def named_recipe(name: str, components: int, images: bool, classes: bool) -> Rec
     return (
         direct
         if images
-        else replace(direct, lam=3.0 if classes else 1.0, lr=5e-3, validation_fraction=0.15, regularize=True)
+        else replace(direct, lam=2.0 if classes else 1.0, lr=5e-3, validation_fraction=0.15, regularize=True)
     )
 
 
