@@ -9,6 +9,7 @@ pull: null             # a flow (kl, js, chi2), or direct, which uses the discre
 discrepancy: ${discrepancy}
 step_size: null
 step_milestones: null
+max_move: null         # caps a particle's move
 classifier_weight: null
 regularize: null
 network: ${network}

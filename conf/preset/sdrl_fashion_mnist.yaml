@@ -7,3 +7,7 @@ defaults:
   - _self_
 
 recipe: stable
+method:
+  max_move: ${oc.select:max_moves.${recipe},null}
+max_moves:
+  stable: 0.5

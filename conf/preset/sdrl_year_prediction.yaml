@@ -11,6 +11,10 @@ defaults:
 recipe: stable
 method:
   response: numbers
+  # The 8-unit layer keeps the features from ever being Gaussian, so the usual pull would swamp the rest.
+  dependence: dcor
+  lam: 0.1
+  max_move: 1.0
 trainer:
   batch_size: 64
 budgets:

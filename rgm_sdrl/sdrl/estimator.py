@@ -61,6 +61,7 @@ class SDRL(NeuralReducer):
         discrepancy: Any = "energy",
         step_size: float | Sequence[float] = 1.0,
         step_milestones: Sequence[float] = (),
+        max_move: float | None = None,
         classifier_weight: float = 0.0,
         regularize: bool | None = None,
         network: Any = None,
@@ -76,7 +77,7 @@ class SDRL(NeuralReducer):
     ) -> None:
         self.n_components, self.recipe, self.lam, self.dependence = n_components, recipe, lam, dependence
         self.reference, self.pull, self.discrepancy = reference, pull, discrepancy
-        self.step_size, self.step_milestones = step_size, step_milestones
+        self.step_size, self.step_milestones, self.max_move = step_size, step_milestones, max_move
         self.classifier_weight, self.regularize = classifier_weight, regularize
         self.network, self.critic, self.optimizer, self.critic_optimizer = network, critic, optimizer, critic_optimizer
         self.response, self.standardize, self.augment = response, standardize, augment
@@ -195,4 +196,7 @@ class SDRL(NeuralReducer):
         optimizer = as_optimizer("critic_optimizer", self.critic_optimizer, recipe.critic_lr, "constant")
         milestones = check_milestones("step_milestones", self.step_milestones)
         critic = self._build(spec, (code, (1,)), replicas, plan, seed)
-        return ParticleFlow(recipe.pull, critic, optimizer, step_sizes(self.step_size, milestones), milestones)
+        max_move = None if self.max_move is None else check_number("max_move", self.max_move, positive=True)
+        return ParticleFlow(
+            recipe.pull, critic, optimizer, step_sizes(self.step_size, milestones), milestones, max_move
+        )

@@ -65,6 +65,7 @@ class ParticleFlow(Pull):
     """Moves the features down an f-divergence as particles; the penalty is the squared distance moved.
 
     A critic D, which is never reset, estimates the log ratio of the reference's density to the features'.
+    Where the two have different supports its gradient grows without bound, and `max_move` caps each move.
     """
 
     def __init__(
@@ -74,12 +75,13 @@ class ParticleFlow(Pull):
         optimizer: OptimizerSpec,
         step_sizes: Sequence[float] = (1.0,),
         milestones: Sequence[float] = (),
+        max_move: float | None = None,
     ) -> None:
         super().__init__()
         self.weight, self.step_sizes, self.milestones = VELOCITY_WEIGHTS[divergence], step_sizes, milestones
         self.critic = self.networks["critic"] = critic
         self.optimizer = self.optimizers["critic"] = Optimizer(optimizer, [critic])
-        self._stage = 0
+        self.max_move, self._stage = max_move, 0
         self._step_size = torch.tensor(float(step_sizes[0]), device=self.optimizer.weights[0].device)
 
     def set_progress(self, progress: float) -> None:
@@ -94,6 +96,8 @@ class ParticleFlow(Pull):
         particles = particles.detach().requires_grad_()
         logits = self.critic(particles)
         (velocity,) = torch.autograd.grad(logits, particles, self.weight(logits.detach()))
+        if self.max_move is not None:
+            velocity = velocity / (velocity.norm(dim=-1, keepdim=True) * self._step_size / self.max_move).clamp_min(1)
         return torch.addcmul(particles.detach(), self._step_size, velocity)
 
     def __call__(self, features: Tensor, reference: Tensor) -> Tensor:

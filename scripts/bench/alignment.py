@@ -11,7 +11,7 @@ from rgm_sdrl import RGMAligner, Trainer
 from rgm_sdrl.estimators.scores import share_nearer
 from scripts.bench.timing import Row, timed
 
-TIME_LIMIT = 120
+TIME_LIMIT = 75
 
 
 def skewed_pair(rows: int, seed: int = 0, noise: float = 0.0) -> tuple[np.ndarray, np.ndarray]:

@@ -55,6 +55,14 @@ def test_the_velocity_weight_is_r_times_the_second_derivative(divergence, f):
     )
 
 
+def test_a_capped_flow_learns_where_the_features_cannot_be_gaussian():
+    x = np.random.default_rng(0).normal(size=(2000, 12))
+    networks = {"network": MLP((2,), "leaky_relu"), "critic": MLP((32, 8), "leaky_relu")}  # rank 2 in 10 dimensions
+    options = {"dependence": "dcor", "lam": 0.1, "max_move": 1.0, "trainer": Trainer(steps=1000, batch_size=64)}
+    model = SDRL(10, recipe="stable", random_state=0, **networks, **options).fit(x, x[:, 0])
+    assert model.history_["pull"].max() <= 1.001 and model.score(x, x[:, 0]) > 0.7
+
+
 def test_the_stable_recipe_beats_sir_with_gaussian_features(device):
     x, y, x_test, y_test = regression("a").splits()[0]
     networks = {"network": MLP((16, 8), "leaky_relu"), "critic": MLP((16,), "leaky_relu")}

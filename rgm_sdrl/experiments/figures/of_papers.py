@@ -50,7 +50,7 @@ def rgm_figure2(runs: Runs) -> Figure:
         ("Sinkhorn, d = 4", {"discrepancy": "sinkhorn"}, _pictures("sample_images")),
         ("real images", {}, _pictures("real_images")),
     ]
-    return _row(runs, contents, width=2.9)
+    return _row(runs, contents, width=2.9, height=3.3)
 
 
 def rgm_figure3(runs: Runs) -> Figure:

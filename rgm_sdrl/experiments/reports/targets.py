@@ -63,7 +63,14 @@ class Target:
         runs = Runs(self.jobs, self.root)
         with canvas.styled():
             figure = getattr(of_papers, self.declared["figure"])(runs)
-            caveats = [caveat for run in runs.drawn for caveat in run.caveats if " measured on " not in caveat]
+            caveats = [
+                caveat
+                if all(caveat in other.caveats for other in runs.drawn)
+                else f"{run.config['choices']['preset']}: {caveat}"
+                for run in runs.drawn
+                for caveat in run.caveats
+                if " measured on " not in caveat  # that is about the metrics, which no figure shows
+            ]
             canvas.save(figure, self.folder / self.name, caveats, (".png", ".pdf"))
         return self.folder / f"{self.name}.png"
 
