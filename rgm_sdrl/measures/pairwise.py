@@ -1,5 +1,6 @@
 """The base matrices: `(x [..., m, p], y [..., n, p]) -> [..., m, n]`, where `y=None` means x itself."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from torch import Tensor
 
 # Up to this width, differences taken column by column are exact and no slower than a product.
 _NARROW = 3
+_CENTRING_ROWS = 16
 _ONEDNN_MULTIPLICATIONS = 4_000_000
 _HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
@@ -33,12 +35,13 @@ def plain_squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:
             squares.addcmul_(difference, difference)
         return squares
     # The expansion |x|^2 - 2 x.y + |y|^2 loses the digits that an offset takes up.
-    centre = x.mean(-2, keepdim=True)
+    centre = x[..., :_CENTRING_ROWS, :].mean(-2, keepdim=True)
     left = x - centre
     right = left if y is None else y - centre
     left_norms = torch.linalg.vector_norm(left, dim=-1, keepdim=True).square_()
     right_norms = left_norms if y is None else torch.linalg.vector_norm(right, dim=-1, keepdim=True).square_()
-    squares = torch.add(left_norms, product(left, right), alpha=-2).add_(right_norms.mT).clamp_min_(0)
+    squares = product(left, right)
+    torch.add(left_norms, squares, alpha=-2, out=squares).add_(right_norms.mT).clamp_min_(0)
     if y is None:
         squares.diagonal(dim1=-2, dim2=-1).zero_()
     return squares
@@ -46,6 +49,8 @@ def plain_squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:
 
 def weighted_differences(weights: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Row i is the sum over j of weights_ij (y_j - x_i)."""
+    if x.shape[-1] <= _NARROW:  # a product is slow when its result has few columns, but not when it has few rows
+        return (y.mT @ weights.mT).mT.addcmul_(weights.sum(-1, keepdim=True), x, value=-1)
     return product(weights, y.mT).addcmul_(weights.sum(-1, keepdim=True), x, value=-1)
 
 
@@ -79,6 +84,25 @@ class _Power(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         values, powers = ctx.saved_tensors
         return (powers / values).nan_to_num_(0.0, 0.0).mul_(ctx.exponent) * grad, None
+
+
+class _ScaledExp(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, factor: float) -> Tensor:
+        # exp2 is several times faster than exp on a CPU, and does not slow down as it underflows.
+        result = (values * (factor * math.log2(math.e))).exp2_()
+        ctx.save_for_backward(result)
+        ctx.factor = factor
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return torch.addcmul(grad.new_zeros(()), grad, ctx.saved_tensors[0], value=ctx.factor), None
+
+
+def scaled_exp(values: Tensor, factor: float) -> Tensor:
+    """exp(factor * values), with one pass over the matrix for its gradient."""
+    return _ScaledExp.apply(values, factor)
 
 
 def squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:

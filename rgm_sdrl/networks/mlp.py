@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,9 +15,22 @@ from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 
 
+class _WideTanh(torch.autograd.Function):
+    """By way of the sigmoid, whose CPU kernel is several times faster."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        result = (2 * values).sigmoid_()
+        ctx.save_for_backward(result.lerp_(result.new_ones(()), -1))  # 2 * result - 1
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return torch.ops.aten.tanh_backward(grad, ctx.saved_tensors[0])
+
+
 def _tanh(values: Tensor) -> Tensor:
-    # On wide outputs the sigmoid's CPU kernel is several times faster than tanh's.
-    return torch.tanh(values) if values.shape[-1] < 256 else (2 * torch.sigmoid_(2 * values)).sub_(1)
+    return torch.tanh(values) if values.shape[-1] < 256 else _WideTanh.apply(values)
 
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {

@@ -44,12 +44,14 @@ class Objective:
         if coupling.prefers_features(sum(coupling.feature_widths(self.cost_x, self.cost_y)) + 1):
             cost = self._cost_from_features(coupling.forward, coupling.backward)
         else:
-            cost = coupling.across.means(self._squared_gaps)[0]
+            cost = coupling.across.means(self._squared_gaps)[0] / self.cost_x.scale**2
         return with_lagrangian(cost, self.discrepancy.penalties(coupling).unbind(), self.weights)
 
     def _squared_gaps(self, x: Pairs, y: Pairs) -> Sequence[Tensor]:
-        gaps = x.cost(self.cost_x) - y.cost(self.cost_y)
-        return [gaps * gaps]
+        """In the units of the unscaled first cost, which spares a pass over each matrix."""
+        ratio = self.cost_x.scale / self.cost_y.scale
+        gaps = torch.add(x.cost(self.cost_x.unscaled), y.cost(self.cost_y.unscaled), alpha=-ratio)
+        return [gaps.sub_(self.cost_x.shift - ratio * self.cost_y.shift).square()]
 
     def _cost_from_features(self, forward: JoinedSample, backward: JoinedSample) -> Tensor:
         # Each gap is left_i . right_j, so their mean square is the inner product of two second moments.

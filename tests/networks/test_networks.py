@@ -32,10 +32,13 @@ def test_densenet_100_has_the_reference_size():
 
 
 def test_a_stacked_mlp_is_ordinary_layers():
-    network, x = MLP((5,), "leaky_relu", "tanh").build((3,), (300,), replicas=4), torch.randn(4, 7, 3)
+    network, x = MLP((5,), "leaky_relu", "tanh").build((3,), (300,), replicas=4), torch.randn(4, 7, 3).requires_grad_()
     first, first_bias, last, last_bias = network.replica_tensors(2)
     expected = torch.tanh(nn.functional.leaky_relu(x[2] @ first + first_bias, 0.2) @ last + last_bias)
     torch.testing.assert_close(network(x)[2], expected)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(output.sum(), x) for output in (network(x)[2], expected)), atol=1e-4, rtol=1e-4
+    )
     torch.testing.assert_close(network.replica(2)(x[2:3])[0], expected)
 
 

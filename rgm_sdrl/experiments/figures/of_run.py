@@ -39,6 +39,7 @@ def _sample_columns(run: Run) -> Figure:
         axes.hist(real, bins, density=True, alpha=0.5, label="held out")
         axes.hist(sampled, bins, density=True, histtype="step", label="samples")
         axes.set(xlabel=literal(name), yticks=())
+        axes.locator_params("x", nbins=3)
     cells[0].legend()
     for axes in cells[len(names) :]:
         axes.set_axis_off()

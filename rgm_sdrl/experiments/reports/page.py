@@ -13,11 +13,13 @@ from rgm_sdrl.experiments.reports.targets import Target, target_names
 
 def _section(target: Target) -> dict[str, Any]:
     picture = target.draw()
-    unfinished = [job for job in target.jobs if job.open_run(target.root) is None]
+    runs = [job.open_run(target.root) for job in target.jobs]
+    unfinished = [job for job, run in zip(target.jobs, runs) if run is None]
     return {
         "target": target,
         "tables": target.tables(),
         "picture": picture and base64.b64encode(picture.read_bytes()).decode(),
+        "on_sample": any(run and run.result["data"]["source"] == "sample" for run in runs),
         "unfinished": len(unfinished),
         "reasons": Counter(job.error or "its run is no longer in the store" for job in unfinished),
     }
