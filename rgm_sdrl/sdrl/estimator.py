@@ -20,7 +20,15 @@ from rgm_sdrl.sdrl.linear_fallback import linear_network
 from rgm_sdrl.sdrl.objective import REGULARIZERS, SDRLLearner
 from rgm_sdrl.sdrl.pulls import REFERENCES, DirectPull, ParticleFlow, Pull
 from rgm_sdrl.sdrl.recipes import Recipe, named_recipe, step_sizes
-from rgm_sdrl.sdrl.validation import HeldOutLoss, clearly_better, hold_out, prediction_errors
+from rgm_sdrl.sdrl.validation import (
+    HeldOutLoss,
+    beats_linear,
+    best_judged,
+    clearly_better,
+    hold_out,
+    negligible_error,
+    prediction_errors,
+)
 from rgm_sdrl.training.batches import Noise, Source, combined
 from rgm_sdrl.training.early_stopping import EarlyStopping
 from rgm_sdrl.training.loop import train
@@ -107,7 +115,7 @@ class SDRL(NeuralReducer):
                 raise InputError(
                     "n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0"
                 )
-            if best is None or clearly_better(errors, best[1], margin=0.01 * fold.y.var(0).sum()):
+            if best is None or clearly_better(errors, best[1], negligible_error(fold)):
                 best, failures = (model, errors), 0
             elif (failures := failures + 1) == 2:
                 break
@@ -149,16 +157,16 @@ class SDRL(NeuralReducer):
         """The held-out errors. A `guarded` network must clearly beat linear features, or give way to them."""
         errors = prediction_errors(self.network_, training, held_out)
         if not guarded:
-            return errors
+            return best_judged(errors)
         linear_errors = prediction_errors(linear_network(training, self.n_components_), training, held_out)
-        if clearly_better(errors, linear_errors):
+        if beats_linear(errors, linear_errors, negligible_error(fold)):
             if self.settings_["reference"] == "gaussian":
                 self.gaussianizer_ = Gaussianizer.fit(
                     apply_network(self.network_, fold.x[subsample(len(fold.x), 20_000)])
                 )
-            return errors
+            return best_judged(errors)
         self.network_, self.linear_ = linear_network(fold, self.n_components_), True
-        return linear_errors
+        return best_judged(linear_errors)
 
     def _features(self, x: np.ndarray) -> np.ndarray:
         features = super()._features(x)

@@ -52,12 +52,29 @@ class HeldOutLoss:
 
 
 def prediction_errors(network: Network, training: Fold, held_out: Fold) -> np.ndarray:
-    """Each held-out row's squared error from the features, by neighbours or a linear fit, whichever does better."""
+    """Each held-out row's squared error from the features: `[2, rows]`, by neighbours and by a linear fit."""
     rows = subsample(len(training.x), 10 * MAX_ROWS)
     known, new = standardized(apply_network(network, training.x[rows]), apply_network(network, held_out.x))
     judges = KNeighborsRegressor(math.ceil(len(known) ** (1 / 3))), LinearRegression()
-    errors = (np.sum((judge.fit(known, training.y[rows]).predict(new) - held_out.y) ** 2, 1) for judge in judges)
-    return min(errors, key=np.mean)
+    errors = [np.sum((judge.fit(known, training.y[rows]).predict(new) - held_out.y) ** 2, 1) for judge in judges]
+    return np.stack(errors)
+
+
+def best_judged(errors: np.ndarray) -> np.ndarray:
+    """The row of `prediction_errors` whose judge does better."""
+    return errors[errors.mean(1).argmin()]
+
+
+def negligible_error(fold: Fold) -> float:
+    return 0.01 * float(fold.y.var(0).sum())
+
+
+def beats_linear(errors: np.ndarray, linear: np.ndarray, negligible: float) -> bool:
+    """Whether a network's features clearly keep more of y, or keep as much and clearly straighten it."""
+    keeps_as_much = best_judged(errors).mean() <= best_judged(linear).mean() + negligible
+    return clearly_better(best_judged(errors), best_judged(linear)) or (
+        keeps_as_much and clearly_better(errors[1], linear[1])
+    )
 
 
 def clearly_better(errors: np.ndarray, others: np.ndarray, margin: float = 0.0) -> bool:

@@ -86,6 +86,12 @@ def test_a_nonlinear_response_among_irrelevant_inputs():
     assert judged(SDRL(random_state=0), scores.knn_rmse, *train_test_split(x, y, test_size=0.2, random_state=0)) <= 0.35
 
 
+def test_a_curved_response_gets_the_network_though_linear_features_lose_nothing():
+    x = np.random.default_rng(0).normal(size=(2000, 2))
+    model = SDRL(trainer=Trainer(steps=400), random_state=0).fit(x, x[:, 0] ** 2)
+    assert not model.linear_ and model.score(x, x[:, 0] ** 2) > 0.4
+
+
 def test_small_noisy_data_are_no_worse_than_a_linear_method():
     split = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
     assert judged(SDRL(random_state=0), scores.linear_rmse, *split) <= 1.01 * judged(OLS(), scores.linear_rmse, *split)
