@@ -50,7 +50,10 @@ def interrupted(command, monkeypatch):
         assert status() == "interrupted"
         return sorted(Path("outputs").glob("runs/*/checkpoints/*.safetensors"))[-1]
 
-    return run
+    # A shell starts its background jobs with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield run
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.mark.parametrize("name", RUNS)
