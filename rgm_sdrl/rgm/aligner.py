@@ -16,7 +16,8 @@ from rgm_sdrl.networks import MLP, as_network
 from rgm_sdrl.networks.base import Network, seeded
 from rgm_sdrl.rgm import warm_start
 from rgm_sdrl.rgm.clouds import Cloud, check_pairs, encoded_cloud, fit_cloud
-from rgm_sdrl.rgm.objective import Objective, RGMLearner, multipliers
+from rgm_sdrl.rgm.learners import RGMLearner
+from rgm_sdrl.rgm.objective import Objective, multipliers
 from rgm_sdrl.rgm.restarts import Standings, score_maps
 from rgm_sdrl.training.batches import Rows, combined
 from rgm_sdrl.training.loop import train
@@ -25,7 +26,9 @@ from rgm_sdrl.training.trainer import Plan, Trainer, as_trainer
 
 EVALUATION_ROWS = 20_000
 # After this many steps, warm-started restarts that repeat a better one, or trail far behind, are dropped.
-_TRIAL_STEPS = 50
+_TRIAL_STEPS = 25
+# The default steps and learning rate for each `init`: a warm start leaves little to learn.
+_TRAINING = {"gw": (200, 5e-3), "random": (600, 3e-3)}
 
 
 class RGMAligner(Estimator):
@@ -80,14 +83,15 @@ class RGMAligner(Estimator):
 
     def _fit(self, X: Any, Y: Any, pairs: Any, weights_x: Any, weights_y: Any, warn: bool) -> None:
         trainer, seeds = as_trainer(self.trainer), Seeds(self.random_state)
-        check_choice("init", self.init, ("gw", "random"))
+        check_choice("init", self.init, _TRAINING)
+        steps, rate = _TRAINING[self.init]
         (encoding_x, x), (encoding_y, y) = (
             fit_cloud(X, "X", self.scale, weights_x),
             fit_cloud(Y, "Y", self.scale, weights_y),
         )
         pairs = check_pairs(pairs, len(x), len(y))
-        plan, device = trainer.planned(max(len(x), len(y)), steps=600, batch_size=128), trainer.torch_device()
-        learner = self._learner(x, y, device, seeds())
+        plan, device = trainer.planned(max(len(x), len(y)), steps, batch_size=128), trainer.torch_device()
+        learner = self._learner(x, y, rate, device, seeds())
         if self.init == "gw":
             self._warm_start(learner, x, y, pairs, plan, seeds())
 
@@ -128,7 +132,7 @@ class RGMAligner(Estimator):
             )
             warnings.warn(message, AmbiguousAlignmentWarning, stacklevel=3)
 
-    def _learner(self, x: Cloud, y: Cloud, device: torch.device, seed: int) -> RGMLearner:
+    def _learner(self, x: Cloud, y: Cloud, rate: float, device: torch.device, seed: int) -> RGMLearner:
         weights, restarts = multipliers(self), check_count("n_init", self.n_init)
         cost_x, cost_y = as_costs(self.cost, self.cost_y)
         a, b = x.typical_points(), y.typical_points()
@@ -138,7 +142,7 @@ class RGMAligner(Estimator):
         with seeded(seed):
             forward = spec.build(a.shape[1:], b.shape[1:], restarts).to(device)
             backward = spec_back.build(b.shape[1:], a.shape[1:], restarts).to(device)
-        return RGMLearner(forward, backward, objective, as_optimizer("optimizer", self.optimizer, 3e-3, "cosine"))
+        return RGMLearner(forward, backward, objective, as_optimizer("optimizer", self.optimizer, rate, "cosine"))
 
     def _warm_start(
         self, learner: RGMLearner, x: Cloud, y: Cloud, pairs: np.ndarray | None, plan: Plan, seed: int

@@ -9,7 +9,8 @@ from rgm_sdrl.errors import DivergedError
 from rgm_sdrl.measures.coupling import Coupling, JoinedSample
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rgm.clouds import Cloud
-from rgm_sdrl.rgm.objective import Objective, RGMLearner
+from rgm_sdrl.rgm.learners import RGMLearner
+from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch
 

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rgm.gromov import GromovProblem
-from rgm_sdrl.rgm.objective import MapLearner, Objective
+from rgm_sdrl.rgm.learners import MapLearner
+from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.training.learner import Batch
 
 LANDMARKS = 40
