@@ -6,22 +6,29 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
+
+from rgm_sdrl import processor
 
 # Up to this width, differences taken column by column are exact and no slower than a product.
 _NARROW = 3
 _CENTRING_ROWS = 16
 _ONEDNN_MULTIPLICATIONS = 4_000_000
-_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 def product(x: Tensor, y: Tensor) -> Tensor:
     """`x @ y.mT`, outside autograd."""
     m, (n, p) = x.shape[-2], y.shape[-2:]
-    lone = x.numel() == m * p and y.numel() == n * p and x.ndim == y.ndim
-    if _HAS_ONEDNN and lone and m * n * p >= _ONEDNN_MULTIPLICATIONS and x.is_cpu and x.dtype == torch.float32:
-        # MKL, torch's default, leaves AVX-512 unused on AMD processors.
-        return torch.ops.mkldnn._linear_pointwise(x, y.reshape(n, p), None, "none", [], "")
+    if processor.SLOW_MKL and m * n * p >= _ONEDNN_MULTIPLICATIONS and x.is_cpu and x.dtype == torch.float32:
+        lone = x.numel() == m * p and y.numel() == n * p and x.ndim == y.ndim
+        if lone and torch.backends.mkldnn.is_available() and not is_in_torch_dispatch_mode():  # not traced
+            return torch.ops.mkldnn._linear_pointwise(x, y.reshape(n, p), None, "none", [], "")
     return x @ y.mT
+
+
+def centre_of(points: Tensor) -> Tensor:
+    """A rough centre to subtract: the expansion |x|^2 - 2 x.y + |y|^2 loses the digits that an offset takes up."""
+    return points[..., :_CENTRING_ROWS, :].mean(-2, keepdim=True)
 
 
 def plain_squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:
@@ -34,8 +41,7 @@ def plain_squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:
             difference = row - column
             squares.addcmul_(difference, difference)
         return squares
-    # The expansion |x|^2 - 2 x.y + |y|^2 loses the digits that an offset takes up.
-    centre = x[..., :_CENTRING_ROWS, :].mean(-2, keepdim=True)
+    centre = centre_of(x)
     left = x - centre
     right = left if y is None else y - centre
     left_norms = torch.linalg.vector_norm(left, dim=-1, keepdim=True).square_()
@@ -70,6 +76,17 @@ class _SquaredDistances(torch.autograd.Function):
             weighted_differences(grad, x, y) if ctx.needs_input_grad[0] else None,
             weighted_differences(grad.mT, y, x) if ctx.needs_input_grad[1] else None,
         )
+
+
+class _MovingRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, squares: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        ctx.save_for_backward(x, y)
+        return squares.view_as(squares)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, None]:
+        return None, weighted_differences(-2 * grad, *ctx.saved_tensors), None
 
 
 class _Power(torch.autograd.Function):
@@ -107,6 +124,11 @@ def scaled_exp(values: Tensor, factor: float) -> Tensor:
 
 def squared_distances(x: Tensor, y: Tensor | None = None) -> Tensor:
     return _SquaredDistances.apply(x, y)
+
+
+def with_moving_rows(squares: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """`squares`, the squared distances from x to y, made differentiable in x alone."""
+    return _MovingRows.apply(squares, x, y.detach())
 
 
 def inner_products(x: Tensor, y: Tensor | None = None) -> Tensor:

@@ -12,17 +12,30 @@ from torch import Tensor
 from rgm_sdrl.errors import check_number
 from rgm_sdrl.measures.coupling import Coupling
 from rgm_sdrl.measures.discrepancies import Discrepancy
-from rgm_sdrl.measures.pairwise import squared_distances
+from rgm_sdrl.measures.pairwise import plain_squared_distances, squared_distances, with_moving_rows
+
+_LOG2_E = math.log2(math.e)
 
 
-def _extent(points: Tensor) -> float:
-    flat = points.detach().flatten(0, -2)
+def _extent(*samples: Tensor) -> float:
+    flat = torch.cat([points.detach().flatten(0, -2) for points in samples])
     return (flat.amax(0) - flat.amin(0)).norm().item()
 
 
-def _join(x: Tensor, y: Tensor) -> Tensor:
-    leading = torch.broadcast_shapes(x.shape[:-1], y.shape[:-1])
-    return torch.cat([x.expand(*leading, -1), y.expand(*leading, -1)], -1)
+def _ground_costs(a: Tensor, b: Tensor) -> list[Tensor]:
+    """Within a, within b, from a to b and back. GeomLoss takes each one's gradient in its rows alone."""
+    with torch.no_grad():
+        within_a, within_b, across = (plain_squared_distances(*pair) for pair in ((a,), (b,), (a, b)))
+    parts = (within_a, a, a), (within_b, b, b), (across, a, b), (across.mT.contiguous(), b, a)
+    return [with_moving_rows(*part) for part in parts]
+
+
+def _softmin(epsilon: float, cost: Tensor, logits: Tensor) -> Tensor:
+    """-epsilon * logsumexp(logits - cost / epsilon). Most terms underflow, where exp is slow and exp2 is not."""
+    epsilon = float(epsilon)
+    exponents = torch.add(logits.unsqueeze(-2) * _LOG2_E, cost, alpha=-_LOG2_E / epsilon)
+    largest = exponents.detach().amax(-1, keepdim=True)
+    return exponents.sub_(largest).exp2_().sum(-1).log2().add_(largest.squeeze(-1)).mul_(-epsilon / _LOG2_E)
 
 
 @dataclass(frozen=True)
@@ -50,37 +63,32 @@ class Sinkhorn(Discrepancy):
     def __call__(
         self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
     ) -> Tensor:
-        return self._divergence(a, b, weights_a, weights_b, self.diameter_x)
+        return self._divergence(_ground_costs(a, b), weights_a, weights_b, self.diameter_x or _extent(a, b))
 
     def penalties(self, coupling: Coupling) -> Tensor:
         a, b = coupling.forward, coupling.backward
-        joint = math.hypot(self.diameter_x, self.diameter_y) if self.diameter_x and self.diameter_y else None
-        terms = (
-            self._divergence(_join(a.x, a.y), _join(b.x, b.y), a.weights, b.weights, joint),
-            self._divergence(a.x, b.x, a.weights, b.weights, self.diameter_x),
-            self._divergence(a.y, b.y, a.weights, b.weights, self.diameter_y),
-        )
+        in_x, in_y = _ground_costs(a.x, b.x), _ground_costs(a.y, b.y)
+        diameters = self.diameter_x or _extent(a.x, b.x), self.diameter_y or _extent(a.y, b.y)
+        spaces = zip((list(map(torch.add, in_x, in_y)), in_x, in_y), (math.hypot(*diameters), *diameters))
+        terms = (self._divergence(costs, a.weights, b.weights, diameter) for costs, diameter in spaces)
         return torch.stack(torch.broadcast_tensors(*terms))
 
     def _divergence(
-        self, a: Tensor, b: Tensor, weights_a: Tensor | None, weights_b: Tensor | None, diameter: float | None
+        self, costs: list[Tensor], weights_a: Tensor | None, weights_b: Tensor | None, diameter: float
     ) -> Tensor:
-        from geomloss import SamplesLoss
+        # The loop behind SamplesLoss, called directly so that the three penalties share their ground costs.
+        from geomloss._legacy.sinkhorn_divergence import epsilon_schedule, sinkhorn_loop
 
-        leading = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        a, b = (
+            within.new_full(within.shape[-1:], 1 / within.shape[-1]) if weights is None else weights
+            for within, weights in zip(costs, (weights_a, weights_b))
+        )
         # GeomLoss's cost is half of ours, and its epsilon is blur^2.
         blur = math.sqrt(self.epsilon / 2)
-        diameter = max(diameter or _extent(torch.cat([a.flatten(0, -2), b.flatten(0, -2)])), 2 * blur)
-        arguments = []
-        for points, weights in ((a, weights_a), (b, weights_b)):
-            rows, width = points.shape[-2:]
-            masses = points.new_full((rows,), 1 / rows) if weights is None else weights
-            flat = points.expand(*leading, rows, width).reshape(-1, rows, width).contiguous()
-            arguments += [masses.expand(len(flat), rows).contiguous(), flat]
-        loss = SamplesLoss(blur=blur, scaling=self.scaling, diameter=diameter, backend="tensorized")
+        schedule = [2 * epsilon for epsilon in epsilon_schedule(2, max(diameter, 2 * blur), blur, self.scaling)]
         with torch.set_grad_enabled(torch.is_grad_enabled()):  # GeomLoss leaves gradients switched on
-            value = loss(*arguments)
-        return (2 * value).reshape(leading).clamp_min(0)
+            on_a, on_b, b_to_a, a_to_b = sinkhorn_loop(_softmin, a.log(), b.log(), *costs, schedule, None)
+        return (((a_to_b - on_a) * a).sum(-1) + ((b_to_a - on_b) * b).sum(-1)).clamp_min(0)
 
 
 def _optimal_plan(cost: np.ndarray, weights_a: Tensor | None, weights_b: Tensor | None) -> np.ndarray:

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rgm_sdrl import processor
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 
 
 class _WideTanh(torch.autograd.Function):
-    """By way of the sigmoid, whose CPU kernel is several times faster."""
+    """By way of the sigmoid, which does not go through MKL."""
 
     @staticmethod
     def forward(ctx: Any, values: Tensor) -> Tensor:
@@ -30,7 +31,8 @@ class _WideTanh(torch.autograd.Function):
 
 
 def _tanh(values: Tensor) -> Tensor:
-    return torch.tanh(values) if values.shape[-1] < 256 else _WideTanh.apply(values)
+    wide = processor.SLOW_MKL and values.is_cpu and values.shape[-1] >= 256
+    return _WideTanh.apply(values) if wide else torch.tanh(values)
 
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {

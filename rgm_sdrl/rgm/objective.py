@@ -1,4 +1,4 @@
-"""RGM's Lagrangian, and the learner that minimizes it."""
+"""RGM's Lagrangian."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,9 +12,6 @@ from rgm_sdrl.errors import check_number
 from rgm_sdrl.measures.costs import Cost
 from rgm_sdrl.measures.coupling import Coupling, JoinedSample, Pairs
 from rgm_sdrl.measures.discrepancies import Discrepancy
-from rgm_sdrl.networks.base import Network
-from rgm_sdrl.training.learner import Batch, Learner
-from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec
 
 PENALTIES = ("joint", "marginal_x", "marginal_y")
 
@@ -64,41 +61,3 @@ class Objective:
             features = pad(torch.cat([part.expand(*leading, -1) for part in parts], -1), (0, 1), value=factors[2])
             moments.append(sample.weigh(features).mT @ features)
         return (moments[0] * moments[1]).sum((-2, -1))
-
-
-class MapLearner(Learner):
-    """Restarts of the two maps, F and B, under one optimizer."""
-
-    needs_every_replica = False
-
-    def __init__(self, forward: Network, backward: Network, optimizer: OptimizerSpec) -> None:
-        super().__init__(
-            {"forward": forward, "backward": backward}, {"maps": Optimizer(optimizer, [forward, backward])}
-        )
-        self.forward, self.backward = forward, backward
-
-    def pair_error(self, x: Tensor, y: Tensor) -> Tensor:
-        """How far the maps are from sending each `x [1, k, p]` to its `y [1, k, q]`, and back."""
-        return ((self.forward(x) - y).square().sum(-1) + (self.backward(y) - x).square().sum(-1)).mean(-1)
-
-
-class RGMLearner(MapLearner):
-    def __init__(self, forward: Network, backward: Network, objective: Objective, optimizer: OptimizerSpec) -> None:
-        super().__init__(forward, backward, optimizer)
-        self.objective = objective
-        self.static &= objective.discrepancy.static
-
-    def narrowed(self, restarts: Sequence[int]) -> "RGMLearner":
-        """A learner of these restarts alone, with a fresh optimizer."""
-        forward, backward = self.forward.subset(restarts), self.backward.subset(restarts)
-        return RGMLearner(forward, backward, self.objective, self.optimizers["maps"].spec)
-
-    def step(self, batch: Batch) -> dict[str, Tensor]:
-        x, y = batch["x"], batch["y"]
-        terms = self.objective(Coupling(JoinedSample(x, self.forward(x)), JoinedSample(self.backward(y), y)))
-        loss = terms["lagrangian"]
-        if "paired_x" in batch:
-            terms["pair_error"] = self.pair_error(batch["paired_x"], batch["paired_y"])
-            loss = loss + terms["pair_error"]
-        self.optimizers["maps"].descend(loss)
-        return terms

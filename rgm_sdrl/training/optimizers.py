@@ -140,6 +140,10 @@ class Optimizer:
 
     def descend(self, loss: Tensor) -> None:
         """Take one step on `loss [replicas]`."""
-        grads = torch.autograd.grad(loss.sum(), self.weights, materialize_grads=True)
+        self.follow([loss], [torch.ones_like(loss)])
+
+    def follow(self, outputs: Sequence[Tensor], gradients: Sequence[Tensor]) -> None:
+        """Take one step on a loss whose gradients in `outputs` are known."""
+        grads = torch.autograd.grad(outputs, self.weights, gradients, materialize_grads=True)
         with torch.no_grad():
             self.spec.update(self.weights, list(map(_in_layout_of, self.weights, grads)), self.state, self._lr)

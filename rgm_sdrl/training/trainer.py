@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from sklearn.base import BaseEstimator
 
+from rgm_sdrl import processor
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, check_number
 
 
@@ -44,7 +45,7 @@ class Trainer(BaseEstimator):
         if device == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
         # Emulated bfloat16 is slower than float32.
-        return device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+        return device == "cpu" and processor.NATIVE_BFLOAT16
 
     def planned(self, rows: int, steps: int, batch_size: int) -> "Plan":
         """Fill in the blanks for a data set of `rows` rows."""

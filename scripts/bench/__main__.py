@@ -6,7 +6,7 @@ import torch
 
 from scripts.bench import alignment, dependence, rgm, scaling, sdrl
 
-ON_ANY_DEVICE = (rgm.mmd, rgm.wasserstein, sdrl.table1, sdrl.densenet)
+ON_ANY_DEVICE = (rgm.mmd, rgm.sinkhorn, rgm.wasserstein, sdrl.table1, sdrl.densenet)
 ON_CPU = (alignment.align, dependence.dcov, rgm.convex, scaling.startup, scaling.scaling)
 
 

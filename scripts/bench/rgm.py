@@ -8,7 +8,7 @@ from torch import nn
 from rgm_sdrl import ConvexRGM, RGMSampler, Trainer
 from rgm_sdrl.datasets.images import images
 from rgm_sdrl.datasets.simulated import segment_circle
-from rgm_sdrl.measures import MMD, RBF, Discrepancy, Wasserstein
+from rgm_sdrl.measures import MMD, RBF, Discrepancy, Sinkhorn, Wasserstein
 from rgm_sdrl.measures.pairwise import product
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.training import Adam
@@ -80,6 +80,12 @@ def wasserstein(device: str) -> Iterator[Row]:
     ours, theirs = step_times(race.ours, race.plain_step, calls=15)
     quality = f"losses {race.gap()} apart; {race.gap(scaling=0.95)} with GeomLoss annealed slowly (scaling=0.95)"
     yield Row("RGM step, MNIST, Wasserstein", "three GeomLoss calls", ours, theirs, quality)
+
+
+def sinkhorn(device: str) -> Iterator[Row]:
+    race = _Race(device, 4, 1, Sinkhorn(), plain.sinkhorn_penalties)
+    ours, theirs = step_times(race.ours, race.plain_step, calls=15)
+    yield Row("RGM step, MNIST, Sinkhorn", "three GeomLoss calls", ours, theirs, f"losses {race.gap()} apart")
 
 
 def solve(rows: int, solver: str = "structured") -> tuple[float, float]:

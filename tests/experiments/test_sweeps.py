@@ -114,7 +114,7 @@ def test_a_table_shows_mean_spread_published_and_failed_cells(command):
     costs = [values["cost"] for values in metrics("outputs").values()]
     text = Path("outputs/rgm-table1/report.md").read_text()
     assert f"| cost | {statistics.mean(costs):.3f} ± {statistics.stdev(costs):.3f} (a) | missing | missing |" in text
-    assert "| cost, published | 0.136 | 0.386 | 0.390 |" in text and "(a) shortened run: 20 steps" in text
+    assert "| cost, published | 0.136 | 0.386 | 0.390 |" in text and "(a) shortened run: 20 of 10,000 steps" in text
     assert "2 seeds a cell; ± is the standard deviation over seeds" in text and "make rgm-table1 BUDGET=smoke" in text
     assert pd.read_csv("outputs/rgm-table1/report.csv")["mean"][0] == pytest.approx(statistics.mean(costs))
     assert r"marginal\_x" in Path("outputs/rgm-table1/report.tex").read_text()

@@ -70,7 +70,8 @@ def test_distance_gradients_with_broadcast_replicas(width):
     assert torch.autograd.gradcheck(Distance(), (x,))
 
 
-def test_the_large_product_matches_matmul():
+def test_the_large_product_matches_matmul(monkeypatch):
+    monkeypatch.setattr("rgm_sdrl.processor.SLOW_MKL", True)
     rows, pairs = normal(0, (1, 256, 784), (1, 256, 256))
     for a, b in ((rows, rows), (pairs, rows.mT), (pairs.mT, rows.mT)):
         np.testing.assert_allclose(product(a.float(), b.float()), a @ b.mT, atol=2e-3)

@@ -31,7 +31,9 @@ def test_densenet_100_has_the_reference_size():
     assert sum(weight.numel() for weight in DenseNet(100).module((1, 28, 28), (16,)).parameters()) == 770_788
 
 
-def test_a_stacked_mlp_is_ordinary_layers():
+@pytest.mark.parametrize("slow_mkl", [False, True])
+def test_a_stacked_mlp_is_ordinary_layers(slow_mkl, monkeypatch):
+    monkeypatch.setattr("rgm_sdrl.processor.SLOW_MKL", slow_mkl)
     network, x = MLP((5,), "leaky_relu", "tanh").build((3,), (300,), replicas=4), torch.randn(4, 7, 3).requires_grad_()
     first, first_bias, last, last_bias = network.replica_tensors(2)
     expected = torch.tanh(nn.functional.leaky_relu(x[2] @ first + first_bias, 0.2) @ last + last_bias)

@@ -1,9 +1,15 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
+from geomloss import SamplesLoss
+from hypothesis import given
+from hypothesis import strategies as st
 
-from rgm_sdrl.measures import MMD, RBF, Bilinear, Energy, InnerProduct, Polynomial
+from rgm_sdrl.measures import MMD, RBF, Bilinear, Energy, InnerProduct, Polynomial, Sinkhorn
 from rgm_sdrl.measures.coupling import Coupling, JoinedSample
+from rgm_sdrl.rgm.fused import FusedObjective
 from rgm_sdrl.rgm.objective import Objective
 from scripts.bench import plain
 
@@ -19,15 +25,68 @@ def terms(objective, x, fx, by, y, tile=None, weights=(None, None)):
     return objective(Coupling(JoinedSample(x, fx, weights[0]), JoinedSample(by, y, weights[1]), tile))
 
 
-def test_the_fast_step_has_the_plain_transcriptions_value_and_gradients(device):
+def fused_terms(objective, x, fx, by, y):
+    values, gradients = FusedObjective.of(objective)(x[None], fx[None], by[None], y[None])
+    return values["lagrangian"][0], tuple(gradient[0] for gradient in gradients)
+
+
+def general_terms(objective, x, fx, by, y):
+    value = terms(objective, x, fx, by, y)["lagrangian"]
+    return value, torch.autograd.grad(value, (fx, by))
+
+
+@pytest.mark.parametrize("step", [fused_terms, general_terms])
+def test_the_fast_step_has_the_plain_transcriptions_value_and_gradients(step, device):
     x, fx, by, y = points(784, device)
     costs = [RBF("dim", standardize=True).fit(cloud) for cloud in (x, y)]
     mapped = fx.requires_grad_(), by.requires_grad_()
-    ours = terms(Objective(*costs, MMD(RBF("dim")).fit(x, y), (100,) * 3), x, fx, by, y)["lagrangian"]
+    ours, gradients = step(Objective(*costs, MMD(RBF("dim")).fit(x, y), (100,) * 3), x, fx, by, y)
     moments = costs[0].shift, costs[0].scale, costs[1].shift, costs[1].scale
     theirs = plain.rgm_cost(x, fx, by, y, moments) + 100 * plain.mmd_penalties(x, fx, by, y)
     torch.testing.assert_close(ours, theirs, rtol=1e-11, atol=0)
-    torch.testing.assert_close(*(torch.autograd.grad(value, mapped) for value in (ours, theirs)), rtol=1e-8, atol=1e-13)
+    torch.testing.assert_close(gradients, torch.autograd.grad(theirs, mapped), rtol=1e-8, atol=1e-13)
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    sizes=st.tuples(*[st.integers(2, 9)] * 2, *[st.integers(1, 5)] * 3),
+    weights=st.tuples(*[st.sampled_from([0, 0.5, 3, 100])] * 3),
+    standardize=st.booleans(),
+)
+def test_the_closed_form_gives_each_replica_the_general_terms_and_gradients(seed, sizes, weights, standardize):
+    (m, n, p, q, replicas), rng = sizes, np.random.default_rng(seed)
+    shapes = (1, m, p), (replicas, m, q), (replicas, n, p), (1, n, q)
+    x, fx, by, y = (torch.tensor(rng.normal(100, 1, shape)) for shape in shapes)
+    costs = [RBF(standardize=standardize).fit(cloud[0]) for cloud in (x, y)]
+    objective = Objective(*costs, MMD().fit(x[0], y[0]), weights)
+    expected = terms(objective, x, fx.requires_grad_(), by.requires_grad_(), y)
+    gradients = list(torch.autograd.grad(expected["lagrangian"].sum(), (fx, by)))
+    torch.testing.assert_close(FusedObjective.of(objective)(x, fx, by, y), (expected, gradients))
+
+
+class Cauchy(RBF):
+    def profile(self, base):
+        return 1 / (1 + base)
+
+
+@pytest.mark.parametrize(
+    ("cost", "discrepancy"), [(RBF(1.0), MMD(RBF(2.0))), (RBF(1.0), Energy()), (Cauchy(1.0), MMD(Cauchy(1.0)))]
+)
+def test_other_objectives_do_not_take_the_closed_form(cost, discrepancy):
+    x, _, _, y = points()
+    assert FusedObjective.of(Objective(cost, cost, discrepancy.fit(x, y), (1, 1, 1))) is None
+
+
+@pytest.mark.parametrize("epsilon", [1e-4, 1.0])
+def test_sinkhorn_on_shared_costs_has_the_values_and_gradients_of_three_geomloss_calls(epsilon, device):
+    x, fx, by, y = points(5, device)
+    mapped, loss = (fx.requires_grad_(), by.requires_grad_()), partial(SamplesLoss, blur=(epsilon / 2) ** 0.5)
+    a, b = x[:, 0].softmax(0), y[:, 0].softmax(0)
+    ours = Sinkhorn(epsilon, 0.5, 3, 4).penalties(Coupling(JoinedSample(x, fx, a), JoinedSample(by, y, b)))
+    spaces = (torch.cat([x, fx], 1), torch.cat([by, y], 1), 5), (x, by, 3), (fx, y, 4)
+    theirs = 2 * torch.stack([loss(diameter=diameter)(a, u, b, v) for u, v, diameter in spaces])
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(value, mapped, x[:3, 0]) for value in (ours, theirs)))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -50,7 +109,7 @@ def test_polynomial_kernels_build_no_pairwise_matrix():
     assert not coupling.across.x._bases and not coupling.within_forward.y._bases
 
 
-@pytest.mark.parametrize("discrepancy", [MMD(RBF(1.0)), Energy()])
+@pytest.mark.parametrize("discrepancy", [MMD(RBF(1.0)), Energy(), Sinkhorn(0.1, 0.5, 8, 8)])
 def test_tiles_and_weights_agree_with_whole_matrices_and_repeated_rows(discrepancy):
     x, fx, by, y = points()
     objective = Objective(RBF(1.0), RBF(2.0), discrepancy, (1, 2, 3))

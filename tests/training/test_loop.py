@@ -138,11 +138,18 @@ def flow_curves(**options):
     return model.fit(X, X[:, 0]).history_
 
 
-def test_a_compiled_or_captured_step_follows_the_eager_one(device, monkeypatch):
-    eager, fallbacks = flow_curves(compile=False, device="cpu"), []
+def sampler_curves(**options):
+    wide = np.tile(X, 64)  # for the kernels that stand in for MKL
+    return RGMSampler(2, lam=1, trainer=Trainer(steps=60, batch_size=64, **options), **TINY).fit(wide).history_
+
+
+@pytest.mark.parametrize("curves", [flow_curves, sampler_curves])
+def test_a_compiled_or_captured_step_follows_the_eager_one(curves, device, monkeypatch):
+    monkeypatch.setattr("rgm_sdrl.processor.SLOW_MKL", True)
+    eager, fallbacks = curves(compile=False, device="cpu"), []
     monkeypatch.setattr(acceleration.log, "warning", lambda *message: fallbacks.append(message))
-    np.testing.assert_allclose(flow_curves(compile=True, device=device), eager, atol=1e-3)
-    np.testing.assert_allclose(flow_curves(compile=False, device=device), eager, atol=1e-3)
+    np.testing.assert_allclose(curves(compile=True, device=device), eager, atol=1e-3)
+    np.testing.assert_allclose(curves(compile=False, device=device), eager, atol=1e-3)
     assert not fallbacks
 
 
