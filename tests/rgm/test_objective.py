@@ -64,6 +64,18 @@ def test_the_closed_form_gives_each_replica_the_general_terms_and_gradients(seed
     torch.testing.assert_close(FusedObjective.of(objective)(x, fx, by, y), (expected, gradients))
 
 
+@pytest.mark.parametrize(
+    ("step", "discrepancy"), [(fused_terms, MMD()), (general_terms, MMD()), (general_terms, Sinkhorn())]
+)
+def test_a_step_reads_no_value_and_leaves_no_tensor_on_the_host(step, discrepancy):
+    """Meta tensors hold no values and do not mix with the CPU's, so this guards a GPU's step without one."""
+    x, _, _, y = points()
+    objective = Objective(*(RBF(standardize=True).fit(cloud) for cloud in (x, y)), discrepancy.fit(x, y), (1, 1, 1))
+    x, fx, by, y = (cloud.to("meta") for cloud in points())
+    value, gradients = step(objective, x, fx.requires_grad_(), by.requires_grad_(), y)
+    assert value.is_meta and [gradient.shape for gradient in gradients] == [fx.shape, by.shape]
+
+
 class Cauchy(RBF):
     def profile(self, base):
         return 1 / (1 + base)
