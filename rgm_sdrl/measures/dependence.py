@@ -4,6 +4,7 @@ Each takes `z [..., n, d]` and `y [..., n, q]` with n >= 4, and is differentiabl
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import torch
@@ -67,6 +68,13 @@ def _inner(a: Tensor, b: Tensor) -> Tensor:
     return (a * b).sum(-1).sum(-1)
 
 
+def _tile_products(first: _CentredDistances, second: _CentredDistances, with_norms: bool) -> Iterator[Tensor]:
+    """Each tile's share of <A, B>, or of <A, B>, <A, A> and <B, B>."""
+    for (row, column, _, a), (*_, b) in zip(first.tiles(), second.tiles()):
+        part = torch.stack([_inner(a, b), _inner(a, a), _inner(b, b)]) if with_norms else _inner(a, b)
+        yield part if row == column else 2 * part
+
+
 class _Dependence(torch.autograd.Function):
     """<A, B> / (n (n - 3)), or the cosine of A and B, for the centred matrices A of z and B of y."""
 
@@ -76,11 +84,8 @@ class _Dependence(torch.autograd.Function):
         if n < MIN_ROWS:
             raise InputError(f"distance covariance needs at least {MIN_ROWS} rows, not {n}")
         ctx.sides = _CentredDistances(z, squared), _CentredDistances(y, squared)
-        parts = []
-        for (row, column, _, a), (*_, b) in zip(*(side.tiles() for side in ctx.sides)):
-            part = torch.stack([_inner(a, b), _inner(a, a), _inner(b, b)]) if normalize else _inner(a, b)
-            parts.append(part if row == column else 2 * part)
-        totals = parts[0] if len(parts) == 1 else torch.stack(parts).sum(0)
+        # A running sum: small tensors kept from each tile would stop the allocator from reusing the tiles' memory.
+        totals = reduce(Tensor.add_, _tile_products(*ctx.sides, normalize))
         if not normalize:
             ctx.factor, ctx.overlap = 1 / (n * (n - 3)), None
             return totals * ctx.factor
