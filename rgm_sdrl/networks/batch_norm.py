@@ -1,7 +1,8 @@
-"""Batch normalization that gains from CPU threads when the channels are few and come last.
+"""Batch normalization and ReLU, made for CPU threads and few channels that come last.
 
 torch gives each thread a row of per-channel sums. With DenseNet's few channels those rows share cache
 lines, and two threads are slower than one. Folding several pixels into one long row pulls them apart.
+The two layers are one so that their gradient needs one new tensor, since fresh memory is slow.
 """
 
 import math
@@ -21,18 +22,20 @@ def _folded(maps: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1).reshape(-1, math.gcd(count * height * width, _FOLD) * channels)
 
 
-class _FoldedBatchNorm(torch.autograd.Function):
+class _FoldedBatchNormReLU(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, maps: Tensor, weight: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, eps: float
     ) -> Tensor:
-        ctx.save_for_backward(maps, weight, mean, variance)
+        output = batch_norm(maps, mean, variance, weight, bias, eps=eps).relu_()
+        ctx.save_for_backward(maps, output, weight, mean, variance)
         ctx.eps = eps
-        return batch_norm(maps, mean, variance, weight, bias, eps=eps)
+        return output
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        maps, weight, mean, variance = ctx.saved_tensors
+        maps, output, weight, mean, variance = ctx.saved_tensors
+        grad = torch.ops.aten.threshold_backward(grad, output, 0).contiguous(memory_format=torch.channels_last)
         rows, grad_rows, inverse = _folded(maps), _folded(grad), (variance + ctx.eps).rsqrt()
         fold = rows.shape[1] // len(weight)
         weights, means, inverses = torch.stack([weight, mean, inverse]).repeat(1, fold)
@@ -42,13 +45,15 @@ class _FoldedBatchNorm(torch.autograd.Function):
         grad_weight, grad_bias = (total.view(fold, -1).sum(0) for total in sums[1:])
         # The part of the gradient that flows through the statistics is affine in the input.
         factor = -weight * inverse / (len(rows) * fold)
-        grad_maps = batch_norm(maps, mean, variance, factor * grad_weight, factor * grad_bias, eps=ctx.eps)
-        _folded(grad_maps).addcmul_(grad_rows, (weights * inverses).to(grad.dtype))
-        return grad_maps, grad_weight, grad_bias, None, None, None
+        slope = factor * grad_weight * inverse
+        affine = torch.stack([weight * inverse, slope, factor * grad_bias - slope * mean])
+        scales, slopes, shifts = affine.repeat(1, fold).to(grad.dtype)
+        torch.addcmul(shifts, grad_rows, scales, out=grad_rows).addcmul_(rows, slopes)
+        return grad, grad_weight, grad_bias, None, None, None
 
 
-class BatchNorm(nn.BatchNorm2d):
-    """`nn.BatchNorm2d`, with the same results and the same state."""
+class BatchNormReLU(nn.BatchNorm2d):
+    """`nn.BatchNorm2d` and then `nn.ReLU`, with the same results and the same state."""
 
     running_mean: Tensor
     running_var: Tensor
@@ -58,7 +63,7 @@ class BatchNorm(nn.BatchNorm2d):
     def forward(self, input: Tensor) -> Tensor:
         threaded = input.is_cpu and torch.get_num_threads() > 1 and not is_in_torch_dispatch_mode()  # not traced
         if not (self.training and threaded and input.is_contiguous(memory_format=torch.channels_last)):
-            return super().forward(input)
+            return super().forward(input).relu_()
         with torch.no_grad():
             rows, count = _folded(input), input.numel() // self.num_features
             # Given running statistics, the kernel answers in their precision rather than the input's.
@@ -70,4 +75,4 @@ class BatchNorm(nn.BatchNorm2d):
             self.running_mean.lerp_(mean, self.momentum)
             self.running_var.lerp_(variance * (count / (count - 1)), self.momentum)
             self.num_batches_tracked += 1
-        return _FoldedBatchNorm.apply(input, self.weight, self.bias, mean, variance, self.eps)
+        return _FoldedBatchNormReLU.apply(input, self.weight, self.bias, mean, variance, self.eps)

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 
 from rgm_sdrl.errors import InputError, check_count
 from rgm_sdrl.networks.base import ModuleSpec, Shape
-from rgm_sdrl.networks.batch_norm import BatchNorm
+from rgm_sdrl.networks.batch_norm import BatchNormReLU
 
 
 def _unit(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     nn.init.kaiming_normal_(convolution.weight, mode="fan_out")
-    return [BatchNorm(inputs), nn.ReLU(inplace=True), convolution]
+    return [BatchNormReLU(inputs), convolution]
 
 
 class _Bottleneck(nn.Module):
@@ -62,10 +62,10 @@ class DenseNet(ModuleSpec):
                 channels += self.growth
             stages.append(nn.Sequential(*layers))
             if block < 2:
-                norm, relu, convolution = _unit(channels, channels // 2, 1)
-                stages.append(nn.Sequential(norm, relu, nn.AvgPool2d(2), convolution))
+                norm, convolution = _unit(channels, channels // 2, 1)
+                stages.append(nn.Sequential(norm, nn.AvgPool2d(2), convolution))
                 channels //= 2
-        stages.append(nn.Sequential(BatchNorm(channels), nn.ReLU(), _Head(channels, math.prod(out_shape))))
+        stages.append(nn.Sequential(BatchNormReLU(channels), _Head(channels, math.prod(out_shape))))
         return nn.Sequential(*stages)
 
 

@@ -54,6 +54,32 @@ def dcor(z: Tensor, y: Tensor) -> Tensor:
     return (a * b).sum() / (a.norm() * b.norm())
 
 
+def _norm_relu_conv(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    nn.init.kaiming_normal_(convolution.weight, mode="fan_out")
+    return [nn.BatchNorm2d(inputs), nn.ReLU(inplace=True), convolution]
+
+
+class _DenseLayer(nn.Sequential):
+    def forward(self, input: Tensor) -> Tensor:
+        return torch.cat([input, super().forward(input)], 1)
+
+
+def densenet20(outputs: int) -> nn.Module:
+    """DenseNet-BC with growth 12 for grey images, from torch's own layers."""
+    layers: list[nn.Module] = [nn.Conv2d(1, 24, 3, padding=1, bias=False)]
+    channels = 24
+    for block in range(3):
+        for _ in range(2):
+            layers.append(_DenseLayer(*_norm_relu_conv(channels, 48, 1), *_norm_relu_conv(48, 12, 3)))
+            channels += 12
+        if block < 2:
+            layers += [*_norm_relu_conv(channels, channels // 2, 1), nn.AvgPool2d(2)]
+            channels //= 2
+    layers += [nn.BatchNorm2d(channels), nn.ReLU(inplace=True), nn.AdaptiveAvgPool2d(1), nn.Flatten()]
+    return nn.Sequential(*layers, nn.Linear(channels, outputs))
+
+
 class PlainSDRL:
     """One fold, eagerly, in float32."""
 

@@ -10,7 +10,7 @@ from rgm_sdrl import SDRL, Trainer
 from rgm_sdrl.datasets.images import images
 from rgm_sdrl.datasets.simulated import regression
 from rgm_sdrl.estimators import scores
-from rgm_sdrl.networks import MLP, DenseNet
+from rgm_sdrl.networks import MLP
 from rgm_sdrl.training import Adam
 from scripts.bench import plain
 from scripts.bench.timing import OurStep, Row, step_times
@@ -72,12 +72,13 @@ def densenet(device: str) -> Iterator[Row]:
     x, x_test = (
         (torch.tensor(part, device=device) - data.x.mean()).float() / data.x.std() for part in (data.x, data.x_test)
     )
+    x = x.clone(memory_format=torch.contiguous_format)  # the layout that torchvision's loaders give
     trainer = Trainer(steps=5000, batch_size=64, device=device)
     model = SDRL(
         16, recipe="stable", step_size=0.1, optimizer=_ADAM, critic_optimizer=_ADAM, trainer=trainer, random_state=0
     )
     ours = OurStep(lambda: model.fit(data.x, data.y))
-    networks = DenseNet(20).module((1, 28, 28), (16,)).to(device), _leaky(16, 64, 128, 64, 1).to(device)
+    networks = plain.densenet20(16).to(device), _leaky(16, 64, 128, 64, 1).to(device)
     peer = plain.PlainSDRL(*networks, plain.dcor, 1 / 16, 0.1)
     times = step_times(ours, _PlainFit(peer, x, torch.eye(10, device=device)[data.y]), calls=75)
     sides = (

@@ -4,9 +4,10 @@ from torch import nn
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.networks import MLP, DenseNet, Pretrained, as_network
-from rgm_sdrl.networks.batch_norm import BatchNorm
+from rgm_sdrl.networks.batch_norm import BatchNormReLU
 from rgm_sdrl.networks.densenet import ImageDecoder
 from rgm_sdrl.networks.pretrained import SpinalHead
+from scripts.bench import plain
 
 
 @pytest.mark.parametrize(
@@ -78,9 +79,23 @@ def test_the_folded_batch_norm_is_torchs(dtype, tolerance, shape, monkeypatch):
     torch.manual_seed(0)
     maps = (2 * torch.randn(shape) + 1).to(dtype, memory_format=torch.channels_last).requires_grad_()
     upstream, results = (torch.randn(shape) + maps.detach() / 4).to(dtype), []
-    for norm in (BatchNorm(shape[1]), nn.BatchNorm2d(shape[1])):
-        norm.weight.data = torch.linspace(-1, 2, shape[1])
+    for norm in (BatchNormReLU(shape[1]), nn.Sequential(nn.BatchNorm2d(shape[1]), nn.ReLU())):
+        next(norm.parameters()).data = torch.linspace(-1, 2, shape[1])
         output = norm(maps)
         results.append([output, *torch.autograd.grad(output, [maps, *norm.parameters()], upstream), *norm.buffers()])
     assert "Folded" in results[0][0].grad_fn.name()
     torch.testing.assert_close(*results, atol=tolerance, rtol=tolerance)
+
+
+def test_densenet_gives_the_values_and_gradients_of_a_plain_one(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    torch.manual_seed(0)
+    ours, theirs = DenseNet(20).build((1, 12, 12), (3,)).double(), plain.densenet20(3).double()
+    for target, source in zip(ours.parameters(), theirs.parameters(), strict=True):
+        target.data.copy_(source.data.add_(0.1 * torch.randn_like(source)))
+    images = torch.randn(5, 1, 12, 12, dtype=torch.float64)
+    results = [
+        [output, *torch.autograd.grad(output.square().sum(), list(network.parameters())), *network.buffers()]
+        for network, output in ((ours, ours(images[None])[0]), (theirs, theirs(images)))
+    ]
+    torch.testing.assert_close(*results)
