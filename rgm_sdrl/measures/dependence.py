@@ -85,7 +85,7 @@ class _Dependence(torch.autograd.Function):
             raise InputError(f"distance covariance needs at least {MIN_ROWS} rows, not {n}")
         ctx.sides = _CentredDistances(z, squared), _CentredDistances(y, squared)
         # A running sum: small tensors kept from each tile would stop the allocator from reusing the tiles' memory.
-        totals = reduce(Tensor.add_, _tile_products(*ctx.sides, normalize))
+        totals = reduce(Tensor.add_, _tile_products(ctx.sides[0], ctx.sides[1], normalize))
         if not normalize:
             ctx.factor, ctx.overlap = 1 / (n * (n - 3)), None
             return totals * ctx.factor

@@ -96,4 +96,5 @@ def solve_cvxpy(gram_x: np.ndarray, gram_y: np.ndarray, weights: Sequence[float]
     problem.solve(solver=cp.OSQP)
     if forward.value is None or backward.value is None:
         raise InputError(f"CVXPY ended with status {problem.status}; use solver=structured")
-    return Solution(forward.value, backward.value, {name: float(term.value) for name, term in terms.items()})
+    values = {name: float(term.value) for name, term in terms.items()}
+    return Solution(np.asarray(forward.value), np.asarray(backward.value), values)
