@@ -121,6 +121,19 @@ def _in_layout_of(weight: Tensor, grad: Tensor) -> Tensor:
     return grad if grad.stride() == weight.stride() else torch.empty_like(weight).copy_(grad)
 
 
+class _KnownGradients(torch.autograd.Function):
+    """A stand-in loss. Handing autograd the gradients directly makes it import sympy, which is slow."""
+
+    @staticmethod
+    def forward(ctx: Any, gradients: Sequence[Tensor], *outputs: Tensor) -> Tensor:
+        ctx.gradients = gradients
+        return outputs[0].new_zeros(())
+
+    @staticmethod
+    def backward(ctx: Any, _: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *ctx.gradients
+
+
 class Optimizer:
     """A spec at work on some modules. Every update is elementwise, so replicas stay independent."""
 
@@ -140,10 +153,10 @@ class Optimizer:
 
     def descend(self, loss: Tensor) -> None:
         """Take one step on `loss [replicas]`."""
-        self.follow([loss], [torch.ones_like(loss)])
+        grads = torch.autograd.grad(loss.sum(), self.weights, materialize_grads=True)
+        with torch.no_grad():
+            self.spec.update(self.weights, list(map(_in_layout_of, self.weights, grads)), self.state, self._lr)
 
     def follow(self, outputs: Sequence[Tensor], gradients: Sequence[Tensor]) -> None:
         """Take one step on a loss whose gradients in `outputs` are known."""
-        grads = torch.autograd.grad(outputs, self.weights, gradients, materialize_grads=True)
-        with torch.no_grad():
-            self.spec.update(self.weights, list(map(_in_layout_of, self.weights, grads)), self.state, self._lr)
+        self.descend(_KnownGradients.apply(gradients, *outputs))
