@@ -28,8 +28,9 @@ install: $(READY)
 run: $(READY)
 	$(BIN)/python run.py method=rgm dataset=mnist $(OPTIONS)
 
+# One thread a worker. Left alone, numba, which dcor imports, raises torch's thread count too.
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --quiet --numprocesses 2 $(ARGS)
+	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m pytest --quiet --numprocesses 2 $(ARGS)
 
 check: $(READY)
 	$(BIN)/ruff check .

@@ -39,7 +39,8 @@ def test_the_unsupervised_baselines_are_scikit_learns():
 
 @pytest.mark.parametrize(
     "model",
-    [CrossEntropyNetwork(), DCorAE(), SDRL(recipe="authors", classifier_weight=1), SDRL(recipe="stable")],
+    # A weak pull for `stable`: two classes cannot be both far apart and Gaussian.
+    [CrossEntropyNetwork(), DCorAE(), SDRL(recipe="authors", classifier_weight=1), SDRL(recipe="stable", lam=0.1)],
     ids=repr,
 )
 def test_every_neural_method_learns_images(model, device):
@@ -48,4 +49,4 @@ def test_every_neural_method_learns_images(model, device):
     model.set_params(network="densenet10", trainer=Trainer(steps=300, batch_size=32, device=device), random_state=0)
     known, new = scores.standardized(model.fit_transform(x, data.y), model.transform(x_test))
     assert scores.knn_accuracy(known, data.y, new, data.y_test) > 0.95
-    assert model.score(x_test, data.y_test) > 0.8  # an untrained network has about 0.5
+    assert model.score(x_test, data.y_test) > 0.8
