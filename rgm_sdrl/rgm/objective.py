@@ -58,7 +58,7 @@ class Objective:
         moments = []
         for sample, factors in ((forward, (1 / cost_x.scale, -1 / cost_y.scale, shift)), (backward, (1, 1, 1))):
             parts = cost_x.features(sample.x) * factors[0], cost_y.features(sample.y) * factors[1]
-            leading = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
+            leading = np.broadcast_shapes(*(part.shape[:-1] for part in parts))  # torch's imports sympy
             features = pad(torch.cat([part.expand(*leading, -1) for part in parts], -1), (0, 1), value=factors[2])
             moments.append(sample.weigh(features).mT @ features)
         return (moments[0] * moments[1]).sum((-2, -1))

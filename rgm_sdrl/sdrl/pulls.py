@@ -95,7 +95,8 @@ class ParticleFlow(Pull):
         self.optimizer.descend((softplus(on_particles) + softplus(-on_reference)).mean((1, 2)))
         particles = particles.detach().requires_grad_()
         logits = self.critic(particles)
-        (velocity,) = torch.autograd.grad(logits, particles, self.weight(logits.detach()))
+        # A scalar, because explicit output gradients make autograd import sympy.
+        (velocity,) = torch.autograd.grad((logits * self.weight(logits.detach())).sum(), particles)
         if self.max_move is not None:
             velocity = velocity / (velocity.norm(dim=-1, keepdim=True) * self._step_size / self.max_move).clamp_min(1)
         return torch.addcmul(particles.detach(), self._step_size, velocity)
