@@ -24,7 +24,7 @@ Train. Finished runs are skipped; interrupted ones continue.
   rgm-sdrl method=sdrl dataset=table dataset.path=wine.csv dataset.target=grade
   rgm-sdrl -m method=rgm dataset=segment_circle method.lam=1,100,10000
 Common keys: seed, budget=smoke|quick|paper, force, output_root, trainer.steps,
-trainer.device, method.lam, method.n_components. Add --cfg job to see them all.
+trainer.device, method.lam, method.n_components. rgm-sdrl explain shows all.
 
 Use a run. Files are CSV, TSV, xlsx, Parquet, npy or npz.
   rgm-sdrl transform RUN_DIR new.csv -o out.csv     (also: inverse-transform)
@@ -75,8 +75,8 @@ def _transform(arguments: list[str], inverse: bool = False) -> int:
     parser.add_argument("--sheet")
     parser.add_argument("--drop-invalid", action="store_true", help="drop rows with an empty or stray cell")
     given = vars(parser.parse_args(arguments))
-    from rgm_sdrl.datasets.grids import ReadOptions
     from rgm_sdrl.experiments.applying import transform_file
+    from rgm_sdrl.files.grids import ReadOptions
 
     run, source, output = (given.pop(name) for name in ("run", "input", "output"))
     given["header"] = given["header"] and given["header"] == "true"
@@ -168,6 +168,17 @@ def _list(arguments: list[str]) -> int:
     return 0
 
 
+def _explain(arguments: list[str]) -> int:
+    parser = _Parser("explain", "Show a run's settings, defaults included, and where each came from.")
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("-cd", "--config-dir", type=Path)
+    given = parser.parse_intermixed_args(arguments)
+    from rgm_sdrl.experiments.explaining import explain_settings
+
+    print(explain_settings(given.overrides, given.config_dir))
+    return 0
+
+
 _COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "transform": _transform,
     "inverse-transform": lambda arguments: _transform(arguments, inverse=True),
@@ -175,6 +186,7 @@ _COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "reproduce": _reproduce,
     "report": _report,
     "list": _list,
+    "explain": _explain,
 }
 
 

@@ -35,6 +35,10 @@ class AmbiguousAlignmentWarning(UserWarning):
     """A clearly different alignment scores nearly as well as the one that was kept."""
 
 
+class UnusedOptionWarning(UserWarning):
+    """An option is set, but the other settings leave it without effect."""
+
+
 def check_number(name: str, value: Any, *, positive: bool = False, below: float = math.inf) -> float:
     """A finite number that is not negative."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)

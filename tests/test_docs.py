@@ -47,6 +47,9 @@ def test_the_extension_guide_from_outside_the_package(command, tmp_path, monkeyp
     sampler, sweep = (command("", *shlex.split(line)) for line in re.findall(r"PYTHONPATH=. rgm-sdrl (.*)", text))
     assert sampler.result["config"]["method"]["cost"]["_target_"] == "mine.Cauchy"
     assert len(sweep.folders) == 2 and sweep.result["metrics"]["rmse"] < 1
+    assert runpy.run_path("lengths.py", run_name="__main__")["values"]["length_error"] < 0.05
+    term = re.search(r"`'(method.terms=.*)'`", text)[1]
+    assert "length_error" in command("method=rgm dataset=gaussian budget=smoke", term).result["metrics"]
     samples = load(sampler.folder).sample(9)
     with pytest.raises(InputError, match="your own Cauchy"):
         load(sampler.folder).evaluate(samples)

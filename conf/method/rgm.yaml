@@ -14,5 +14,6 @@ optimizer: ${optimizer}
 n_init: null
 init: null
 scale: null
+terms: null                      # a list of your own: see docs/extending.md
 trainer: ${trainer}
 random_state: ${seed}

@@ -2,15 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from sklearn import decomposition
 from sklearn.linear_model import LinearRegression
 
+from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.errors import check_number
-from rgm_sdrl.estimators.base import subsample
 from rgm_sdrl.estimators.reducer import Fold, Reducer
+from rgm_sdrl.rows import subsample
+from rgm_sdrl.training.seeds import RandomState
 
 
 class LinearReducer(Reducer):
@@ -21,7 +24,7 @@ class LinearReducer(Reducer):
     @abstractmethod
     def _directions(self, fold: Fold) -> np.ndarray: ...
 
-    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Any, Any]]) -> None:
+    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
         for model, (X, y) in zip(models, data):
             fold = Fold.of(X, y, self.response, "columns", dtype=float)
             fold.x = fold.x.reshape(len(fold.x), -1)
@@ -34,20 +37,23 @@ class LinearReducer(Reducer):
         return x.reshape(len(x), -1) @ self.directions_
 
 
+@dataclass(repr=False, eq=False)
 class PCA(LinearReducer):
-    def __init__(self, n_components: int = 2) -> None:
-        self.n_components = n_components
+    n_components: int = 2
 
     def _directions(self, fold: Fold) -> np.ndarray:
         count = min(fold.check_components(self.n_components), len(fold.x))
         return decomposition.PCA(count, random_state=0).fit(fold.x).components_.T
 
 
+@dataclass(repr=False, eq=False)
 class SparsePCA(LinearReducer):
     """scikit-learn's sparse PCA, whose directions are fitted on at most `max_rows` rows."""
 
-    def __init__(self, n_components: int = 2, alpha: float = 1.0, max_rows: int = 5000, random_state: Any = 0) -> None:
-        self.n_components, self.alpha, self.max_rows, self.random_state = n_components, alpha, max_rows, random_state
+    n_components: int = 2
+    alpha: float = 1.0
+    max_rows: int = 5000
+    random_state: RandomState = 0
 
     def _directions(self, fold: Fold) -> np.ndarray:
         count, alpha = fold.check_components(self.n_components), check_number("alpha", self.alpha)
@@ -58,11 +64,11 @@ class SparsePCA(LinearReducer):
         return model.transform(np.eye(fold.x.shape[1]) + model.mean_)
 
 
+@dataclass(repr=False, eq=False)
 class OLS(LinearReducer):
     """The least-squares prediction from all columns, as the feature."""
 
-    def __init__(self, response: str = "auto") -> None:
-        self.response = response
+    response: str = "auto"
 
     def _directions(self, fold: Fold) -> np.ndarray:
         return LinearRegression().fit(fold.x, fold.y).coef_.T

@@ -2,22 +2,33 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
 from torch import Tensor
 
+from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.errors import check_number
-from rgm_sdrl.estimators.base import Seeds
-from rgm_sdrl.estimators.neural import NeuralReducer, alike, cross_entropy, require_classes
+from rgm_sdrl.estimators.neural import (
+    NeuralReducer,
+    Stack,
+    Trained,
+    alike,
+    cross_entropy,
+    feature_network,
+    require_classes,
+)
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.dependence import distance_correlation
+from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 from rgm_sdrl.networks.densenet import ImageDecoder
 from rgm_sdrl.networks.mlp import MLP
 from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.loop import train
-from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec, as_optimizer
+from rgm_sdrl.training.optimizers import Optimizer, OptimizerLike, OptimizerSpec, as_optimizer
+from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer
 
 Terms = Callable[[Batch, Tensor, Tensor], dict[str, Tensor]]
@@ -39,9 +50,11 @@ class _HeadLearner(Learner):
 
 class _HeadReducer(NeuralReducer):
     n_components: int
-    optimizer: Any
+    network: NetworkLike
+    augment: bool
+    optimizer: OptimizerLike
     response: str
-    random_state: Any
+    random_state: RandomState
 
     @abstractmethod
     def _head(self, folds: Sequence[Fold]) -> tuple[NetworkSpec, Shape]: ...
@@ -49,38 +62,35 @@ class _HeadReducer(NeuralReducer):
     @abstractmethod
     def _terms(self, batch: Batch, features: Tensor, output: Tensor) -> dict[str, Tensor]: ...
 
-    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Any, Any]]) -> None:
+    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
         folds = [Fold.of(X, y, self.response, "columns") for X, y in data]
         if not alike(folds):
             for model, (X, y) in zip(models, data):
                 model.fit(X, y)
             return
-        plan, seeds, code = self._plan(folds), Seeds(self.random_state), (folds[0].check_components(self.n_components),)
-        spec, shape = self._head(folds)
-        features = self._build(self._spec(folds[0]), (folds[0].x.shape[1:], code), len(folds), plan, seeds())
-        head = self._build(spec, (code, shape), len(folds), plan, seeds())
-        learner = _HeadLearner(features, head, self._terms, as_optimizer("optimizer", self.optimizer, 1e-3, "constant"))
-        history = train(learner, self._batches(folds, plan, seeds)[0], plan, seeds())
+        seeds = Seeds(self.random_state, "features", "head", "rows", self.augment and "crops", "training")
+        stack, code = Stack(folds, self.trainer, seeds), (folds[0].check_components(self.n_components),)
+        (spec, shape), inputs = self._head(folds), folds[0].x.shape[1:]
+        features = stack.build("features", feature_network(self.network, len(inputs) > 1), inputs, code)
+        optimizer = as_optimizer("optimizer", self.optimizer, 1e-3, "constant")
+        learner = _HeadLearner(features, stack.build("head", spec, code, shape), self._terms, optimizer)
+        history = train(learner, stack.batches(self.augment), stack.plan, seeds["training"])
         for replica, (model, fold) in enumerate(zip(models, folds)):
-            model._adopt_network(fold, learner, history, replica, features)
+            model._adopt_network(fold, Trained(learner, history, replica, features.replica(replica), history.step))
 
 
+@dataclass(repr=False, eq=False)
 class CrossEntropyNetwork(_HeadReducer):
     """CN: the features under a linear classifier, trained by cross-entropy."""
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        network: Any = None,
-        optimizer: Any = "adam",
-        response: str = "classes",
-        augment: bool = False,
-        trainer: Trainer | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_components, self.network, self.optimizer, self.response = n_components, network, optimizer, response
-        self.augment, self.trainer, self.random_state = augment, trainer, random_state
+    n_components: int = 2
+    _: KW_ONLY
+    network: NetworkLike = None
+    optimizer: OptimizerLike = "adam"
+    response: str = "classes"
+    augment: bool = False
+    trainer: Trainer | None = None
+    random_state: RandomState = None
 
     def _head(self, folds: Sequence[Fold]) -> tuple[NetworkSpec, Shape]:
         require_classes(folds)
@@ -90,23 +100,19 @@ class CrossEntropyNetwork(_HeadReducer):
         return {"loss": cross_entropy(output, batch["y"])}
 
 
+@dataclass(repr=False, eq=False)
 class DCorAE(_HeadReducer):
     """An autoencoder that minimizes its mean squared error less `lam` times dcor(code, y) (Wang et al. 2018)."""
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        lam: float = 1.0,
-        network: Any = None,
-        optimizer: Any = "adam",
-        response: str = "auto",
-        augment: bool = False,
-        trainer: Trainer | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_components, self.lam, self.network, self.optimizer = n_components, lam, network, optimizer
-        self.response, self.augment, self.trainer, self.random_state = response, augment, trainer, random_state
+    n_components: int = 2
+    _: KW_ONLY
+    lam: float = 1.0
+    network: NetworkLike = None
+    optimizer: OptimizerLike = "adam"
+    response: str = "auto"
+    augment: bool = False
+    trainer: Trainer | None = None
+    random_state: RandomState = None
 
     def _head(self, folds: Sequence[Fold]) -> tuple[NetworkSpec, Shape]:
         check_number("lam", self.lam)

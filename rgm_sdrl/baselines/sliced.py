@@ -1,6 +1,7 @@
 """Sliced inverse regression (Li 1991) and the sliced average variance estimate (Cook and Weisberg 1991)."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import rankdata
@@ -18,9 +19,11 @@ def slice_numbers(values: np.ndarray, count: int) -> np.ndarray:
     return ((rankdata(values) - 0.5) * count / len(values)).astype(int)
 
 
+@dataclass(repr=False, eq=False)
 class _Sliced(LinearReducer):
-    def __init__(self, n_components: int = 2, n_slices: int = 10, response: str = "auto") -> None:
-        self.n_components, self.n_slices, self.response = n_components, n_slices, response
+    n_components: int = 2
+    n_slices: int = 10
+    response: str = "auto"
 
     @abstractmethod
     def _slice_matrix(self, whitened: np.ndarray) -> np.ndarray: ...

@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 from rgm_sdrl.datasets.downloads import data_folder, ensure_files
 from rgm_sdrl.datasets.records import Clouds, Labelled, with_test_rows
 from rgm_sdrl.errors import InputError, check_count, check_flag
-from rgm_sdrl.estimators.base import subsample
+from rgm_sdrl.rows import subsample
 
 YEAR_URL = "https://archive.ics.uci.edu/static/public/203/yearpredictionmsd.zip"
 _YEAR_FILE, _YEAR_ROWS = "YearPredictionMSD.txt", 515_345

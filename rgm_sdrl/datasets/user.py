@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.datasets.grids import ReadOptions
+from rgm_sdrl.columns.arrays import numeric_array
 from rgm_sdrl.datasets.records import Clouds, Labelled, with_test_rows
-from rgm_sdrl.datasets.tables import Table, existing_file, load_arrays
 from rgm_sdrl.errors import InputError, check_flag
-from rgm_sdrl.estimators.encoding import numeric_array
+from rgm_sdrl.files.grids import ReadOptions
+from rgm_sdrl.files.tables import TableFile, existing_file, load_arrays
 
 log = logging.getLogger(__name__)
 
 
-def _feature_columns(file: Table, taken: list[str], id: Any) -> tuple[list[str], list[str]]:
+def _feature_columns(file: TableFile, taken: list[str], id: Any) -> tuple[list[str], list[str]]:
     """The features and the ids, among the columns that are not `taken`."""
     free = [name for name in file.names if name not in taken]
     ids = file.likely_ids(free) if id == "auto" else file.require(id, "dataset.id")
@@ -26,7 +26,7 @@ def _feature_columns(file: Table, taken: list[str], id: Any) -> tuple[list[str],
     return features, ids
 
 
-def _dropped(file: Table) -> list[str]:
+def _dropped(file: TableFile) -> list[str]:
     return [f"{file.dropped:,} invalid row(s) dropped"] if file.dropped else []
 
 
@@ -42,7 +42,7 @@ def table(
     **reading: Any,
 ) -> Labelled:
     """One table. `target` names the response's columns; with `numeric_only`, text columns are left out."""
-    file = Table(existing_file(path, "dataset.path"), ReadOptions(**reading))
+    file = TableFile(existing_file(path, "dataset.path"), ReadOptions(**reading))
     targets, forced = file.require(target, "dataset.target"), file.require(categorical, "dataset.categorical")
     features, ids = _feature_columns(file, targets + file.require(ignore, "dataset.ignore"), id)
     text = [name for name in features + targets if name in forced or file.is_text(name)]
@@ -67,7 +67,7 @@ class _Side:
     def __init__(
         self, side: str, path: Any, label: Any, weight: Any, id: Any, ignore: Any, options: ReadOptions
     ) -> None:
-        self.file = file = Table(existing_file(path, f"dataset.{side}"), options)
+        self.file = file = TableFile(existing_file(path, f"dataset.{side}"), options)
         labels, weights = file.require(label, "dataset.label"), file.require(weight, f"dataset.weight_{side}")
         self.ignored = [name for name in _listed(ignore) if isinstance(name, int) or file.find(name)]
         ignored = file.require(self.ignored, "dataset.ignore")

@@ -1,1 +1,1 @@
-"""What the estimators share: checking and scaling inputs, scores, and saving."""
+"""The estimators' base classes, and how they are saved."""

@@ -4,18 +4,16 @@ import copy
 import math
 from collections.abc import Callable
 from os import PathLike
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 
-from rgm_sdrl.errors import InputError
-from rgm_sdrl.estimators.encoding import Encoding
+from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.estimators.persistence import save
-from rgm_sdrl.measures.pairwise import blocks
 from rgm_sdrl.networks.base import Network
+from rgm_sdrl.rows import blocks
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Learner, copy_of, restore
 
@@ -35,24 +33,6 @@ class Estimator(BaseEstimator):
             self.feature_names_in_ = np.array(encoding.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-
-
-class Seeds:
-    """Independent seeds from one `random_state`, handed out in order."""
-
-    def __init__(self, random_state: Any) -> None:
-        try:
-            self._rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
-        except ValueError as error:
-            raise InputError(f"the seed must be a whole number from 0 to 2**32 - 1, not {random_state!r}") from error
-
-    def __call__(self) -> int:
-        return int(self._rng.integers(2**31))
-
-
-def subsample(rows: int, limit: float, seed: int = 0) -> np.ndarray:
-    """All row numbers, or a fixed random `limit` of them."""
-    return np.arange(rows) if rows <= limit else np.random.default_rng(seed).choice(rows, int(limit), replace=False)
 
 
 @torch.no_grad()

@@ -1,24 +1,25 @@
-"""What SDRL and its neural baselines share: folds as replicas, batches, and the fitted network."""
+"""What SDRL and its neural baselines share: folds as replicas, their batches, and the fitted network."""
 
 import copy
 from abc import ABC
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from rgm_sdrl.errors import DivergedError, InputError, check_flag
-from rgm_sdrl.estimators.base import Seeds, apply_network, at_snapshots
+from rgm_sdrl.estimators.base import apply_network, at_snapshots
 from rgm_sdrl.estimators.reducer import Fold, Reducer
 from rgm_sdrl.measures.dependence import MIN_ROWS
-from rgm_sdrl.networks import MLP, DenseNet, as_network
+from rgm_sdrl.networks import MLP, DenseNet, NetworkLike, as_network
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape, seeded
-from rgm_sdrl.training.batches import Noise, Rows, Source, crop_and_flip
+from rgm_sdrl.training.batches import Noise, Rows, Sampler, Source, crop_and_flip
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch, Learner
-from rgm_sdrl.training.trainer import Plan, as_trainer
+from rgm_sdrl.training.seeds import Seeds
+from rgm_sdrl.training.trainer import Trainer, as_trainer
 
 
 def cross_entropy(logits: Tensor, indicators: Tensor) -> Tensor:
@@ -35,56 +36,75 @@ def alike(folds: Sequence[Fold]) -> bool:
     return len({(fold.x.shape[1:], fold.y.shape[1:]) for fold in folds}) == 1
 
 
-class NeuralReducer(Reducer, ABC):
-    network: Any
-    augment: bool
-    trainer: Any
+def feature_network(network: NetworkLike, images: bool) -> NetworkSpec:
+    return as_network("network", network, DenseNet() if images else MLP((128, 64), "leaky_relu"))
 
-    def _plan(self, folds: Sequence[Fold]) -> Plan:
-        plan = as_trainer(self.trainer).planned(max(len(fold.x) for fold in folds), steps=2500, batch_size=128)
-        if plan.batch_size < MIN_ROWS:
+
+class Stack:
+    """Folds that train side by side."""
+
+    def __init__(self, folds: Sequence[Fold], trainer: Trainer | None, seeds: Seeds, variants: int = 1) -> None:
+        self.folds, self.seeds, self.replicas = folds, seeds, len(folds) * variants
+        self.plan = as_trainer(trainer).planned(max(len(fold.x) for fold in folds), steps=2500, batch_size=128)
+        if self.plan.batch_size < MIN_ROWS:
             raise InputError(f"trainer.batch_size must be at least {MIN_ROWS}, for the distance covariance")
-        return plan
+        self.device = self.plan.trainer.torch_device()
+        self.batch_size = min(self.plan.batch_size, *(len(fold.x) for fold in folds))
 
-    def _spec(self, fold: Fold) -> NetworkSpec:
-        return as_network("network", self.network, DenseNet() if fold.x.ndim > 2 else MLP((128, 64), "leaky_relu"))
-
-    @staticmethod
-    def _build(spec: NetworkSpec, shapes: tuple[Shape, Shape], replicas: int, plan: Plan, seed: int) -> Network:
-        with seeded(seed):
-            network = spec.build(*shapes, replicas).to(plan.trainer.torch_device())
-        convolutional = getattr(spec, "channels_last", False)
-        network.low_precision = plan.trainer.uses_bfloat16() and (convolutional or plan.trainer.precision != "auto")
+    def build(self, name: str, spec: NetworkSpec, in_shape: Shape, out_shape: Shape) -> Network:
+        with seeded(self.seeds[name]):
+            network = spec.build(in_shape, out_shape, self.replicas).to(self.device)
+        trainer, convolutional = self.plan.trainer, getattr(spec, "channels_last", False)
+        network.low_precision = trainer.uses_bfloat16() and (convolutional or trainer.precision != "auto")
         return network
 
-    def _batches(self, folds: Sequence[Fold], plan: Plan, seeds: Seeds) -> tuple[Source, int]:
-        """The source of `x` and `y`, and the size of its batches."""
-        check_flag("augment", self.augment)
-        device = plan.trainer.torch_device()
-        parts = {"x": [fold.x for fold in folds], "y": [fold.y for fold in folds]}
+    def noise(self, name: str, sampler: Sampler, width: int) -> Noise:
+        return Noise(name, sampler, (len(self.folds), self.batch_size, width), self.seeds[name], self.device)
+
+    def batches(self, augment: bool) -> Source:
+        """The source of `x` and `y`."""
+        check_flag("augment", augment)
+        parts = {"x": [fold.x for fold in self.folds], "y": [fold.y for fold in self.folds]}
         tables = {
-            key: torch.from_numpy(np.concatenate(p) if len(p) > 1 else p[0]).to(device) for key, p in parts.items()
+            key: torch.from_numpy(np.concatenate(p) if len(p) > 1 else p[0]).to(self.device) for key, p in parts.items()
         }
-        rows = Rows(tables, [len(fold.x) for fold in folds], plan.batch_size, seeds())
-        if not self.augment:
-            return rows, rows.batch_size
-        if folds[0].x.ndim != 4:
+        rows = Rows(tables, [len(fold.x) for fold in self.folds], self.batch_size, self.seeds["rows"])
+        if not augment:
+            return rows
+        if self.folds[0].x.ndim != 4:
             raise InputError("augment crops and flips images, but X holds rows; set augment=false")
-        draws = Noise("draws", lambda rng, shape: rng.random(shape), (len(folds), rows.batch_size, 3), seeds(), device)
+        draws = self.noise("crops", lambda rng, shape: rng.random(shape), 3)
 
         def augmented(step: int) -> Batch:
             batch = rows(step)
             return batch | {"x": crop_and_flip(batch["x"], draws.at(step))}
 
-        return augmented, rows.batch_size
+        return augmented
 
-    def _adopt_network(self, fold: Fold, learner: Learner, history: History, replica: int, network: Network) -> None:
-        """Become the fitted model of `replica`, whose final weights are in `network`."""
-        final = network.replica(replica)
-        if not all(tensor.isfinite().all() for tensor in final.replica_tensors(0)):
-            raise DivergedError(history.step)
-        self._adopt(fold, network.out_shape[0])
-        self.network_, self.history_, self.n_steps_ = final, history.frame(replica), history.step
+
+@dataclass
+class Trained:
+    """One replica of a finished loop."""
+
+    learner: Learner
+    history: History
+    replica: int
+    #: Its weights at `step`, on their own.
+    network: Network
+    step: int
+
+    def __post_init__(self) -> None:
+        if not all(tensor.isfinite().all() for tensor in self.network.replica_tensors(0)):
+            raise DivergedError(self.history.step)
+
+
+class NeuralReducer(Reducer, ABC):
+    trainer: Trainer | None
+
+    def _adopt_network(self, fold: Fold, trained: Trained) -> None:
+        learner, history, replica = trained.learner, trained.history, trained.replica
+        self._adopt(fold, trained.network.out_shape[0])
+        self.network_, self.history_, self.n_steps_ = trained.network, history.frame(replica), history.step
 
         def with_current_network() -> NeuralReducer:
             earlier = copy.copy(self)

@@ -10,12 +10,13 @@ import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
+from rgm_sdrl.columns.arrays import Data
+from rgm_sdrl.columns.encoding import Encoding, Scaling
+from rgm_sdrl.columns.response import Response
 from rgm_sdrl.errors import InputError, check_count
-from rgm_sdrl.estimators import scores
 from rgm_sdrl.estimators.base import Estimator
-from rgm_sdrl.estimators.encoding import Encoding, Scaling
-from rgm_sdrl.estimators.response import Response
 from rgm_sdrl.measures.dependence import MIN_ROWS
+from rgm_sdrl.metrics import scores
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Fold:
     y: np.ndarray
 
     @classmethod
-    def of(cls, X: Any, y: Any, response: str, scaling: Scaling, dtype: Any = np.float32) -> "Fold":
+    def of(cls, X: Data, y: Data, response: str, scaling: Scaling, dtype: Any = np.float32) -> "Fold":
         encoding = Encoding.fit(X, scaling, mixed=True)
         x = encoding.encode(X, dtype=dtype)
         if len(x) < MIN_ROWS:
@@ -57,18 +58,18 @@ def whitening(x: np.ndarray) -> np.ndarray:
 
 class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC):
     @abstractmethod
-    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Any, Any]]) -> None:
+    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
         """Fit each of `models`, which share this one's parameters, to its own (X, y)."""
 
     @abstractmethod
     def _features(self, x: np.ndarray) -> np.ndarray: ...
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Data, y: Data = None) -> Self:
         """X holds rows, with text columns as categories, or images; y holds classes or numbers."""
         self._fit_each([self], [(X, y)])
         return self
 
-    def _fit_folds(self, data: Sequence[tuple[Any, Any]]) -> list[Self]:
+    def _fit_folds(self, data: Sequence[tuple[Data, Data]]) -> list[Self]:
         models = [clone(self) for _ in data]
         self._fit_each(models, data)
         return models
@@ -81,12 +82,12 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
     def _n_features_out(self) -> int:
         return self.n_components_
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Data) -> np.ndarray:
         check_is_fitted(self)
         dtype = np.float32 if len(self.encoding_.shape) > 1 else float
         return self._features(self.encoding_.encode(X, "X", type(self).__name__, dtype))
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Data, y: Data) -> float:
         """The bias-corrected squared distance correlation between the features and y."""
         features = np.asarray(self.transform(X))
         if len(response := self.response_.encode(y)) != len(features):

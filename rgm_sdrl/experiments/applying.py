@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.datasets.grids import ReadOptions
-from rgm_sdrl.datasets.tables import Table, existing_file, load_arrays
-from rgm_sdrl.datasets.writing import check_destination, write_table
+from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.estimators.encoding import Encoding
 from rgm_sdrl.estimators.persistence import load
 from rgm_sdrl.experiments.store import Run
+from rgm_sdrl.files.grids import ReadOptions
+from rgm_sdrl.files.tables import TableFile, existing_file, load_arrays
+from rgm_sdrl.files.writing import check_destination, write_table
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def _feature_names(count: int) -> list[str]:
     return [f"z{number}" for number in range(1, count + 1)]
 
 
-def _input_columns(table: Table, encoding: Encoding, ids: list[str]) -> list[str]:
+def _input_columns(table: TableFile, encoding: Encoding, ids: list[str]) -> list[str]:
     """By name, where both the model and the file have names; otherwise by position."""
     named = encoding.names is not None and not all(name.removeprefix("column").isdigit() for name in encoding.names)
     if table.has_header and encoding.names and (named or all(map(table.find, encoding.names))):
@@ -49,7 +49,7 @@ def _input_columns(table: Table, encoding: Encoding, ids: list[str]) -> list[str
     return columns
 
 
-def _by_position(table: Table, encoding: Encoding, ids: list[str], named: bool) -> list[str]:
+def _by_position(table: TableFile, encoding: Encoding, ids: list[str], named: bool) -> list[str]:
     columns = [name for name in table.names if name not in ids]
     if len(columns) == encoding.width or len(table.names) == encoding.width:
         return columns if len(columns) == encoding.width else table.names
@@ -68,7 +68,7 @@ def _read(
         if "x" not in arrays and len(arrays) != 1:
             raise InputError("this model takes images; give an npy file, or an npz file with the array x")
         return arrays.get("x", next(iter(arrays.values()))), None
-    table = Table(path, options)
+    table = TableFile(path, options)
     known = [name for name in dict.fromkeys(map(table.find, known_ids)) if name]
     features = set(map(table.find, encoding.names or []))
     ids = known or table.likely_ids(name for name in table.names if name not in features)

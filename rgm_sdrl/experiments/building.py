@@ -1,11 +1,13 @@
 """From a resolved config to the data and the estimator."""
 
+import inspect
 from typing import Any
 
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
-from rgm_sdrl.datasets.records import Clouds, Data, Labelled
+from rgm_sdrl import RGMAligner, RGMSampler
+from rgm_sdrl.datasets.records import Clouds, Labelled
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.config import Config
 from rgm_sdrl.training.trainer import as_trainer
@@ -18,10 +20,10 @@ def _without_nulls(node: Any) -> Any:
     return {key: _without_nulls(item) for key, item in node.items() if item not in (None, {})}
 
 
-def _instantiate(node: Any) -> Any:
+def _instantiate(node: Any, **arguments: Any) -> Any:
     """Hydra's `instantiate`, with its errors unwrapped."""
     try:
-        return instantiate(_without_nulls(node), _convert_="all")
+        return instantiate(_without_nulls(node), _convert_="all", **arguments)
     except InstantiationException as error:
         if isinstance(error.__cause__, ImportError):
             raise InputError(f"{str(error.__cause__).splitlines()[0]} Install it, or add it to PYTHONPATH") from error
@@ -29,18 +31,20 @@ def _instantiate(node: Any) -> Any:
 
 
 def load_data(config: Config) -> Clouds | Labelled:
-    data = _instantiate(config["dataset"])
+    no_ids = {"id": None} if config["dataset"].get("id", "") is None else {}  # the one null that is a choice
+    data = _instantiate(config["dataset"], **no_ids)
     if not isinstance(data, Clouds | Labelled):
         raise InputError(f"a data set's loader must return Clouds or Labelled, not {type(data).__name__}")
     return data
 
 
-def build_estimator(config: Config, data: Data) -> Any:
-    node = dict(config["method"])
-    if node["_target_"] == "rgm_sdrl.RGMAligner":
-        if isinstance(data, Labelled):
-            node["_target_"] = "rgm_sdrl.RGMSampler"
-        elif node.pop("n_components") is not None:
-            raise InputError("method.n_components is the sampler's; between two clouds the maps take their widths")
+def build_estimator(config: Config, two_clouds: bool) -> Any:
+    """`method=rgm` is an aligner for two clouds, and a sampler for one."""
     as_trainer(_instantiate(config["trainer"]))
-    return _instantiate(node)
+    node = _without_nulls(config["method"])
+    if node["_target_"] != "rgm_sdrl.RGMAligner":
+        return _instantiate(node)
+    kind, other = (RGMAligner, "sampler") if two_clouds else (RGMSampler, "aligner")
+    if foreign := node.keys() - inspect.signature(kind).parameters.keys() - {"_target_"}:
+        raise InputError(f"method.{min(foreign)} is the {other}'s, but this data set calls for {kind.__name__}")
+    return _instantiate(node, _target_=kind)

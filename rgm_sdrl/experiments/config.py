@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ from rgm_sdrl.errors import check_choice, check_count, check_flag, check_number
 Config = dict[str, Any]
 BUDGETS = ("smoke", "quick", "paper")
 
-#: Raise this when a fix changes results, so that old runs are no longer taken for new ones.
-RESULTS_VERSION = 1
+#: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
+METHOD_VERSIONS: dict[str, int] = {}
 _NOT_IN_HASH = {"dataset": ("path", "x", "y", "source"), "trainer": ("device", "compile", "progress")}
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -20,16 +21,27 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 
 
 def options(group: str, folders: Sequence[Path] = (CONF,)) -> list[str]:
-    return sorted({file.stem for folder in folders for file in (folder / group).glob("*.yaml")})
+    files = {file.stem for folder in folders for file in (folder / group).glob("*.yaml")}
+    return sorted(files.union(preset_aliases() if group == "preset" else ()))
+
+
+@cache
+def preset_aliases() -> dict[str, str]:
+    import yaml
+
+    listed = yaml.safe_load((CONF / "aliases.yaml").read_text(encoding="utf-8"))
+    return {alias: preset for preset, aliases in listed.items() for alias in aliases}
 
 
 def register_presets(own_folder: Path | None = None) -> None:
-    """Send each (method, dataset) that has no preset of its own to its method's."""
+    """Send each alias to its preset, and each (method, dataset) that has no preset to its method's."""
     from hydra.core.config_store import ConfigStore
 
     folders = [CONF, own_folder] if own_folder else [CONF]
     presets, datasets, store = options("preset", folders), options("dataset", folders), ConfigStore.instance()
     store.repo.pop("preset", None)
+    for alias, preset in preset_aliases().items():
+        store.store(alias, {"defaults": [preset]}, group="preset", package="_global_")
     for method in options("method", folders):
         for dataset in datasets:
             if f"{method}_{dataset}" not in presets:
@@ -75,8 +87,13 @@ def _canonical(value: Any, name: str = "") -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def method_version(config: Config) -> int:
+    """It goes by the estimator's class, which several options of `method` may share."""
+    return METHOD_VERSIONS.get(str(select(config, "method._target_")).rpartition(".")[2], 1)
+
+
 def run_name(config: Config, data_checksum: str) -> str:
     """`<method>-<dataset>-<hash>`. The method's node holds its components, trainer and seed."""
     deciding = _canonical({key: config[key] for key in ("method", "dataset", "compare")})
-    digest = storage.digest(json.dumps([RESULTS_VERSION, deciding, data_checksum], sort_keys=True).encode())
+    digest = storage.digest(json.dumps([method_version(config), deciding, data_checksum], sort_keys=True).encode())
     return f"{config['choices']['method']}-{config['choices']['dataset']}-{digest[:12]}".replace("/", "_")

@@ -19,9 +19,6 @@ from rgm_sdrl.experiments.config import resolve
 from rgm_sdrl.experiments.messages import EXPECTED, explain, speak_plainly
 from rgm_sdrl.experiments.store import Job
 
-#: The job of a command without -m. Hydra hands back no return value.
-single_runs: list[Job] = []
-
 
 def _interrupt(*_: Any) -> None:
     raise KeyboardInterrupt
@@ -40,7 +37,8 @@ def _sigterm_as_interrupt() -> Iterator[None]:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def execute(composed: Any) -> None:
+def execute(composed: Any, jobs: list[Job]) -> None:
+    """A run without -m adds its job to `jobs`, since Hydra hands back no return value."""
     hydra = HydraConfig.get()
     folder = Path(hydra.runtime.output_dir) if hydra.mode == RunMode.MULTIRUN else None
     job = Job(list(hydra.overrides.task))
@@ -48,7 +46,7 @@ def execute(composed: Any) -> None:
     if folder:
         print(f"job {hydra.job.num}: {' '.join(job.overrides)}", flush=True)
     else:
-        single_runs.append(job)
+        jobs.append(job)
     try:
         job.config = resolve(composed, dict(hydra.runtime.choices))
         if folder:

@@ -6,9 +6,10 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -22,20 +23,22 @@ from rgm_sdrl.experiments.config import CONF, options, register_presets
 from rgm_sdrl.experiments.store import Job, read_jobs
 
 
-class SweepFolder(Callback):
-    """Tells `launch` where Hydra put the sweep."""
-
-    latest: ClassVar[Path | None] = None
-
-    def on_multirun_start(self, config: Any, **_: Any) -> None:
-        SweepFolder.latest = Path(config.hydra.sweep.dir)
-
-
 @dataclass
 class Launched:
     #: None for a single run.
     sweep: Path | None = None
     jobs: list[Job] = field(default_factory=list)
+
+
+# Hydra builds its callbacks from the config, so this one cannot be handed an argument.
+_launched: ContextVar[Launched] = ContextVar("launched")
+
+
+class SweepFolder(Callback):
+    """Tells `launch` where Hydra put the sweep."""
+
+    def on_multirun_start(self, config: Any, **_: Any) -> None:
+        _launched.get(Launched()).sweep = Path(config.hydra.sweep.dir)
 
 
 def _quoting_hint(override: str) -> str:
@@ -44,7 +47,7 @@ def _quoting_hint(override: str) -> str:
     return f"Hydra cannot read {override} as it stands; quote the value: {quoted}"
 
 
-def _check_syntax(overrides: list[str], sweeping: bool) -> None:
+def check_syntax(overrides: list[str], sweeping: bool) -> None:
     parser = OverridesParser.create()
     for override in overrides:
         if "=" not in override and not override.startswith("~"):
@@ -64,19 +67,29 @@ def _one_line(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     if lines[0].startswith("Could not override"):
         problem = lines[0].split(". ")[0].rstrip(".")
-        return f"{problem}: this method and data set have no such key; add --cfg job to see theirs"
+        return f"{problem}: this method and data set have no such key; rgm-sdrl explain shows theirs"
     return " ".join(lines[:2])
 
 
 @contextmanager
-def _command_line(arguments: list[str]) -> Iterator[None]:
-    """Hydra reads `sys.argv`, and prints tracebacks of its own unless it is told to raise."""
-    argv, sys.argv = sys.argv, ["rgm-sdrl", *arguments]
-    os.environ["HYDRA_FULL_ERROR"] = "1"
+def hydra_errors() -> Iterator[None]:
     try:
         yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_one_line(error)) from error
+
+
+def _run_hydra(arguments: list[str], launched: Launched) -> None:
+    """Hydra reads `sys.argv`, and prints tracebacks of its own unless it is told to raise."""
+    argv, full, token = sys.argv, os.environ.get("HYDRA_FULL_ERROR"), _launched.set(launched)
+    sys.argv, os.environ["HYDRA_FULL_ERROR"] = ["rgm-sdrl", *arguments], "1"
+    try:
+        with hydra_errors():
+            hydra.main(str(CONF), "config", version_base="1.3")(lambda config: job.execute(config, launched.jobs))()
     finally:
         sys.argv = argv
+        _launched.reset(token)
+        os.environ.pop("HYDRA_FULL_ERROR") if full is None else os.environ.update(HYDRA_FULL_ERROR=full)
 
 
 def launch(arguments: list[str]) -> Launched:
@@ -90,27 +103,21 @@ def launch(arguments: list[str]) -> Launched:
     if unknown := [word for word in rest if word.startswith("-") and word != "--resolve"]:
         raise InputError(f"there is no option {unknown[0]}; settings are written KEY=VALUE, see rgm-sdrl --help")
     overrides = [word for word in rest if not word.startswith("-")]
-    _check_syntax(overrides, known.multirun)
+    check_syntax(overrides, known.multirun)
     if not known.multirun and not known.cfg and any(word.startswith("experiment=") for word in overrides):
         raise InputError("an experiment is a sweep; add -m")
     register_presets(known.config_dir)
-    SweepFolder.latest, job.single_runs[:] = None, []
-    # Hydra's parser wants the overrides side by side.
-    ordered = overrides + [word for word in arguments if word not in overrides]
-    try:
-        with _command_line(ordered):
-            hydra.main(str(CONF), "config", version_base="1.3")(job.execute)()
-    except (HydraException, OmegaConfBaseException) as error:
-        raise InputError(_one_line(error)) from error
-    except Exception as error:  # the launcher itself broke, as when a worker is killed
-        if SweepFolder.latest is None:
+    launched = Launched()
+    try:  # Hydra's parser wants the overrides side by side
+        _run_hydra(overrides + [word for word in arguments if word not in overrides], launched)
+    except Exception as error:
+        if launched.sweep is None or isinstance(error, InputError):
             raise
+        # The launcher itself broke, as when a worker is killed.
         reason = f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}"
-        return Launched(
-            SweepFolder.latest, [*read_jobs(SweepFolder.latest), Job(["(the launcher)"], "failed", error=reason)]
-        )
-    sweep = SweepFolder.latest
-    return Launched(sweep, read_jobs(sweep) if sweep else list(job.single_runs))
+        launched.jobs.append(Job(["(the launcher)"], "failed", error=reason))
+    launched.jobs[:0] = read_jobs(launched.sweep) if launched.sweep else []
+    return launched
 
 
 def describe_problems(jobs: list[Job]) -> str:

@@ -24,7 +24,7 @@ from rgm_sdrl.errors import DamagedFileError, InputError
 from rgm_sdrl.estimators.persistence import can_save
 from rgm_sdrl.experiments.building import build_estimator, load_data
 from rgm_sdrl.experiments.caveats import set_up_caveats
-from rgm_sdrl.experiments.config import Config, run_name
+from rgm_sdrl.experiments.config import Config, method_version, run_name
 from rgm_sdrl.experiments.figures.of_run import draw_run
 from rgm_sdrl.experiments.messages import explain
 from rgm_sdrl.experiments.store import Job, Run
@@ -90,6 +90,7 @@ def _unfinished_result(
         "data": {"source": data.source, "rows": data.rows, "checksum": checksum, "id_columns": data.id_columns},
         "device": _device(estimator),
         "threads": torch.get_num_threads(),
+        "method_version": method_version(job.config),
         "versions": {"rgm-sdrl": __version__, "python": platform.python_version(), **libraries},
         "overrides": job.overrides,
         "sweep": sweep,
@@ -137,7 +138,7 @@ def _record_failure(folder: Path, result: dict[str, Any], error: Exception, is_n
 def run_job(job: Job, sweep: str | None) -> Run:
     config = job.config
     data = load_data(config)
-    estimator = build_estimator(config, data)
+    estimator = build_estimator(config, isinstance(data, Clouds))
     task, checksum = task_for(estimator, data, config), data.checksum()
     job.run = run_name(config, checksum)
     root = Path(str(config["output_root"]))

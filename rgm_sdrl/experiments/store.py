@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rgm_sdrl import storage
-from rgm_sdrl.experiments.config import Config
+from rgm_sdrl.experiments.config import Config, method_version
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,11 +24,13 @@ class Run:
         self.metrics: dict[str, Any] = self.result["metrics"]
         #: What must be said wherever the result shows.
         self.caveats: list[str] = self.result.get("caveats", [])
+        if self.result.get("method_version", 1) < method_version(self.config):
+            self.caveats = [*self.caveats, "made by an earlier version of this method"]
 
     @cached_property
     def arrays(self) -> "dict[str, np.ndarray]":
         """What its figures are drawn from."""
-        from rgm_sdrl.datasets.tables import load_arrays
+        from rgm_sdrl.files.tables import load_arrays
 
         return load_arrays(self.folder / "figure_data.npz")
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, check_number
-from rgm_sdrl.measures.pairwise import inner_products, safe_power, scaled_exp, squared_distances
+from rgm_sdrl.measures.pairwise import inner_products, safe_power, squared_distances
 
 Base = Callable[[Tensor, Tensor | None], Tensor]
 _STANDARDIZATION_ROWS = 1000
@@ -97,7 +97,8 @@ class RBF(Cost):
     def profile(self, base: Tensor) -> Tensor:
         if isinstance(self.bandwidth, str):
             raise InputError(f"bandwidth={self.bandwidth!r} is learnt: call fit(points), or give a number")
-        return scaled_exp(base, -1 / self.bandwidth)
+        # exp2 is several times faster than exp on a CPU, and does not slow down as it underflows.
+        return (base * (-math.log2(math.e) / self.bandwidth)).exp2_()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.measures.costs import RBF, Cost, Distance
-from rgm_sdrl.measures.coupling import Coupling, JoinedSample, Pairs, weighted_mean
+from rgm_sdrl.measures.graphs import Graphs, JoinedSample, Pairs, weighted_mean
 from rgm_sdrl.measures.pairwise import safe_power, squared_distances
 
 _DISTANCE = Distance()
@@ -35,7 +35,7 @@ class Discrepancy(ABC):
     ) -> Tensor: ...
 
     @abstractmethod
-    def penalties(self, coupling: Coupling) -> Tensor:
+    def penalties(self, coupling: Graphs) -> Tensor:
         """RGM's `joint`, `marginal_x` and `marginal_y`, stacked on a new first axis."""
 
 
@@ -57,7 +57,7 @@ class _KernelDiscrepancy(Discrepancy):
         across = weighted_mean(self._kernel(Pairs(a, b)), weights_a, weights_b)
         return (within_a + within_b - 2 * across).clamp_min(0)
 
-    def penalties(self, coupling: Coupling) -> Tensor:
+    def penalties(self, coupling: Graphs) -> Tensor:
         within = coupling.within_forward.means(self._kernels) + coupling.within_backward.means(self._kernels)
         return (within - 2 * coupling.across.means(self._kernels)).clamp_min(0)
 
@@ -93,7 +93,7 @@ class MMD(_KernelDiscrepancy):
         kernel_x, kernel_y = x.cost(self.kernel), y.cost(self._kernel_y)
         return kernel_x * kernel_y, kernel_x, kernel_y
 
-    def penalties(self, coupling: Coupling) -> Tensor:
+    def penalties(self, coupling: Graphs) -> Tensor:
         if not coupling.prefers_features(math.prod(coupling.feature_widths(self.kernel, self._kernel_y))):
             return super().penalties(coupling)
         embeddings = zip(self._mean_embeddings(coupling.forward), self._mean_embeddings(coupling.backward))

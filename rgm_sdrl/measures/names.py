@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from rgm_sdrl.errors import component
 from rgm_sdrl.measures.costs import RBF, Bilinear, Cost, Distance, InnerProduct, Polynomial
 from rgm_sdrl.measures.discrepancies import MMD, Discrepancy, Energy
 from rgm_sdrl.measures.transport import Sinkhorn, Wasserstein
+
+CostLike = Cost | str
+DiscrepancyLike = Discrepancy | str
 
 COSTS: dict[str, Callable[[], Cost]] = {
     "rbf": partial(RBF, standardize=True),
@@ -26,11 +28,11 @@ DISCREPANCIES: dict[str, Callable[[], Discrepancy]] = {
 }
 
 
-def as_costs(cost: Any, cost_y: Any) -> tuple[Cost, Cost]:
+def as_costs(cost: CostLike, cost_y: CostLike | None) -> tuple[Cost, Cost]:
     """The costs of the two spaces; the second defaults to the first."""
     first = component("cost", cost, Cost, COSTS)
     return first, first if cost_y is None else component("cost_y", cost_y, Cost, COSTS)
 
 
-def as_discrepancy(discrepancy: Any) -> Discrepancy:
+def as_discrepancy(discrepancy: DiscrepancyLike) -> Discrepancy:
     return component("discrepancy", discrepancy, Discrepancy, DISCREPANCIES)

@@ -9,33 +9,17 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
+from rgm_sdrl import shortcuts
 from rgm_sdrl.errors import check_number
-from rgm_sdrl.measures.coupling import Coupling
 from rgm_sdrl.measures.discrepancies import Discrepancy
-from rgm_sdrl.measures.pairwise import plain_squared_distances, squared_distances, with_moving_rows
-
-_LOG2_E = math.log2(math.e)
+from rgm_sdrl.measures.graphs import Graphs, JoinedSample
+from rgm_sdrl.measures.pairwise import squared_distances
+from rgm_sdrl.shortcuts.sinkhorn import divergence, ground_costs
 
 
 def _extent(*samples: Tensor) -> float:
     flat = torch.cat([points.detach().flatten(0, -2) for points in samples])
     return (flat.amax(0) - flat.amin(0)).norm().item()
-
-
-def _ground_costs(a: Tensor, b: Tensor) -> list[Tensor]:
-    """Within a, within b, from a to b and back. GeomLoss takes each one's gradient in its rows alone."""
-    with torch.no_grad():
-        within_a, within_b, across = (plain_squared_distances(*pair) for pair in ((a,), (b,), (a, b)))
-    parts = (within_a, a, a), (within_b, b, b), (across, a, b), (across.mT.contiguous(), b, a)
-    return [with_moving_rows(*part) for part in parts]
-
-
-def _softmin(epsilon: float, cost: Tensor, logits: Tensor) -> Tensor:
-    """-epsilon * logsumexp(logits - cost / epsilon). Most terms underflow, where exp is slow and exp2 is not."""
-    epsilon = float(epsilon)
-    exponents = torch.add(logits.unsqueeze(-2) * _LOG2_E, cost, alpha=-_LOG2_E / epsilon)
-    largest = exponents.detach().amax(-1, keepdim=True)
-    return exponents.sub_(largest).exp2_().sum(-1).log2().add_(largest.squeeze(-1)).mul_(-epsilon / _LOG2_E)
 
 
 @dataclass(frozen=True)
@@ -63,43 +47,47 @@ class Sinkhorn(Discrepancy):
     def __call__(
         self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
     ) -> Tensor:
-        return self._divergence(_ground_costs(a, b), weights_a, weights_b, self.diameter_x or _extent(a, b))
+        masses = JoinedSample(a, a, weights_a).masses, JoinedSample(b, b, weights_b).masses
+        return self._divergence(self._space(a, b), *masses, self.diameter_x or _extent(a, b))
 
-    def penalties(self, coupling: Coupling) -> Tensor:
+    def penalties(self, coupling: Graphs) -> Tensor:
         a, b = coupling.forward, coupling.backward
-        in_x, in_y = _ground_costs(a.x, b.x), _ground_costs(a.y, b.y)
         diameters = self.diameter_x or _extent(a.x, b.x), self.diameter_y or _extent(a.y, b.y)
-        spaces = zip((list(map(torch.add, in_x, in_y)), in_x, in_y), (math.hypot(*diameters), *diameters))
-        terms = (self._divergence(costs, a.weights, b.weights, diameter) for costs, diameter in spaces)
+        spaces = self._space(a.x, b.x), self._space(a.y, b.y)
+        joint = [u + v if shortcuts.enabled else torch.cat([u, v], -1) for u, v in zip(*spaces)]
+        terms = (
+            self._divergence(space, a.masses, b.masses, diameter)
+            for space, diameter in zip((joint, *spaces), (math.hypot(*diameters), *diameters))
+        )
         return torch.stack(torch.broadcast_tensors(*terms))
 
-    def _divergence(
-        self, costs: list[Tensor], weights_a: Tensor | None, weights_b: Tensor | None, diameter: float
-    ) -> Tensor:
-        # The loop behind SamplesLoss, called directly so that the three penalties share their ground costs.
-        from geomloss._legacy.sinkhorn_divergence import epsilon_schedule, sinkhorn_loop
+    @staticmethod
+    def _space(a: Tensor, b: Tensor) -> list[Tensor]:
+        """The two samples, or as a shortcut their ground costs, which the joint penalty can add up."""
+        leading = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        return ground_costs(a, b) if shortcuts.enabled else [points.expand(*leading, -1, -1) for points in (a, b)]
 
-        a, b = (
-            within.new_full(within.shape[-1:], 1 / within.shape[-1]) if weights is None else weights
-            for within, weights in zip(costs, (weights_a, weights_b))
-        )
-        # GeomLoss's cost is half of ours, and its epsilon is blur^2.
-        blur = math.sqrt(self.epsilon / 2)
-        schedule = [2 * epsilon for epsilon in epsilon_schedule(2, max(diameter, 2 * blur), blur, self.scaling)]
+    def _divergence(self, space: list[Tensor], a: Tensor, b: Tensor, diameter: float) -> Tensor:
+        from geomloss import SamplesLoss
+
+        blur = math.sqrt(self.epsilon / 2)  # GeomLoss's cost is half of ours, and its epsilon is blur^2
+        options = {"diameter": max(diameter, 2 * blur), "blur": blur, "scaling": self.scaling}
         with torch.set_grad_enabled(torch.is_grad_enabled()):  # GeomLoss leaves gradients switched on
-            on_a, on_b, b_to_a, a_to_b = sinkhorn_loop(_softmin, a.log(), b.log(), *costs, schedule, None)
-        return (((a_to_b - on_a) * a).sum(-1) + ((b_to_a - on_b) * b).sum(-1)).clamp_min(0)
+            if shortcuts.enabled:
+                return divergence(space, a, b, **options).clamp_min(0)
+            loss, (x, y) = SamplesLoss(backend="tensorized", **options), space
+            return 2 * loss(a.expand(x.shape[:-1]), x, b.expand(y.shape[:-1]), y).clamp_min(0)
 
 
-def _optimal_plan(cost: np.ndarray, weights_a: Tensor | None, weights_b: Tensor | None) -> np.ndarray:
-    plan = np.zeros_like(cost)
+def _optimal_coupling(cost: np.ndarray, weights_a: Tensor | None, weights_b: Tensor | None) -> np.ndarray:
+    coupling = np.zeros_like(cost)
     if not np.isfinite(cost).all():  # a diverged replica, whose value will be NaN
-        return plan
+        return coupling
     if weights_a is None and weights_b is None and cost.shape[0] == cost.shape[1]:
         # Removing each row's and column's least cost leaves the solution and shortens the search.
         reduced = cost - cost.min(1, keepdims=True)
-        plan[linear_sum_assignment(reduced - reduced.min(0))] = 1 / len(cost)
-        return plan
+        coupling[linear_sum_assignment(reduced - reduced.min(0))] = 1 / len(cost)
+        return coupling
     import ot
 
     a, b = (
@@ -112,8 +100,8 @@ def _optimal_plan(cost: np.ndarray, weights_a: Tensor | None, weights_b: Tensor 
 
 def _transport_cost(cost: Tensor, weights_a: Tensor | None, weights_b: Tensor | None) -> Tensor:
     matrices = cost.detach().reshape(-1, *cost.shape[-2:]).cpu().numpy()
-    plans = torch.from_numpy(np.stack([_optimal_plan(matrix, weights_a, weights_b) for matrix in matrices]))
-    return (cost * plans.to(cost.device).view(cost.shape)).sum(-1).sum(-1)
+    couplings = torch.from_numpy(np.stack([_optimal_coupling(matrix, weights_a, weights_b) for matrix in matrices]))
+    return (cost * couplings.to(cost.device).view(cost.shape)).sum(-1).sum(-1)
 
 
 @dataclass(frozen=True)
@@ -128,7 +116,7 @@ class Wasserstein(Discrepancy):
     ) -> Tensor:
         return _transport_cost(squared_distances(a, b), weights_a, weights_b)
 
-    def penalties(self, coupling: Coupling) -> Tensor:
+    def penalties(self, coupling: Graphs) -> Tensor:
         in_x, in_y = coupling.across.x.base(squared_distances), coupling.across.y.base(squared_distances)
         weights = coupling.forward.weights, coupling.backward.weights
         terms = [_transport_cost(cost, *weights) for cost in (in_x + in_y, in_x, in_y)]

@@ -14,6 +14,9 @@ from rgm_sdrl.networks.pretrained import Pretrained
 
 __all__ = ["MLP", "DenseNet", "NetworkSpec", "Pretrained"]
 
+#: A spec, its name, a user's factory, or None for the method's own choice.
+NetworkLike = NetworkSpec | str | Callable[[Any, int], nn.Module] | None
+
 _NAMED: dict[str, Callable[[], NetworkSpec]] = {
     "mlp": MLP,
     "linear": partial(MLP, hidden=(), bias=False),
@@ -24,8 +27,7 @@ _NAMED: dict[str, Callable[[], NetworkSpec]] = {
 }
 
 
-def as_network(name: str, value: Any, default: NetworkSpec) -> NetworkSpec:
-    """A spec from a spec, a name, a user's factory, or None."""
+def as_network(name: str, value: NetworkLike, default: NetworkSpec) -> NetworkSpec:
     if isinstance(value, nn.Module):
         raise InputError(f"{name} must be a function (inputs, outputs) -> nn.Module, not a module itself")
     if callable(value):

@@ -8,13 +8,19 @@ from torch import Tensor, nn
 
 from rgm_sdrl.errors import InputError, check_count
 from rgm_sdrl.networks.base import ModuleSpec, Shape
-from rgm_sdrl.networks.batch_norm import BatchNormReLU
+
+
+class _BatchNormReLU(nn.BatchNorm2d):
+    """One module, since stored weights are numbered by their place."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input).relu_()
 
 
 def _unit(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     nn.init.kaiming_normal_(convolution.weight, mode="fan_out")
-    return [BatchNormReLU(inputs), convolution]
+    return [_BatchNormReLU(inputs), convolution]
 
 
 class _Bottleneck(nn.Module):
@@ -65,7 +71,7 @@ class DenseNet(ModuleSpec):
                 norm, convolution = _unit(channels, channels // 2, 1)
                 stages.append(nn.Sequential(norm, nn.AvgPool2d(2), convolution))
                 channels //= 2
-        stages.append(nn.Sequential(BatchNormReLU(channels), _Head(channels, math.prod(out_shape))))
+        stages.append(nn.Sequential(_BatchNormReLU(channels), _Head(channels, math.prod(out_shape))))
         return nn.Sequential(*stages)
 
 

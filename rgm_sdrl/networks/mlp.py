@@ -5,41 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rgm_sdrl import processor
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
-
-
-class _WideTanh(torch.autograd.Function):
-    """By way of the sigmoid, which does not go through MKL."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor) -> Tensor:
-        result = (2 * values).sigmoid_()
-        ctx.save_for_backward(result.lerp_(result.new_ones(()), -1))  # 2 * result - 1
-        return result
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Tensor:
-        return torch.ops.aten.tanh_backward(grad, ctx.saved_tensors[0])
-
-
-def _tanh(values: Tensor) -> Tensor:
-    wide = processor.SLOW_MKL and values.is_cpu and values.shape[-1] >= 256
-    return _WideTanh.apply(values) if wide else torch.tanh(values)
-
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
     "leaky_relu": partial(functional.leaky_relu, negative_slope=0.2),
     "silu": functional.silu,
-    "tanh": _tanh,
+    "tanh": torch.tanh,
 }
 
 

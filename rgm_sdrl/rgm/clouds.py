@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rgm_sdrl.columns.arrays import normalized_weights, to_host
+from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.errors import InputError, check_flag
-from rgm_sdrl.estimators.base import subsample
-from rgm_sdrl.estimators.encoding import Encoding, normalized_weights, to_host
+from rgm_sdrl.rows import subsample
 
 #: Costs and kernels are fitted on this many rows.
 _FITTING_ROWS = 5000
@@ -36,8 +37,18 @@ class Cloud:
             return self.at_most(_FITTING_ROWS).points
         return self.points[np.random.default_rng(0).choice(len(self), _FITTING_ROWS, p=self.weights)]
 
-    def weight_tensor(self) -> Tensor | None:
-        return None if self.weights is None else torch.from_numpy(self.weights).to(self.points)
+    def as_batch(self, name: str) -> dict[str, Tensor]:
+        weights = {} if self.weights is None else {f"weights_{name}": torch.from_numpy(self.weights).to(self.points)}
+        return {name: self.points[None]} | weights
+
+
+@dataclass
+class Problem:
+    """Two clouds, and any known (row of x, row of y) pairs."""
+
+    x: Cloud
+    y: Cloud
+    pairs: np.ndarray | None = None
 
 
 def encoded_cloud(encoding: Encoding, data: Any, name: str, weights: Any = None, dtype: Any = np.float32) -> Cloud:

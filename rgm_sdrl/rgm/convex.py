@@ -1,21 +1,23 @@
 """The convex relaxation of RGM, as an estimator."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 import torch
 from sklearn.utils.validation import check_is_fitted
 
+from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.errors import InputError, check_choice, check_number
 from rgm_sdrl.estimators.base import Estimator
 from rgm_sdrl.measures.costs import Cost
 from rgm_sdrl.measures.discrepancies import MMD
-from rgm_sdrl.measures.names import as_costs
-from rgm_sdrl.measures.pairwise import blocks
+from rgm_sdrl.measures.names import CostLike, as_costs
 from rgm_sdrl.rgm.clouds import fit_cloud
 from rgm_sdrl.rgm.convex_solvers import MAX_ROWS, solve_cvxpy, solve_structured
 from rgm_sdrl.rgm.objective import multipliers
+from rgm_sdrl.rows import blocks
 
 
 def _kernel_product(kernel: Cost, rows: np.ndarray, points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -23,6 +25,7 @@ def _kernel_product(kernel: Cost, rows: np.ndarray, points: np.ndarray, matrix: 
     return np.concatenate([gram.numpy() @ matrix for gram in grams])
 
 
+@dataclass(repr=False, eq=False)
 class ConvexRGM(Estimator):
     """Problem (E.2) of the RGM paper: a lower bound on the Lagrangian of any maps, under MMD.
 
@@ -35,23 +38,18 @@ class ConvexRGM(Estimator):
     0.0
     """
 
-    def __init__(
-        self,
-        lam: float = 100.0,
-        *,
-        lam_joint: float | None = None,
-        lam_x: float | None = None,
-        lam_y: float | None = None,
-        cost: Any = "rbf_kernel",
-        cost_y: Any = None,
-        solver: str = "structured",
-        ridge: float = 1e-12,
-        scale: bool = True,
-    ) -> None:
-        self.lam, self.lam_joint, self.lam_x, self.lam_y = lam, lam_joint, lam_x, lam_y
-        self.cost, self.cost_y, self.solver, self.ridge, self.scale = cost, cost_y, solver, ridge, scale
+    lam: float = 100.0
+    _: KW_ONLY
+    lam_joint: float | None = None
+    lam_x: float | None = None
+    lam_y: float | None = None
+    cost: CostLike = "rbf_kernel"
+    cost_y: CostLike | None = None
+    solver: str = "structured"
+    ridge: float = 1e-12
+    scale: bool = True
 
-    def fit(self, X: Any, Y: Any) -> Self:
+    def fit(self, X: Data, Y: Data) -> Self:
         weights, ridge = multipliers(self, positive=True), check_number("ridge", self.ridge, positive=True)
         check_choice("solver", self.solver, MAX_ROWS)
         (encoding_x, x), (encoding_y, y) = (
@@ -74,28 +72,28 @@ class ConvexRGM(Estimator):
         self._describe_input(encoding_x)
         return self
 
-    def _encode(self, X: Any) -> np.ndarray:
+    def _encode(self, X: Data) -> np.ndarray:
         check_is_fitted(self)
         return self.encoding_x_.encode(X, "X", type(self).__name__, float)
 
-    def weights(self, X: Any) -> np.ndarray:
+    def weights(self, X: Data) -> np.ndarray:
         """`[len(X), n]`: each row's weights over the training rows of Y. Some may be negative."""
         rows = self._encode(X)
         return _kernel_product(self.kernel_x_, rows, self.points_x_, self.forward_coef_)
 
-    def integrate(self, function: Callable[[Any], Any], X: Any) -> Any:
+    def integrate(self, function: Callable[[Any], Any], X: Data) -> Any:
         """The Monte Carlo integral (3.15) of `function`, which takes the rows of Y, over the image of X."""
         rows = self._encode(X)
         values = np.asarray(function(self.encoding_y_.decode(self.points_y_)), dtype=float)
         return _kernel_product(self.kernel_x_, rows, self.points_x_, self.forward_coef_ @ values).mean(0)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Data) -> Any:
         """The kernel map (3.12) into the space of Y."""
         rows, centre = self._encode(X), self.points_y_.mean(0)
         mapped = _kernel_product(self.kernel_x_, rows, self.points_x_, self.forward_coef_ @ (self.points_y_ - centre))
         return self.encoding_y_.decode(centre + mapped, X)
 
-    def inverse_transform(self, Y: Any) -> Any:
+    def inverse_transform(self, Y: Data) -> Any:
         """The kernel map into the space of X."""
         check_is_fitted(self)
         rows, centre = self.encoding_y_.encode(Y, "Y", type(self).__name__, float), self.points_x_.mean(0)

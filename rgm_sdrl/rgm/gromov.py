@@ -3,15 +3,17 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.errors import InputError, check_choice, check_count
-from rgm_sdrl.estimators.base import Estimator, Seeds
-from rgm_sdrl.measures.names import as_costs
+from rgm_sdrl.estimators.base import Estimator
+from rgm_sdrl.measures.names import CostLike, as_costs
 from rgm_sdrl.rgm.clouds import fit_cloud
+from rgm_sdrl.training.seeds import RandomState, Seeds
 
 MAX_GW_ROWS = 2000
 AUTO_GW_ROWS = 500
@@ -37,30 +39,30 @@ class GromovProblem:
         self.unit = max(np.abs(cost_x).max(), np.abs(cost_y).max()) or 1.0
         self.cost_x, self.cost_y, self.p, self.q = cost_x / self.unit, cost_y / self.unit, p, q
 
-    def value(self, plan: np.ndarray) -> float:
+    def value(self, coupling: np.ndarray) -> float:
         squares = self.p @ self.cost_x**2 @ self.p + self.q @ self.cost_y**2 @ self.q
-        return max(float((squares - 2 * np.sum(self.cost_x @ plan @ self.cost_y * plan)) * self.unit**2), 0.0)
+        return max(float((squares - 2 * np.sum(self.cost_x @ coupling @ self.cost_y * coupling)) * self.unit**2), 0.0)
 
-    def plan_for(self, mismatch: np.ndarray) -> np.ndarray:
+    def coupling_for(self, mismatch: np.ndarray) -> np.ndarray:
         import ot
 
         return ot.emd(self.p, self.q, mismatch / (mismatch.max() or 1.0), numItermax=10**7)
 
     def starts(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """The independent plan, the plan that matches eccentricities, then plans that match three random points."""
+        """The independent coupling, one that matches eccentricities, then some that match three random points."""
         yield np.outer(self.p, self.q)
         if count > 1:
             eccentricities = np.sqrt(self.cost_x**2 @ self.p), np.sqrt(self.cost_y**2 @ self.q)
-            yield self.plan_for(np.subtract.outer(*eccentricities) ** 2)
+            yield self.coupling_for(np.subtract.outer(*eccentricities) ** 2)
         for _ in range(count - 2):
             anchors = min(3, len(self.p), len(self.q))
             rows, columns = (rng.choice(len(side), anchors, replace=False) for side in (self.p, self.q))
-            yield self.plan_for(cdist(self.cost_x[:, rows], self.cost_y[:, columns], "sqeuclidean"))
+            yield self.coupling_for(cdist(self.cost_x[:, rows], self.cost_y[:, columns], "sqeuclidean"))
 
     def descend(
         self, start: np.ndarray, mismatch: np.ndarray | None = None, tolerance: float = 1e-9
     ) -> tuple[float, np.ndarray]:
-        """The local minimum below `start`, of GW plus the linear cost `mismatch`, and its plan."""
+        """The local minimum below `start`, of GW plus the linear cost `mismatch`, and its coupling."""
         import ot
 
         costs, options = (
@@ -69,12 +71,12 @@ class GromovProblem:
         )
         with warnings.catch_warnings(action="ignore"):
             if mismatch is None:
-                plan = ot.gromov.gromov_wasserstein(*costs, numItermaxEmd=10**7, **options)
+                coupling = ot.gromov.gromov_wasserstein(*costs, numItermaxEmd=10**7, **options)
             else:
-                plan = ot.gromov.fused_gromov_wasserstein(mismatch / self.unit**2, *costs, alpha=0.5, **options)
-        if not (np.allclose(plan.sum(1), self.p) and np.allclose(plan.sum(0), self.q)):
-            plan = start  # POT gave up without raising; the start is at least a coupling
-        return self.value(plan) + (0.0 if mismatch is None else float(np.sum(mismatch * plan))), plan
+                coupling = ot.gromov.fused_gromov_wasserstein(mismatch / self.unit**2, *costs, alpha=0.5, **options)
+        if not (np.allclose(coupling.sum(1), self.p) and np.allclose(coupling.sum(0), self.q)):
+            coupling = start  # POT gave up without raising; the start is at least a coupling
+        return self.value(coupling) + (0.0 if mismatch is None else float(np.sum(mismatch * coupling))), coupling
 
 
 def _squared_wasserstein(a: np.ndarray, b: np.ndarray) -> float:
@@ -86,41 +88,38 @@ def _squared_wasserstein(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.diff(edges) @ (a[edges[:-1] // len(b)] - b[edges[:-1] // len(a)]) ** 2 / edges[-1])
 
 
+@dataclass(repr=False, eq=False)
 class GromovWasserstein(Estimator):
     """`gromov_bounds` as an estimator, for runs. The result is `bounds_`."""
 
-    def __init__(
-        self,
-        cost: Any = "rbf",
-        cost_y: Any = None,
-        solver: str = "auto",
-        n_init: int = 20,
-        max_rows: int = 2000,
-        scale: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.cost, self.cost_y, self.solver, self.n_init = cost, cost_y, solver, n_init
-        self.max_rows, self.scale, self.random_state = max_rows, scale, random_state
+    cost: CostLike = "rbf"
+    cost_y: CostLike | None = None
+    solver: str = "auto"
+    n_init: int = 20
+    max_rows: int = 2000
+    scale: bool = True
+    random_state: RandomState = None
 
-    def fit(self, X: Any, Y: Any) -> Self:
+    def fit(self, X: Data, Y: Data) -> Self:
         check_choice("solver", self.solver, ("auto", "pot", "bounds"))
         check_count("n_init", self.n_init)
         if check_count("max_rows", self.max_rows, 2) > MAX_BOUND_ROWS:
             raise InputError(f"max_rows is above the limit of {MAX_BOUND_ROWS}, as the bounds sort every pair")
-        seeds = Seeds(self.random_state)
+        seeds = Seeds(self.random_state, "X", "Y", "starts")
         clouds = [fit_cloud(data, name, self.scale, dtype=float)[1] for data, name in ((X, "X"), (Y, "Y"))]
         largest = max(map(len, clouds))
         if self.solver == "pot" and largest > MAX_GW_ROWS:
             raise InputError(f"GW by POT is limited to {MAX_GW_ROWS} rows, not {largest}; use solver=bounds")
         cost_x, cost_y = (
-            cost.fit(cloud.typical_points())(cloud.at_most(self.max_rows, seeds()).points).numpy()
-            for cost, cloud in zip(as_costs(self.cost, self.cost_y), clouds)
+            cost.fit(cloud.typical_points())(cloud.at_most(self.max_rows, seeds[name]).points).numpy()
+            for cost, cloud, name in zip(as_costs(self.cost, self.cost_y), clouds, "XY")
         )
         gw2 = None
         if self.solver == "pot" or (self.solver == "auto" and largest <= AUTO_GW_ROWS):
             problem = GromovProblem(cost_x, cost_y, *(np.full(len(c), 1 / len(c)) for c in (cost_x, cost_y)))
             gw2 = min(
-                problem.descend(start)[0] for start in problem.starts(self.n_init, np.random.default_rng(seeds()))
+                problem.descend(start)[0]
+                for start in problem.starts(self.n_init, np.random.default_rng(seeds["starts"]))
             )
         flb2 = _squared_wasserstein(*(np.sqrt(np.mean(cost**2, 1)) for cost in (cost_x, cost_y)))
         self.bounds_ = GromovBounds(gw2, flb2, _squared_wasserstein(cost_x, cost_y), (len(cost_x), len(cost_y)))
@@ -128,16 +127,16 @@ class GromovWasserstein(Estimator):
 
 
 def gromov_bounds(
-    X: Any,
-    Y: Any,
+    X: Data,
+    Y: Data,
     *,
-    cost: Any = "rbf",
-    cost_y: Any = None,
+    cost: CostLike = "rbf",
+    cost_y: CostLike | None = None,
     solver: str = "auto",
     n_init: int = 20,
     max_rows: int = 2000,
     scale: bool = True,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> GromovBounds:
     """GW^2 between two clouds, from `n_init` starts, with its lower bounds FLB^2 and SLB^2.
 

@@ -1,20 +1,17 @@
-"""RGM's Lagrangian."""
+"""RGM's loss."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from rgm_sdrl.errors import check_number
-from rgm_sdrl.measures.costs import Cost
-from rgm_sdrl.measures.coupling import Coupling, JoinedSample, Pairs
-from rgm_sdrl.measures.discrepancies import Discrepancy
-
-PENALTIES = ("joint", "marginal_x", "marginal_y")
+from rgm_sdrl import shortcuts
+from rgm_sdrl.errors import InputError, check_number
+from rgm_sdrl.measures import MMD, RBF, Cost, Discrepancy
+from rgm_sdrl.rgm.terms import PENALTIES, Distortion, KnownPairs, Maps, Penalty, Term
+from rgm_sdrl.shortcuts.closed_form import ClosedForm
 
 
 def multipliers(estimator: Any, positive: bool = False) -> tuple[float, ...]:
@@ -31,34 +28,47 @@ def with_lagrangian(cost: Any, penalties: Sequence[Any], weights: Sequence[float
 
 @dataclass(frozen=True)
 class Objective:
-    """mean (c_X(x, B y) - c_Y(F x, y))^2, plus the discrepancy's three penalties under `weights`."""
+    """The one list of weighted terms, which training, ranking and `evaluate` all read."""
 
     cost_x: Cost
     cost_y: Cost
     discrepancy: Discrepancy
+    #: Of the three penalties.
     weights: tuple[float, ...]
+    #: Terms beyond the paper's. They count in the loss, but not in what is reported as its Lagrangian.
+    added: tuple[Term, ...] = ()
 
-    def __call__(self, coupling: Coupling) -> dict[str, Tensor]:
-        if coupling.prefers_features(sum(coupling.feature_widths(self.cost_x, self.cost_y)) + 1):
-            cost = self._cost_from_features(coupling.forward, coupling.backward)
-        else:
-            cost = coupling.across.means(self._squared_gaps)[0] / self.cost_x.scale**2
-        return with_lagrangian(cost, self.discrepancy.penalties(coupling).unbind(), self.weights)
+    @cached_property
+    def terms(self) -> list[Term]:
+        penalties = (Penalty(weight, self.discrepancy, index) for index, weight in enumerate(self.weights))
+        terms = [Distortion(1.0, self.cost_x, self.cost_y), *penalties, KnownPairs(1.0), *self.added]
+        if len({"lagrangian", *(term.name for term in terms)}) <= len(terms):
+            raise InputError(f"two terms share a name, among {', '.join(term.name for term in terms)}; rename one")
+        return terms
 
-    def _squared_gaps(self, x: Pairs, y: Pairs) -> Sequence[Tensor]:
-        """In the units of the unscaled first cost, which spares a pass over each matrix."""
-        ratio = self.cost_x.scale / self.cost_y.scale
-        gaps = torch.add(x.cost(self.cost_x.unscaled), y.cost(self.cost_y.unscaled), alpha=-ratio)
-        return [gaps.sub_(self.cost_x.shift - ratio * self.cost_y.shift).square()]
+    def __call__(self, maps: Maps, served: Sequence[Tensor] = ()) -> dict[str, Tensor]:
+        """The value of each term that applies, and the Lagrangian. `served` holds those of the first few."""
+        found = [*served, *(term(maps) for term in self.terms[len(served) :])]
+        values = {term.name: value for term, value in zip(self.terms, found) if value is not None}
+        return with_lagrangian(values["cost"], [values[name] for name in PENALTIES], self.weights) | values
 
-    def _cost_from_features(self, forward: JoinedSample, backward: JoinedSample) -> Tensor:
-        # Each gap is left_i . right_j, so their mean square is the inner product of two second moments.
-        cost_x, cost_y = self.cost_x, self.cost_y
-        shift = cost_y.shift / cost_y.scale - cost_x.shift / cost_x.scale
-        moments = []
-        for sample, factors in ((forward, (1 / cost_x.scale, -1 / cost_y.scale, shift)), (backward, (1, 1, 1))):
-            parts = cost_x.features(sample.x) * factors[0], cost_y.features(sample.y) * factors[1]
-            leading = np.broadcast_shapes(*(part.shape[:-1] for part in parts))  # torch's imports sympy
-            features = pad(torch.cat([part.expand(*leading, -1) for part in parts], -1), (0, 1), value=factors[2])
-            moments.append(sample.weigh(features).mT @ features)
-        return (moments[0] * moments[1]).sum((-2, -1))
+    def total(self, values: dict[str, Tensor]) -> Tensor:
+        others = (term for term in self.terms[1 + len(PENALTIES) :] if term.name in values)
+        return sum((term.weight * values[term.name] for term in others), values["lagrangian"])
+
+    def for_training(self, maps: Maps) -> tuple[dict[str, Tensor], Tensor]:
+        """The values, and a loss that has the gradient of their total."""
+        if not shortcuts.enabled or self.closed_form is None:
+            return (values := self(maps)), self.total(values)
+        served, (on_fx, on_by) = self.closed_form(maps.x, maps.fx, maps.by, maps.y)
+        values = self(maps, served)
+        return values, self.total(values) + (on_fx * maps.fx).sum((1, 2)) + (on_by * maps.by).sum((1, 2))
+
+    @cached_property
+    def closed_form(self) -> ClosedForm | None:
+        """It holds where one RBF is both the cost and the kernel of a space, but may not for a subclass."""
+        x, y, mmd = self.cost_x.unscaled, self.cost_y.unscaled, self.discrepancy
+        if type(x) is not RBF or type(y) is not RBF or type(mmd) is not MMD or (x, y) != (mmd.kernel, mmd.kernel_y):
+            return None
+        moments = tuple((cost.shift, cost.scale) for cost in (self.cost_x, self.cost_y))
+        return ClosedForm((float(x.bandwidth), float(y.bandwidth)), moments, self.weights)

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.errors import DivergedError
-from rgm_sdrl.measures.coupling import Coupling, JoinedSample
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rgm.learners import RGMLearner
 from rgm_sdrl.rgm.objective import Objective
+from rgm_sdrl.rgm.terms import Maps
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch
 
@@ -19,12 +19,13 @@ _SAME, _CLEARLY_DIFFERENT = 0.05, 0.5
 
 
 @torch.no_grad()
-def score_maps(objective: Objective, forward: Network, backward: Network, x: Cloud, y: Cloud) -> dict[str, Tensor]:
+def score_maps(
+    objective: Objective, forward: Network, backward: Network, x: Cloud, y: Cloud, paired: Batch | None = None
+) -> dict[str, Tensor]:
     """Each replica's terms on every pair of the two clouds."""
-    a, b = x.points[None], y.points[None]
-    samples = JoinedSample(a, forward(a), x.weight_tensor()), JoinedSample(backward(b), b, y.weight_tensor())
-    tile = 2048 if a.is_cuda else 512 if forward.replicas == 1 else 256
-    return objective(Coupling(*samples, tile=tile))
+    tile = 2048 if x.points.is_cuda else 512 if forward.replicas == 1 else 256
+    pairs = {name: rows[None] for name, rows in (paired or {}).items()}
+    return objective(Maps(forward, backward, x.as_batch("x") | y.as_batch("y") | pairs, tile))
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Standings:
     learner: RGMLearner
     x: Cloud
     y: Cloud
-    #: Each restart's Lagrangian, plus its error on the known pairs; infinite if it diverged.
+    #: Each restart's loss; infinite if it diverged.
     scores: Tensor
     #: `[restarts, restarts]`: how far apart their maps are.
     distances: Tensor
@@ -44,9 +45,7 @@ class Standings:
     def of(cls, learner: RGMLearner, history: History, x: Cloud, y: Cloud, paired: Batch, rows: int) -> "Standings":
         forward, backward = learner.forward.eval(), learner.backward.eval()
         x, y = x.at_most(rows), y.at_most(rows)
-        scores = score_maps(learner.objective, forward, backward, x, y)["lagrangian"]
-        if paired:
-            scores = scores + learner.pair_error(paired["paired_x"][None], paired["paired_y"][None])
+        scores = learner.objective.total(score_maps(learner.objective, forward, backward, x, y, paired))
         scores = scores.cpu().double().nan_to_num(torch.inf, torch.inf)
         scores[list(history.diverged)] = torch.inf
         if not scores.isfinite().any():
@@ -77,7 +76,7 @@ class Standings:
         rows = min(max(smaller // 4, 2), 128)
         parts = ((self.x.at_most(rows, 2 * seed), self.y.at_most(rows, 2 * seed + 1)) for seed in range(12))
         terms = (score_maps(learner.objective, learner.forward, learner.backward, *part) for part in parts)
-        scores = torch.stack([term["lagrangian"] for term in terms])
+        scores = torch.stack([learner.objective.total(values) for values in terms])
         return (scores - scores[:, self.best, None]).std(0).cpu() * (rows / smaller) ** 0.5
 
     def finalists(self) -> list[int]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from rgm_sdrl.estimators.scores import gaussian_ks
+from rgm_sdrl.metrics.scores import gaussian_ks
 
 # Each layer and knot fits the Gaussian better, but pushes classes against each other.
 _MIN_LAYERS, _MAX_LAYERS, _MAX_KNOTS, _CLOSE_ENOUGH = 4, 8, 10, 0.08

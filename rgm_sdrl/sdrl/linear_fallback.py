@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from sklearn.linear_model import RidgeCV
 
-from rgm_sdrl.estimators.base import subsample
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.networks.mlp import MLP
+from rgm_sdrl.rows import subsample
 
 _MAX_ROWS = 20_000
 

@@ -8,7 +8,7 @@ from rgm_sdrl.measures.dependence import DEPENDENCES
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.networks.mlp import StackedMLP
 from rgm_sdrl.sdrl.pulls import Pull
-from rgm_sdrl.sdrl.recipes import Recipe
+from rgm_sdrl.sdrl.settings import Recipe
 from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec
 
@@ -52,7 +52,7 @@ class SDRLLearner(Learner):
             batch["x"] = torch.addcmul(batch["x"], self.noise[:, None, None], batch["noise"])
         z = self.features(batch["x"])
         terms = {"dependence": self.dependence(z, batch["y"]), "pull": self.pull(z, batch["reference"])}
-        loss = self.recipe.lam * terms["pull"] - terms["dependence"]
+        loss = self.recipe.lam_for(z.shape[-1]) * terms["pull"] - terms["dependence"]
         if self.classifier is not None:
             weight, classifier = self.classifier
             terms["cross_entropy"] = cross_entropy(classifier(z), batch["y"])

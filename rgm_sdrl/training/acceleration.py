@@ -9,6 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from rgm_sdrl import shortcuts
 from rgm_sdrl.training.learner import Batch, Learner, copy_of, restore
 from rgm_sdrl.training.trainer import Plan
 
@@ -45,7 +46,7 @@ def wants_compilation(learner: Learner, plan: Plan) -> bool:
     light = all(
         net.light and sum(map(torch.numel, net.replica_tensors(0))) < 20_000 for net in learner.networks.values()
     )
-    return on_cpu and light and has_compiler and plan.steps >= COMPILE_STEPS
+    return shortcuts.enabled and on_cpu and light and has_compiler and plan.steps >= COMPILE_STEPS
 
 
 def _compiled(step: Step, example: Batch) -> Step:
@@ -89,7 +90,8 @@ def accelerated(eager: EagerStep, example: Batch, plan: Plan) -> Step:
     """The fastest form of the step that `plan` allows. The learner is left as it was."""
     learner = eager.learner
     compiles = learner.static and wants_compilation(learner, plan)
-    captures = learner.static and plan.trainer.torch_device().type == "cuda" and plan.steps >= CAPTURE_STEPS
+    on_gpu = plan.trainer.torch_device().type == "cuda"
+    captures = shortcuts.enabled and learner.static and on_gpu and plan.steps >= CAPTURE_STEPS
     if plan.trainer.compile is True and not learner.static:
         log.warning("This step cannot be compiled, because of its discrepancy or network; it runs eagerly.")
     if not (compiles or captures):

@@ -34,7 +34,7 @@ class _Loop:
         self.device = plan.trainer.torch_device()
         self.history = History()
         self.supervision = current_supervision.get()
-        self.checkpoint = self.supervision.next_checkpoint() if self.supervision else None
+        self.checkpoint = self.supervision.checkpoint_of(plan.stage) if self.supervision else None
         self.started = self.last_saved = time.monotonic()
         self.log_every = min(max(plan.steps // 150, 1), 100)
         self.snapshot_steps = {round(min(fraction, 1) * plan.steps) for fraction in plan.trainer.snapshots}

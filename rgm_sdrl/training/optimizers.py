@@ -1,7 +1,6 @@
 """Optimizer specs and their schedules.
 
-A step calls torch's fused kernels directly. Beside networks this small, `torch.optim`'s bookkeeping
-would cost more than the update, and state that exists from the start can be captured and restored in place.
+Unlike `torch.optim`'s, their state exists from the start, so that it can be captured and restored in place.
 """
 
 import math
@@ -13,7 +12,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from rgm_sdrl.errors import InputError, check_choice, check_number, component
 
@@ -77,20 +75,16 @@ class Adam(OptimizerSpec):
         }
 
     def update(self, weights: list[Tensor], grads: list[Tensor], state: dict[str, list[Tensor]], lr: Tensor) -> None:
-        count = state["count"][0].add_(1)
-        if not is_in_torch_dispatch_mode():
-            torch._fused_adam_(
-                weights, grads, state["mean"], state["square"], [], [count] * len(weights), lr=lr, beta1=_BETA1,
-                beta2=_BETA2, weight_decay=self.weight_decay, eps=_EPSILON, amsgrad=False, maximize=False,
-            )  # fmt: skip
-            return
-        # The step is being traced, and the compiler cannot see into the fused kernel.
-        rate, correction = lr / (1 - _BETA1**count), (1 - _BETA2**count).rsqrt()
-        for weight, raw, mean, square in zip(weights, grads, state["mean"], state["square"]):
-            grad = raw + self.weight_decay * weight
-            mean.lerp_(grad, 1 - _BETA1)
-            square.lerp_(grad * grad, 1 - _BETA2)
-            weight.sub_(rate * mean / (square.sqrt() * correction + _EPSILON))
+        count, means, squares = state["count"][0].add_(1), state["mean"], state["square"]
+        if self.weight_decay:
+            grads = list(torch._foreach_add(grads, weights, alpha=self.weight_decay))
+        rate, correction = lr / (_BETA1**count - 1), (1 - _BETA2**count).sqrt()
+        torch._foreach_lerp_(means, grads, 1 - _BETA1)
+        torch._foreach_lerp_(squares, torch._foreach_mul(grads, grads), 1 - _BETA2)
+        sizes = torch._foreach_sqrt(squares)
+        torch._foreach_div_(sizes, correction)
+        torch._foreach_add_(sizes, _EPSILON)
+        torch._foreach_addcdiv_(weights, torch._foreach_mul(means, rate), sizes)
 
 
 @dataclass(frozen=True)
@@ -110,28 +104,13 @@ class SGD(OptimizerSpec):
         torch._foreach_sub_(weights, torch._foreach_mul(state["velocity"], lr))
 
 
-def as_optimizer(name: str, value: Any, lr: float, schedule: str) -> OptimizerSpec:
+OptimizerLike = OptimizerSpec | str
+
+
+def as_optimizer(name: str, value: OptimizerLike, lr: float, schedule: str) -> OptimizerSpec:
     """A spec whose blanks are filled with the method's `lr` and `schedule`."""
     spec: OptimizerSpec = component(name, value, OptimizerSpec, {"adam": Adam, "sgd": SGD})
     return replace(spec, lr=spec.lr or lr, schedule=spec.schedule or schedule)
-
-
-def _in_layout_of(weight: Tensor, grad: Tensor) -> Tensor:
-    # The fused kernel walks memory, so a gradient must be laid out as its weight is.
-    return grad if grad.stride() == weight.stride() else torch.empty_like(weight).copy_(grad)
-
-
-class _KnownGradients(torch.autograd.Function):
-    """A stand-in loss. Handing autograd the gradients directly makes it import sympy, which is slow."""
-
-    @staticmethod
-    def forward(ctx: Any, gradients: Sequence[Tensor], *outputs: Tensor) -> Tensor:
-        ctx.gradients = gradients
-        return outputs[0].new_zeros(())
-
-    @staticmethod
-    def backward(ctx: Any, _: Tensor) -> tuple[Tensor | None, ...]:
-        return None, *ctx.gradients
 
 
 class Optimizer:
@@ -155,8 +134,4 @@ class Optimizer:
         """Take one step on `loss [replicas]`."""
         grads = torch.autograd.grad(loss.sum(), self.weights, materialize_grads=True)
         with torch.no_grad():
-            self.spec.update(self.weights, list(map(_in_layout_of, self.weights, grads)), self.state, self._lr)
-
-    def follow(self, outputs: Sequence[Tensor], gradients: Sequence[Tensor]) -> None:
-        """Take one step on a loss whose gradients in `outputs` are known."""
-        self.descend(_KnownGradients.apply(gradients, *outputs))
+            self.spec.update(self.weights, list(grads), self.state, self._lr)

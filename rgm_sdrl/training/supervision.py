@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +18,18 @@ class Supervision:
     checkpoints: Path
     checkpoint_seconds: float = 60.0
     on_log: Callable[[int, dict[str, float]], None] | None = None
-    #: Loops entered so far. A fit enters them in the same order each time, which names their checkpoints.
-    stages: int = 0
+    #: The names of the loops entered so far.
+    stages: list[str] = field(default_factory=list)
     #: Steps taken by all of them, those before a resume included.
     steps: int = 0
     #: Training time that earlier attempts spent on the steps that this one did not repeat.
     resumed_seconds: float = 0.0
 
-    def next_checkpoint(self) -> Path:
-        self.stages += 1
-        return self.checkpoints / f"stage{self.stages}.safetensors"
+    def checkpoint_of(self, stage: str) -> Path:
+        """A stage that comes again, as for another fold, is numbered."""
+        self.stages.append(stage)
+        by_order = self.checkpoints / f"stage{len(self.stages)}.safetensors"  # as version 0.1 named it
+        return by_order if by_order.exists() else self.checkpoints / f"{stage}-{self.stages.count(stage)}.safetensors"
 
 
 current_supervision: ContextVar[Supervision | None] = ContextVar("supervision", default=None)

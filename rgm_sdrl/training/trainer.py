@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from sklearn.base import BaseEstimator
 
-from rgm_sdrl import processor
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, check_number
 
 
@@ -45,7 +44,7 @@ class Trainer(BaseEstimator):
         if device == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
         # Emulated bfloat16 is slower than float32.
-        return device == "cpu" and processor.NATIVE_BFLOAT16
+        return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     def planned(self, rows: int, steps: int, batch_size: int) -> "Plan":
         """Fill in the blanks for a data set of `rows` rows."""
@@ -63,10 +62,12 @@ class Plan:
     steps: int
     batch_size: int
     trainer: Trainer
+    #: Names the loop's checkpoint.
+    stage: str = "training"
 
-    def preliminary(self, steps: int) -> "Plan":
+    def preliminary(self, stage: str, steps: int) -> "Plan":
         """A short stage before the run proper."""
-        return Plan(steps, self.batch_size, replace(self.trainer, compile=False, progress=False, snapshots=()))
+        return Plan(steps, self.batch_size, replace(self.trainer, compile=False, progress=False, snapshots=()), stage)
 
 
 def as_trainer(trainer: Any) -> Trainer:

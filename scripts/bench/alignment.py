@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from rgm_sdrl import RGMAligner, Trainer
-from rgm_sdrl.estimators.scores import share_nearer
+from rgm_sdrl.metrics.scores import share_nearer
 from scripts.bench.timing import Row, timed
 
 TIME_LIMIT = 75

@@ -9,8 +9,8 @@ from rgm_sdrl import ConvexRGM, RGMSampler, Trainer
 from rgm_sdrl.datasets.images import images
 from rgm_sdrl.datasets.simulated import segment_circle
 from rgm_sdrl.measures import MMD, RBF, Discrepancy, Sinkhorn, Wasserstein
-from rgm_sdrl.measures.pairwise import product
 from rgm_sdrl.networks import MLP
+from rgm_sdrl.shortcuts.distances import product
 from rgm_sdrl.training import Adam
 from scripts.bench import plain
 from scripts.bench.timing import OurStep, Row, in_fresh_process, step_times, timed

@@ -9,7 +9,7 @@ from torch import nn
 from rgm_sdrl import SDRL, Trainer
 from rgm_sdrl.datasets.images import images
 from rgm_sdrl.datasets.simulated import regression
-from rgm_sdrl.estimators import scores
+from rgm_sdrl.metrics import scores
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.training import Adam
 from scripts.bench import plain

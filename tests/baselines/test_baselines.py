@@ -9,7 +9,7 @@ from rgm_sdrl import SAVE, SDRL, SIR, Trainer
 from rgm_sdrl.baselines.linear import PCA, SparsePCA
 from rgm_sdrl.baselines.neural import CrossEntropyNetwork, DCorAE
 from rgm_sdrl.datasets.simulated import classes
-from rgm_sdrl.estimators import scores
+from rgm_sdrl.metrics import scores
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(1000, 5)) @ RNG.normal(size=(5, 5))

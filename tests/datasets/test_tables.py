@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rgm_sdrl.datasets import user
-from rgm_sdrl.datasets.grids import ReadOptions
-from rgm_sdrl.datasets.tables import Table
-from rgm_sdrl.datasets.writing import write_table
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.files.grids import ReadOptions
+from rgm_sdrl.files.tables import TableFile
+from rgm_sdrl.files.writing import write_table
 
 CLEAN = pd.DataFrame(
     {
@@ -40,7 +40,7 @@ VARIANTS = {
 
 
 def read(path, **options):
-    table = Table(path, ReadOptions(**options))
+    table = TableFile(path, ReadOptions(**options))
     return table.read(table.names, [name for name in table.names if name == "id" or table.is_text(name)])
 
 
@@ -131,7 +131,7 @@ def test_a_lone_row_and_separators_inside_text(text, rows, tmp_path):
 
 
 def test_other_programs_spellings_of_flags_and_codes(tmp_path):
-    table = Table(written(tmp_path, "flag,code\nTRUE,2.0\nFalse,3\n"), ReadOptions())
+    table = TableFile(written(tmp_path, "flag,code\nTRUE,2.0\nFalse,3\n"), ReadOptions())
     assert table.read(["flag", "code"], ["code"]).to_numpy().tolist() == [[1, "2"], [0, "3"]]
 
 

@@ -113,3 +113,9 @@ def test_a_missing_file_or_target_says_what_to_set(command, rows):
     assert command("method=sdrl dataset=table dataset.path=rows.csv").refused("dataset.target=NAME")
     assert command(REDUCE, "dataset.target=z").refused("no column 'z'", "id, a, b")
     assert command("method=sdrl dataset=cifar10").refused("cifar-10-batches-py lacks", "put them there")
+
+
+def test_a_null_id_makes_every_column_a_feature(command, rows):
+    rows.assign(id=range(300)).to_csv("rows.csv", index=False)
+    models = [load(command(REDUCE, "method=sir", *keys).folder) for keys in ([], ["dataset.id=null"])]
+    assert ["id" in model.feature_names_in_ for model in models] == [False, True]

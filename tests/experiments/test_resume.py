@@ -48,7 +48,7 @@ def interrupted(command, monkeypatch):
             patch.setattr(_Loop, "_take_snapshot", signalling)
             assert command(line).status == 130
         assert status() == "interrupted"
-        return sorted(Path("outputs").glob("runs/*/checkpoints/*.safetensors"))[-1]
+        return max(Path("outputs").glob("runs/*/checkpoints/*.safetensors"), key=os.path.getmtime)
 
     # A shell starts its background jobs with SIGINT ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -71,7 +71,7 @@ def test_sigkill_at_random_moments(name, command, spawn):
     rng, line = random.Random(0), RUNS[name] + " trainer.steps=1500"
     for _ in range(2):
         started, process = time.time(), spawn(line, "checkpoint_seconds=0")
-        while not any(path.stat().st_mtime > started for path in Path().glob("outputs/runs/*/checkpoints/stage*")):
+        while not any(path.stat().st_mtime > started for path in Path().glob("outputs/runs/*/checkpoints/[a-z]*")):
             assert process.poll() is None, process.communicate()
             time.sleep(0.01)
         time.sleep(rng.uniform(0, 0.6))

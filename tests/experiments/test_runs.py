@@ -1,6 +1,8 @@
 import inspect
 import json
+import os
 import statistics
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ from hydra import compose, initialize_config_dir
 from hydra.utils import get_object
 
 from rgm_sdrl import RGMAligner, RGMSampler, cli, load
-from rgm_sdrl.experiments.config import CONF, options, register_presets, resolve
+from rgm_sdrl.experiments.config import CONF, METHOD_VERSIONS, options, register_presets, resolve
 
 SMOKE = "method=rgm dataset=segment_circle budget=smoke"
 
@@ -142,3 +144,38 @@ def test_folds_are_preprocessed_on_their_own_training_rows(command):
 def test_help_fits_one_screen():
     lines = cli.HELP.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
+
+
+def test_no_two_presets_are_the_same_or_a_bare_pointer():
+    contents = [yaml.safe_load(file.read_text()) for file in (CONF / "preset").rglob("*.yaml")]
+    assert len(set(map(repr, contents))) == len(contents)
+    assert not [content for content in contents if list(content) == ["defaults"] and len(content["defaults"]) == 1]
+
+
+def test_explain_names_each_settings_origin(command):
+    def explained(line):
+        return dict(row.split(None, 1) for row in command(f"explain {line}").out.splitlines())
+
+    origins = explained("method=rgm dataset=segment_circle method.lam=7 budget=paper")
+    assert (
+        origins["method.lam=7"] == "the command line" and origins["method.n_init=1"] == "preset/rgm_segment_circle.yaml"
+    )
+    assert origins["trainer.steps=10000"] == "budget=paper" and origins["cost.bandwidth=1.0"] == "cost/rbf_unit.yaml"
+    origins = explained("method=sdrl dataset=digits")
+    assert origins["method.dependence=dcor"] == "recipe=direct" and origins["method.step_size=1.0"] == "SDRL's default"
+    assert command("explain method.lamm=1").refused("method.lamm")
+
+
+def test_a_new_version_of_a_method_runs_anew_and_marks_the_old_run(command, monkeypatch):
+    old, other = command("-m " + SMOKE), command("method=gw dataset=segment_circle").folder
+    monkeypatch.setitem(METHOD_VERSIONS, "RGMAligner", 99)
+    new = command(SMOKE)
+    assert new.folder != old.folder and "earlier version" not in new.out and load(old.folder).n_steps_ == 20
+    assert "note: made by an earlier version" in command("report", old.sweep).out
+    assert command("method=gw dataset=segment_circle").folder == other
+
+
+def test_a_command_leaves_the_process_as_it_was(command):
+    before = list(sys.argv), os.environ.get("HYDRA_FULL_ERROR")
+    assert command("-m method=gw dataset=segment_circle").status == 0
+    assert (sys.argv, os.environ.get("HYDRA_FULL_ERROR")) == before

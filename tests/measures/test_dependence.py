@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.measures import dependence, distance_correlation, distance_covariance, rv_coefficient
+from rgm_sdrl.measures import distance_correlation, distance_covariance, rv_coefficient
+from rgm_sdrl.shortcuts import dependence
 from scripts.bench import plain
 
 
@@ -43,7 +44,7 @@ def test_the_three_statistics_match_dcor(n, device):
 
 
 @pytest.mark.parametrize("tile", [4, 512])
-@pytest.mark.parametrize("statistic", dependence.DEPENDENCES.values())
+@pytest.mark.parametrize("statistic", [distance_covariance, distance_correlation, rv_coefficient])
 def test_gradients_whole_and_in_tiles(statistic, tile, monkeypatch):
     monkeypatch.setattr(dependence, "_TILE", tile)
     z, y = map(torch.stack, zip(sample(0, 10, 4), sample(1, 10, 4)))

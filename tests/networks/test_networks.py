@@ -4,7 +4,6 @@ from torch import nn
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.networks import MLP, DenseNet, Pretrained, as_network
-from rgm_sdrl.networks.batch_norm import BatchNormReLU
 from rgm_sdrl.networks.densenet import ImageDecoder
 from rgm_sdrl.networks.pretrained import SpinalHead
 from scripts.bench import plain
@@ -32,9 +31,7 @@ def test_densenet_100_has_the_reference_size():
     assert sum(weight.numel() for weight in DenseNet(100).module((1, 28, 28), (16,)).parameters()) == 770_788
 
 
-@pytest.mark.parametrize("slow_mkl", [False, True])
-def test_a_stacked_mlp_is_ordinary_layers(slow_mkl, monkeypatch):
-    monkeypatch.setattr("rgm_sdrl.processor.SLOW_MKL", slow_mkl)
+def test_a_stacked_mlp_is_ordinary_layers():
     network, x = MLP((5,), "leaky_relu", "tanh").build((3,), (300,), replicas=4), torch.randn(4, 7, 3).requires_grad_()
     first, first_bias, last, last_bias = network.replica_tensors(2)
     expected = torch.tanh(nn.functional.leaky_relu(x[2] @ first + first_bias, 0.2) @ last + last_bias)
@@ -72,23 +69,7 @@ def test_a_wrong_factory_is_explained():
         as_network("network", lambda inputs, _: nn.Linear(inputs, 9), MLP()).build((3,), (2,))
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.04)])
-@pytest.mark.parametrize("shape", [(16, 24, 6, 6), (3, 5, 7, 7)])
-def test_the_folded_batch_norm_is_torchs(dtype, tolerance, shape, monkeypatch):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    torch.manual_seed(0)
-    maps = (2 * torch.randn(shape) + 1).to(dtype, memory_format=torch.channels_last).requires_grad_()
-    upstream, results = (torch.randn(shape) + maps.detach() / 4).to(dtype), []
-    for norm in (BatchNormReLU(shape[1]), nn.Sequential(nn.BatchNorm2d(shape[1]), nn.ReLU())):
-        next(norm.parameters()).data = torch.linspace(-1, 2, shape[1])
-        output = norm(maps)
-        results.append([output, *torch.autograd.grad(output, [maps, *norm.parameters()], upstream), *norm.buffers()])
-    assert "Folded" in results[0][0].grad_fn.name()
-    torch.testing.assert_close(*results, atol=tolerance, rtol=tolerance)
-
-
-def test_densenet_gives_the_values_and_gradients_of_a_plain_one(monkeypatch):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+def test_densenet_gives_the_values_and_gradients_of_a_plain_one():
     torch.manual_seed(0)
     ours, theirs = DenseNet(20).build((1, 12, 12), (3,)).double(), plain.densenet20(3).double()
     for target, source in zip(ours.parameters(), theirs.parameters(), strict=True):

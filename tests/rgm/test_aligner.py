@@ -9,6 +9,7 @@ from scipy.stats import ks_2samp
 from rgm_sdrl import RGMAligner, RGMSampler, Trainer
 from rgm_sdrl.datasets.benchmarks import snare_seq
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
+from rgm_sdrl.rgm import Term
 from scripts.bench.alignment import foscttm, skewed_pair
 
 pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
@@ -117,3 +118,21 @@ def test_samples_follow_a_table_under_its_names_and_units(device):
     assert list(samples) == list(table) and (samples["batch"] == 7).all()
     assert max(ks_2samp(samples[name], table[name]).statistic for name in ("mass", "ratio")) < 0.06
     assert samples["mass"].corr(samples["ratio"]) == pytest.approx(table["mass"].corr(table["ratio"]), abs=0.06)
+
+
+class Shift(Term):
+    """Wants the first coordinate of F at 5."""
+
+    def __call__(self, maps):
+        return (maps.fx[..., 0] - 5).square().mean(-1)
+
+
+def test_an_added_term_is_trained_ranked_and_evaluated():
+    x, y = skewed_pair(100)
+    aligner = brief(terms=[Shift(10.0)], n_init=2, trainer=Trainer(steps=300)).fit(x, y)
+    values = aligner.evaluate(x, y)
+    by_hand = np.mean((aligner.encoding_y_.encode(aligner.transform(x))[:, 0] - 5) ** 2)
+    assert values["Shift"] == pytest.approx(by_hand, rel=1e-3) and by_hand < 1 < aligner.history_["Shift"].iloc[0]
+    assert aligner.restart_scores_.min() == pytest.approx(values["lagrangian"] + 10 * values["Shift"], rel=1e-4)
+    with pytest.raises(InputError, match="share a name"):
+        brief(terms=[Shift(1), Shift(2)]).fit(x, y)

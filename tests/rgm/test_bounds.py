@@ -11,9 +11,8 @@ from scipy.stats import ortho_group
 from rgm_sdrl import ConvexRGM, gromov_bounds
 from rgm_sdrl.datasets.simulated import segment_circle
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.estimators.scores import share_nearer
 from rgm_sdrl.measures import MMD, RBF, Distance
-from rgm_sdrl.measures.coupling import Coupling, JoinedSample
+from rgm_sdrl.metrics.scores import share_nearer
 from rgm_sdrl.rgm.objective import Objective
 from scripts.bench.alignment import skewed_pair
 
@@ -69,8 +68,8 @@ def test_gw_is_right_for_tiny_costs():
 def test_the_convex_minimum_never_exceeds_the_lagrangian_of_any_maps(seed, m, n, lam):
     x, y = clouds(seed, m, n)
     by, fx = clouds(seed + 1, n, m)
-    coupling = Coupling(*(JoinedSample(torch.from_numpy(a), torch.from_numpy(b)) for a, b in ((x, fx), (by, y))))
-    lagrangian = Objective(RBF(1.0), RBF(1.0), MMD(RBF(1.0)), (lam,) * 3)(coupling)["lagrangian"]
+    maps = Maps(lambda _: torch.tensor(fx), lambda _: torch.tensor(by), {"x": torch.tensor(x), "y": torch.tensor(y)})
+    lagrangian = Objective(RBF(1.0), RBF(1.0), MMD(RBF(1.0)), (lam,) * 3)(maps)["lagrangian"]
     assert 0 <= ConvexRGM(lam, **PAPER).fit(x, y).terms_["lagrangian"] <= lagrangian
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rgm_sdrl.measures import MMD, RBF, Bilinear, Energy, InnerProduct, Polynomial, Sinkhorn
-from rgm_sdrl.measures.coupling import Coupling, JoinedSample
-from rgm_sdrl.rgm.fused import FusedObjective
+from rgm_sdrl.measures.graphs import Graphs, JoinedSample
+from rgm_sdrl.rgm import Maps
 from rgm_sdrl.rgm.objective import Objective
 from scripts.bench import plain
 
@@ -21,13 +21,18 @@ def points(width_y=4, device="cpu"):
     ]
 
 
-def terms(objective, x, fx, by, y, tile=None, weights=(None, None)):
-    return objective(Coupling(JoinedSample(x, fx, weights[0]), JoinedSample(by, y, weights[1]), tile))
+def maps_of(x, fx, by, y, tile=None, weights=(None, None)):
+    return Maps(lambda _: fx, lambda _: by, {"x": x, "y": y, "weights_x": weights[0], "weights_y": weights[1]}, tile)
+
+
+def terms(objective, *arguments, **options):
+    return objective(maps_of(*arguments, **options))
 
 
 def fused_terms(objective, x, fx, by, y):
-    values, gradients = FusedObjective.of(objective)(x[None], fx[None], by[None], y[None])
-    return values["lagrangian"][0], tuple(gradient[0] for gradient in gradients)
+    values, loss = objective.for_training(maps_of(x[None], fx[None], by[None], y[None]))
+    assert not values["cost"].requires_grad  # so it came from the closed form
+    return values["lagrangian"][0], torch.autograd.grad(loss.sum(), (fx, by))
 
 
 def general_terms(objective, x, fx, by, y):
@@ -61,7 +66,7 @@ def test_the_closed_form_gives_each_replica_the_general_terms_and_gradients(seed
     objective = Objective(*costs, MMD().fit(x[0], y[0]), weights)
     expected = terms(objective, x, fx.requires_grad_(), by.requires_grad_(), y)
     gradients = list(torch.autograd.grad(expected["lagrangian"].sum(), (fx, by)))
-    torch.testing.assert_close(FusedObjective.of(objective)(x, fx, by, y), (expected, gradients))
+    torch.testing.assert_close(objective.closed_form(x, fx, by, y), (list(expected.values())[1:], gradients))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +91,7 @@ class Cauchy(RBF):
 )
 def test_other_objectives_do_not_take_the_closed_form(cost, discrepancy):
     x, _, _, y = points()
-    assert FusedObjective.of(Objective(cost, cost, discrepancy.fit(x, y), (1, 1, 1))) is None
+    assert Objective(cost, cost, discrepancy.fit(x, y), (1, 1, 1)).closed_form is None
 
 
 @pytest.mark.parametrize("epsilon", [1e-4, 1.0])
@@ -94,7 +99,7 @@ def test_sinkhorn_on_shared_costs_has_the_values_and_gradients_of_three_geomloss
     x, fx, by, y = points(5, device)
     mapped, loss = (fx.requires_grad_(), by.requires_grad_()), partial(SamplesLoss, blur=(epsilon / 2) ** 0.5)
     a, b = x[:, 0].softmax(0), y[:, 0].softmax(0)
-    ours = Sinkhorn(epsilon, 0.5, 3, 4).penalties(Coupling(JoinedSample(x, fx, a), JoinedSample(by, y, b)))
+    ours = Sinkhorn(epsilon, 0.5, 3, 4).penalties(Graphs(JoinedSample(x, fx, a), JoinedSample(by, y, b)))
     spaces = (torch.cat([x, fx], 1), torch.cat([by, y], 1), 5), (x, by, 3), (fx, y, 4)
     theirs = 2 * torch.stack([loss(diameter=diameter)(a, u, b, v) for u, v, diameter in spaces])
     torch.testing.assert_close(ours, theirs)
@@ -108,7 +113,7 @@ def test_feature_maps_give_the_matrices_values_and_gradients(weighted, monkeypat
     objective = Objective(InnerProduct(standardize=True).fit(x), Bilinear().fit(y), MMD(Polynomial()), (1, 2, 3))
     mapped, results = (fx.requires_grad_(), by.requires_grad_()), []
     for use_features in (True, False):
-        monkeypatch.setattr(Coupling, "prefers_features", lambda *_, answer=use_features: answer)
+        monkeypatch.setattr(Graphs, "prefers_features", lambda *_, answer=use_features: answer)
         values = terms(objective, x, fx, by, y, weights=weights)
         results.append((values, torch.autograd.grad(values["lagrangian"], mapped)))
     torch.testing.assert_close(*results)
@@ -116,9 +121,9 @@ def test_feature_maps_give_the_matrices_values_and_gradients(weighted, monkeypat
 
 def test_polynomial_kernels_build_no_pairwise_matrix():
     x, fx, by, y = points()
-    coupling = Coupling(JoinedSample(x, fx), JoinedSample(by, y))
-    Objective(InnerProduct(), InnerProduct(), MMD(Polynomial()), (1, 1, 1))(coupling)
-    assert not coupling.across.x._bases and not coupling.within_forward.y._bases
+    maps = maps_of(x, fx, by, y)
+    Objective(InnerProduct(), InnerProduct(), MMD(Polynomial()), (1, 1, 1))(maps)
+    assert not maps.graphs.across.x._bases and not maps.graphs.within_forward.y._bases
 
 
 @pytest.mark.parametrize("discrepancy", [MMD(RBF(1.0)), Energy(), Sinkhorn(0.1, 0.5, 8, 8)])

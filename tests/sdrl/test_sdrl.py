@@ -8,8 +8,8 @@ from sklearn.model_selection import train_test_split
 from rgm_sdrl import SDRL, SIR, Trainer
 from rgm_sdrl.baselines.linear import OLS
 from rgm_sdrl.datasets.simulated import regression
-from rgm_sdrl.errors import DivergedError, InputError
-from rgm_sdrl.estimators import scores
+from rgm_sdrl.errors import DivergedError, InputError, UnusedOptionWarning
+from rgm_sdrl.metrics import scores
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
@@ -21,6 +21,11 @@ X = np.random.default_rng(0).normal(size=(130, 4))
 
 def brief(**options):
     return SDRL(**{"trainer": Trainer(steps=20, batch_size=64), "random_state": 0} | options)
+
+
+def network_only(**options):
+    """Without `regularize` there is no linear fallback, which would win on data as simple as these."""
+    return brief(**{"regularize": False, "trainer": Trainer(steps=100, batch_size=64)} | options)
 
 
 def judged(model, judge, x, x_test, y, y_test):
@@ -108,22 +113,24 @@ def test_auto_finds_the_dimension(link, needed):
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-5, 0), (1e5, 0), (1, 1e8)])
 def test_units_change_nothing(scale, offset):
-    moved = brief().fit_transform(X * scale + offset, X[:, 0] * scale + offset)
-    np.testing.assert_allclose(moved, brief().fit_transform(X, X[:, 0]), atol=1e-3)
+    moved = network_only().fit_transform(X * scale + offset, X[:, 0] * scale + offset)
+    np.testing.assert_allclose(moved, network_only().fit_transform(X, X[:, 0]), atol=1e-3)
 
 
 def test_uint8_a_constant_column_and_duplicate_rows():
     x = np.repeat(np.random.default_rng(0).integers(0, 256, (40, 4), dtype=np.uint8), 3, axis=0)
     x[:, 2] = 9
-    features = brief().fit_transform(x, x[:, 0])
-    np.testing.assert_allclose(features, brief().fit_transform(x.astype(float), x[:, 0].astype(float)))
+    features = network_only(n_components=1).fit_transform(x, x[:, 0])
+    np.testing.assert_allclose(
+        features, network_only(n_components=1).fit_transform(x.astype(float), x[:, 0].astype(float))
+    )
     assert abs(np.corrcoef(features[:, 0], x[:, 0])[0, 1]) > 0.9
 
 
 def test_text_columns_are_categories_matched_by_name():
     table = pd.DataFrame({"size": X[:, 0], "kind": np.where(X[:, 1] > 0, "a", "b")})
-    model = brief(n_components=1).fit(table, table["kind"])
-    assert model.score(table, table["kind"]) > 0.9
+    model = network_only(n_components=1, lam=0.1).fit(table, table["kind"])
+    assert not model.linear_ and model.score(table, table["kind"]) > 0.9
     np.testing.assert_array_equal(model.transform(table[["kind", "size"]].assign(extra=1)), model.transform(table))
     with pytest.warns(UserWarning, match="unseen in training"):
         model.transform(table.assign(kind="c"))
@@ -151,6 +158,9 @@ def test_a_last_batch_of_two_rows_is_filled():
         (X, X[:9, 0], {}, "130 rows, but y has 9"),
         (X, X[:, 0], {"n_components": 5}, "above the input's 4"),
         (X, X[:, 0], {"trainer": Trainer(batch_size=3)}, "batch_size must be at least 4"),
+        (X, X[:, 0], {"step_size": -5}, "step_size must be a number above 0"),
+        (X, X[:, 0], {"critic": "nonsense"}, "critic must be"),
+        (X, X[:, 0], {"recipe": "stable", "discrepancy": "nonsense"}, "discrepancy must be"),
         (X, X[:, 0], {"recipe": "best"}, "one of printed"),
         (X, X[:, 0], {"classifier_weight": 1}, "needs classes"),
         (X, X[:, 0], {"network": "densenet10"}, "needs images"),
@@ -160,6 +170,20 @@ def test_a_last_batch_of_two_rows_is_filled():
 def test_bad_input_is_refused(x, y, options, words):
     with pytest.raises(InputError, match=words):
         brief(**options).fit(x, y)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"step_size": 0.5},
+        {"critic": "mlp"},
+        {"discrepancy": "mmd", "pull": "kl"},
+        {"regularize": True, "recipe": "stable"},
+    ],
+)
+def test_an_option_without_effect_is_named(options):
+    with pytest.warns(UnusedOptionWarning, match=f"ignores {next(iter(options))}"):
+        brief(**options).fit(X, X[:, 0])
 
 
 def test_a_loss_that_blows_up_stops_the_fit():

@@ -145,7 +145,7 @@ def sampler_curves(**options):
 
 @pytest.mark.parametrize("curves", [flow_curves, sampler_curves])
 def test_a_compiled_or_captured_step_follows_the_eager_one(curves, device, monkeypatch):
-    monkeypatch.setattr("rgm_sdrl.processor.SLOW_MKL", True)
+    monkeypatch.setattr("rgm_sdrl.shortcuts.distances.SLOW_MKL", True)
     eager, fallbacks = curves(compile=False, device="cpu"), []
     monkeypatch.setattr(acceleration.log, "warning", lambda *message: fallbacks.append(message))
     np.testing.assert_allclose(curves(compile=True, device=device), eager, atol=1e-3)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from rgm_sdrl.datasets.writing import write_table
 from rgm_sdrl.experiments.reports.tables import Table
+from rgm_sdrl.files.writing import write_table
 
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

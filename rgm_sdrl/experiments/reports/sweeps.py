@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from rgm_sdrl import storage
-from rgm_sdrl.datasets.writing import write_table
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.figures import canvas
 from rgm_sdrl.experiments.launch import describe_problems
 from rgm_sdrl.experiments.reports.formats import markdown_grid
 from rgm_sdrl.experiments.store import Job, read_jobs
+from rgm_sdrl.files.writing import write_table
 
 _SEEDS = ("seed", "dataset.seed")
 

@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from sklearn.decomposition import PCA
 
+from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.datasets.records import Clouds, Labelled
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.estimators import scores
-from rgm_sdrl.estimators.base import subsample
-from rgm_sdrl.estimators.encoding import Encoding
 from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome, as_rows
+from rgm_sdrl.metrics import scores
 from rgm_sdrl.rgm.aligner import EVALUATION_ROWS, RGMAligner
 from rgm_sdrl.rgm.convex import ConvexRGM
 from rgm_sdrl.rgm.gromov import GromovWasserstein
 from rgm_sdrl.rgm.sampler import gaussian_cloud
+from rgm_sdrl.rows import subsample
 
 
 def paired_costs(aligner: RGMAligner, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:

@@ -7,12 +7,12 @@ from sklearn.base import clone
 
 from rgm_sdrl.baselines.linear import PCA
 from rgm_sdrl.baselines.sliced import SIR
+from rgm_sdrl.columns.response import Response
 from rgm_sdrl.datasets.records import Labelled, take
-from rgm_sdrl.estimators import scores
-from rgm_sdrl.estimators.base import subsample
 from rgm_sdrl.estimators.reducer import Reducer
-from rgm_sdrl.estimators.response import Response
 from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome
+from rgm_sdrl.metrics import scores
+from rgm_sdrl.rows import subsample
 
 _JUDGED = ("knn_accuracy", "rmse", "knn_rmse")
 

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from sklearn.neighbors import KNeighborsClassifier
 
+from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.datasets.records import Labelled
-from rgm_sdrl.estimators import scores
-from rgm_sdrl.estimators.base import subsample
-from rgm_sdrl.estimators.response import holds_classes
 from rgm_sdrl.experiments.tasks.alignment import paired_costs
 from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome, as_rows
 from rgm_sdrl.measures.discrepancies import Energy
+from rgm_sdrl.metrics import scores
 from rgm_sdrl.rgm.aligner import EVALUATION_ROWS
 from rgm_sdrl.rgm.sampler import RGMSampler
+from rgm_sdrl.rows import subsample
 
 _GRID_IMAGES, _DRAWN_PER_CLASS, _DRAWN_COLUMNS = 64, 125, 12
 

@@ -1,3 +1,0 @@
-# @package _global_
-method:
-  n_components: 1

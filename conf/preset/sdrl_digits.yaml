@@ -1,6 +1,0 @@
-# @package _global_
-defaults:
-  - sdrl
-  - _self_
-
-compare: true

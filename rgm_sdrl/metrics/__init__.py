@@ -1,0 +1,1 @@
+"""How features, samples and alignments are judged."""

@@ -1,0 +1,79 @@
+"""Scores of features and alignments, in memory that is linear in the rows."""
+
+import math
+
+import numpy as np
+import torch
+from scipy import stats
+from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.preprocessing import StandardScaler
+
+from rgm_sdrl.measures.dependence import distance_correlation
+from rgm_sdrl.rows import blocks, subsample
+from rgm_sdrl.shortcuts.distances import plain_squared_distances
+
+#: Neighbour scores and `dcor` use a fixed random subsample of this many query rows.
+MAX_QUERIES = 10_000
+
+
+def _neighbours(rows: int) -> int:
+    return min(5, rows)
+
+
+def knn_accuracy(train: np.ndarray, labels: np.ndarray, test: np.ndarray, test_labels: np.ndarray) -> float:
+    queries = subsample(len(test), MAX_QUERIES)
+    predicted = KNeighborsClassifier(_neighbours(len(train))).fit(train, labels).predict(test[queries])
+    return float(np.mean(predicted == test_labels[queries]))
+
+
+def _rmse(predicted: np.ndarray, actual: np.ndarray) -> float:
+    return math.sqrt(np.mean((predicted - actual) ** 2))
+
+
+def knn_rmse(train: np.ndarray, y: np.ndarray, test: np.ndarray, test_y: np.ndarray) -> float:
+    queries = subsample(len(test), MAX_QUERIES)
+    return _rmse(KNeighborsRegressor(_neighbours(len(train))).fit(train, y).predict(test[queries]), test_y[queries])
+
+
+def linear_rmse(train: np.ndarray, y: np.ndarray, test: np.ndarray, test_y: np.ndarray) -> float:
+    return _rmse(LinearRegression().fit(train, y).predict(test), test_y)
+
+
+def standardized(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scaler = StandardScaler().fit(train)
+    return scaler.transform(train), scaler.transform(test)
+
+
+def dcor(features: np.ndarray, response: np.ndarray) -> float:
+    rows = subsample(len(features), MAX_QUERIES)
+    return distance_correlation(*(torch.from_numpy(part[rows]).double() for part in (features, response))).item()
+
+
+def gaussian_ks(features: np.ndarray) -> float:
+    """The largest Kolmogorov-Smirnov statistic against N(0, 1) over 16 fixed random directions."""
+    directions = np.random.default_rng(0).standard_normal((features.shape[1], 16))
+    projections = features @ (directions / np.linalg.norm(directions, axis=0))
+    return float(stats.ks_1samp(projections, stats.norm.cdf, axis=0, method="asymp").statistic.max())
+
+
+def gaussian_ks_reference(rows: int, width: int) -> float:
+    """What a true Gaussian sample of this shape scores: the median of 9."""
+    rng = np.random.default_rng(1)
+    return float(np.median([gaussian_ks(rng.standard_normal((rows, width))) for _ in range(9)]))
+
+
+def share_nearer(mapped: np.ndarray, partners: np.ndarray) -> float:
+    """The mean share of the other rows of `partners` that lie nearer to `mapped[i]` than `partners[i]` does.
+
+    FOSCTTM is the mean of this over both directions. A tie counts as half, so a collapsed map scores 0.5.
+    """
+    queries = subsample(len(mapped), MAX_QUERIES)
+    centre = partners.mean(0)
+    points, candidates = torch.from_numpy(mapped[queries] - centre), torch.from_numpy(partners - centre)
+    nearer = 0.0
+    for block in blocks(len(queries), max(16, 1_000_000 // len(partners))):
+        distances = plain_squared_distances(points[block], candidates)
+        own = distances.gather(1, torch.from_numpy(queries[block, None]))
+        nearer += (distances.numel() - len(own) - distances.sub_(own).sign_().sum().item()) / 2
+    return nearer / (len(queries) * (len(partners) - 1))

@@ -1,0 +1,92 @@
+"""Fits RGM's maps to two clouds of tensors, for the aligner and the sampler alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rgm_sdrl.errors import InputError, check_count, component
+from rgm_sdrl.measures.names import as_costs, as_discrepancy
+from rgm_sdrl.networks import MLP, NetworkSpec, as_network
+from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.rgm.clouds import Cloud, Problem
+from rgm_sdrl.rgm.learners import RGMLearner
+from rgm_sdrl.rgm.objective import Objective, multipliers
+from rgm_sdrl.rgm.restarts import Standings
+from rgm_sdrl.rgm.starts import STARTS, Start
+from rgm_sdrl.rgm.terms import Term
+from rgm_sdrl.training.batches import Rows, combined
+from rgm_sdrl.training.history import History
+from rgm_sdrl.training.loop import train
+from rgm_sdrl.training.optimizers import OptimizerSpec, as_optimizer
+from rgm_sdrl.training.seeds import RandomState, Seeds
+from rgm_sdrl.training.trainer import Plan
+
+# After this many steps, informed restarts that repeat a better one, or trail far behind, are dropped.
+_TRIAL_STEPS = 25
+
+
+@dataclass(frozen=True)
+class Design:
+    """What is trained, and from where."""
+
+    forward: NetworkSpec
+    backward: NetworkSpec
+    optimizer: OptimizerSpec
+    start: Start
+    restarts: int
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Design":
+        start: Start = component("init", estimator.init, Start, STARTS)
+        forward = as_network("network", estimator.network, MLP())
+        backward = as_network("network_back", estimator.network_back, forward)
+        optimizer = as_optimizer("optimizer", estimator.optimizer, start.rate, "cosine")
+        return cls(forward, backward, optimizer, start, check_count("n_init", estimator.n_init))
+
+
+def objective_of(estimator: Any, problem: Problem) -> Objective:
+    """An estimator's loss, with its costs and kernels fitted to the clouds."""
+    weights, (cost_x, cost_y), added = (
+        multipliers(estimator),
+        as_costs(estimator.cost, estimator.cost_y),
+        estimator.terms,
+    )
+    if not isinstance(added, list | tuple) or not all(isinstance(term, Term) for term in added):
+        raise InputError(f"terms must be a list of Term objects, not {added!r}")
+    a, b = problem.x.typical_points(), problem.y.typical_points()
+    return Objective(cost_x.fit(a), cost_y.fit(b), as_discrepancy(estimator.discrepancy).fit(a, b), weights, (*added,))
+
+
+@dataclass
+class FittedMaps:
+    standings: Standings
+    history: History
+    diverged: int
+
+
+def fit_maps(problem: Problem, objective: Objective, design: Design, plan: Plan, seed: RandomState) -> FittedMaps:
+    """Start the restarts, drop the hopeless ones, train the rest, and rank them."""
+    pairs, informed, device = problem.pairs, design.start.informed, plan.trainer.torch_device()
+    trial = informed and design.restarts > 1
+    names = "networks", informed and "start", "x", "y", pairs is not None and "pairs", trial and "trial", "training"
+    seeds, shapes = Seeds(seed, *names), (problem.x.points.shape[1:], problem.y.points.shape[1:])
+    with seeded(seeds["networks"]):
+        forward = design.forward.build(*shapes, design.restarts).to(device)
+        backward = design.backward.build(shapes[1], shapes[0], design.restarts).to(device)
+    learner = RGMLearner(forward, backward, objective, design.optimizer)
+    design.start.propose(learner, problem, plan, seeds["start"])
+
+    x, y = (Cloud(cloud.points.to(device), cloud.weights) for cloud in (problem.x, problem.y))
+    sources = [Rows({n: c.points}, [len(c)], plan.batch_size, seeds[n], c.weights) for n, c in (("x", x), ("y", y))]
+    paired, diverged = {}, 0
+    if pairs is not None:
+        paired = {"paired_x": x.points[pairs[:, 0]], "paired_y": y.points[pairs[:, 1]]}
+        sources.append(Rows(paired, [len(pairs)], plan.batch_size, seeds["pairs"]))
+    if trial:
+        history = train(
+            learner, combined(*sources), plan.preliminary("trial", min(_TRIAL_STEPS, plan.steps)), seeds["trial"]
+        )
+        standings = Standings.of(learner, history, x, y, paired, rows=512)
+        learner, diverged = learner.narrowed(standings.finalists()), standings.diverged
+    history = train(learner, combined(*sources), plan, seeds["training"])
+    standings = Standings.of(learner, history, x, y, paired, rows=2000 if learner.forward.replicas > 1 else 512)
+    return FittedMaps(standings, history, diverged + standings.diverged)
