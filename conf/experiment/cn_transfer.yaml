@@ -8,4 +8,5 @@ hydra:
   sweeper:
     params:
       preset: cn_transfer
+      recipe: authors,direct
       method.n_components: 16,32,64

@@ -8,5 +8,6 @@ hydra:
   sweeper:
     params:
       preset: sdrl_transfer
+      recipe: authors,direct
       method: sdrl,sdrl_cn
       method.n_components: 16,32,64

@@ -12,6 +12,7 @@ step_milestones: null
 max_move: null         # caps a particle's move
 classifier_weight: null
 regularize: null
+gaussianize: null      # an invertible last step toward N(0, I)
 network: ${network}
 critic: ${critic}
 optimizer: ${optimizer}

@@ -1,4 +1,4 @@
-# A null rate or schedule (constant, cosine or step) is the method's own choice.
+# A null rate or schedule (constant, cosine, one_cycle or step) is the method's own choice.
 _target_: rgm_sdrl.training.Adam
 lr: null
 weight_decay: 0.0

@@ -1,11 +1,9 @@
 # @package _global_
 defaults:
   - parts/mnist
-  - /network@critic: leaky64_128_64
-  - /optimizer@critic_optimizer: adam_l2
-  - /discrepancy: default
+  - parts/image_pulls
   - _self_
 
-recipe: stable
-method:
-  step_size: 0.1
+pulls:
+  authors: {step_size: 0.1}
+  printed: {step_size: 0.1}

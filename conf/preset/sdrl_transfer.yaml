@@ -1,11 +1,9 @@
 # @package _global_
 defaults:
   - parts/transfer
-  - /network@critic: leaky64_128_64
-  - /optimizer@critic_optimizer: adam_l2
-  - /discrepancy: default
+  - parts/image_pulls
   - _self_
 
-recipe: authors
-method:
-  lam: 0.01
+pulls:
+  authors: {lam: 0.01}
+  printed: {lam: 0.01}

@@ -41,7 +41,7 @@ _MODULE_CLASSES = {
     "rgm.sampler": "RGMSampler",
     "sdrl.estimator": "SDRL",
     "sdrl.gaussianizer": "Gaussianizer",
-    "training.optimizers": "Adam SGD",
+    "training.optimizers": "Adam AdamW SGD",
     "training.trainer": "Trainer",
 }
 _MODULES = {name: f"rgm_sdrl.{module}" for module, names in _MODULE_CLASSES.items() for name in names.split()}

@@ -13,7 +13,7 @@ Config = dict[str, Any]
 BUDGETS = ("smoke", "quick", "paper")
 
 #: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
-METHOD_VERSIONS: dict[str, int] = {}
+METHOD_VERSIONS = {"SDRL": 2, "CrossEntropyNetwork": 2, "DCorAE": 2}
 _NOT_IN_HASH = {"dataset": ("path", "x", "y", "source"), "trainer": ("device", "compile", "progress")}
 
 _PACKAGE = Path(__file__).resolve().parents[1]

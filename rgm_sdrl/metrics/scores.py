@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 import torch
-from scipy import stats
+from scipy import special, stats
+from scipy.spatial.distance import pdist
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
@@ -61,6 +62,18 @@ def gaussian_ks_reference(rows: int, width: int) -> float:
     """What a true Gaussian sample of this shape scores: the median of 9."""
     rng = np.random.default_rng(1)
     return float(np.median([gaussian_ks(rng.standard_normal((rows, width))) for _ in range(9)]))
+
+
+def gaussian_energy(features: np.ndarray) -> tuple[float, float]:
+    """The energy distance from at most 2,000 rows to N(0, I), and its mean for a true Gaussian sample.
+
+    Unlike KS along a few directions, it sees clusters in any dimension (Szekely and Rizzo 2005).
+    """
+    rows = features[subsample(len(features), 2000)].astype(float)
+    count, width = rows.shape
+    length = math.sqrt(2) * math.exp(math.lgamma((width + 1) / 2) - math.lgamma(width / 2))  # E|Z|
+    across = length * special.hyp1f1(-0.5, width / 2, -np.sum(rows**2, 1) / 2).mean()
+    return float(2 * across - math.sqrt(2) * length - 2 * pdist(rows).sum() / count**2), math.sqrt(2) * length / count
 
 
 def share_nearer(mapped: np.ndarray, partners: np.ndarray) -> float:

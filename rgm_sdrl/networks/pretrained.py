@@ -1,4 +1,4 @@
-"""A timm backbone under SpinalNet's head, for transfer learning."""
+"""A timm backbone under a small head, for transfer learning."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rgm_sdrl.errors import InputError, check_count
+from rgm_sdrl.errors import InputError, check_choice, check_count, check_number
 from rgm_sdrl.networks.base import ModuleSpec, Network, NetworkSpec, Shape
 
 
@@ -40,17 +40,25 @@ class _Resize(nn.Module):
 
 @dataclass(frozen=True)
 class Pretrained(ModuleSpec):
-    """The timm model `name`, on images resized to `size`. With `download=False` its weights are random."""
+    """The timm model `name`, on images resized to `size`. With `download=False` its weights are random.
+
+    `head` is the paper's "spinal", or "mlp": 128 units on the standardized features. With a `backbone_rate`
+    below 1, the head trains alone at first, and the backbone then at that share of its rate.
+    """
 
     name: str = "wide_resnet101_2"
     size: int = 224
     head_width: int = 20
     download: bool = True
+    head: str = "spinal"
+    backbone_rate: float = 1.0
     channels_last = True
 
     def __post_init__(self) -> None:
         check_count("size", self.size)
         check_count("head_width", self.head_width)
+        check_choice("head", self.head, ("spinal", "mlp"))
+        check_number("backbone_rate", self.backbone_rate)
 
     def skeleton(self, in_shape: Shape, out_shape: Shape) -> Network:
         network = NetworkSpec.skeleton(replace(self, download=False), in_shape, out_shape)
@@ -73,4 +81,8 @@ class Pretrained(ModuleSpec):
                 "check the connection to huggingface.co, or choose another network.name"
             ) from error
         width: Any = getattr(backbone, "head_hidden_size", None) or backbone.num_features
-        return nn.Sequential(_Resize(self.size), backbone, SpinalHead(width, self.head_width, math.prod(out_shape)))
+        backbone.relative_rate, outputs = self.backbone_rate, math.prod(out_shape)  # type: ignore[assignment]
+        if self.head == "spinal":
+            return nn.Sequential(_Resize(self.size), backbone, SpinalHead(width, self.head_width, outputs))
+        head = nn.BatchNorm1d(width), nn.Linear(width, 128), nn.SiLU(), nn.Linear(128, outputs)
+        return nn.Sequential(_Resize(self.size), backbone, *head)

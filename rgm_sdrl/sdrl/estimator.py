@@ -9,7 +9,6 @@ import numpy as np
 from rgm_sdrl.columns.arrays import Data, holds_images
 from rgm_sdrl.columns.encoding import Scaling
 from rgm_sdrl.columns.response import holds_classes
-from rgm_sdrl.estimators.base import apply_network
 from rgm_sdrl.estimators.neural import NeuralReducer, alike
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.names import DiscrepancyLike
@@ -64,6 +63,7 @@ class SDRL(NeuralReducer):
     validation_fraction: float | None = None
     trainer: Trainer | None = None
     random_state: RandomState = None
+    gaussianize: bool | None = None
 
     def settings_for(self, X: Data, y: Data) -> Settings:
         """The options, checked and with the recipe's choices for such data filled in."""
@@ -104,8 +104,9 @@ class SDRL(NeuralReducer):
         self._adopt_network(fold, trained)
         if choice.linear:
             self.network_, self.linear_ = linear_network(fold, self.n_components_), True
-        elif guarded and settings.recipe.reference == "gaussian":
-            self.gaussianizer_ = Gaussianizer.fit(apply_network(self.network_, fold.x[subsample(len(fold.x), 20_000)]))
+        if settings.recipe.gaussianize:
+            features = self._features(fold.x[subsample(len(fold.x), 10_000)])
+            self.gaussianizer_ = Gaussianizer.fit(features, close_enough=0.06 if fold.x.ndim > 2 else 0.03)
 
     def _features(self, x: np.ndarray) -> np.ndarray:
         features = super()._features(x)

@@ -12,7 +12,7 @@ from scipy import stats
 from rgm_sdrl.metrics.scores import gaussian_ks
 
 # Each layer and knot fits the Gaussian better, but pushes classes against each other.
-_MIN_LAYERS, _MAX_LAYERS, _MAX_KNOTS, _CLOSE_ENOUGH = 4, 8, 10, 0.08
+_MAX_LAYERS, _MAX_KNOTS = 8, 10
 
 
 def _layer(features: np.ndarray, basis: np.ndarray, knots: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -23,15 +23,22 @@ def _layer(features: np.ndarray, basis: np.ndarray, knots: np.ndarray, targets: 
 
 @dataclass(eq=False)
 class Gaussianizer:
-    """Matches quantiles along the axes of a few random rotations, one after another."""
+    """Whitens, then matches quantiles along the axes of a few random rotations, one after another."""
 
     bases: np.ndarray
     knots: np.ndarray
     targets: np.ndarray
+    centre: np.ndarray | None = None
+    whitening: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, features: np.ndarray) -> "Gaussianizer":
-        rows, width = features.shape
+    def fit(cls, features: np.ndarray, close_enough: float = 0.03) -> "Gaussianizer":
+        """It stops at a KS of `close_enough`, or where these rows can tell no more."""
+        (rows, width), centre = features.shape, features.mean(0)
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(features.T)))
+        # A direction that holds only rounding is not blown up.
+        whitening = axes / np.sqrt(variances.clip(1e-8 * variances[-1] or 1.0)) @ axes.T
+        features, close_enough = (features - centre) @ whitening, max(close_enough, 1.2 / rows**0.5)
         count = int(np.clip(rows // 30, 2, _MAX_KNOTS))
         levels = (np.arange(count) + 0.5) / count
         bases = np.linalg.qr(np.random.default_rng(0).standard_normal((_MAX_LAYERS, width, width)))[0]
@@ -40,11 +47,13 @@ class Gaussianizer:
             # The nudge keeps the knots of duplicate rows apart, and so the map continuous.
             knots.append(np.quantile(features @ basis, levels, axis=0) + 0.01 * targets[:, None])
             features = _layer(features, basis, knots[-1], targets)
-            if len(knots) >= _MIN_LAYERS and gaussian_ks(features) <= _CLOSE_ENOUGH:
+            if gaussian_ks(features) <= close_enough:
                 break
-        return cls(bases[: len(knots)], np.stack(knots), targets)
+        return cls(bases[: len(knots)], np.stack(knots), targets, centre, whitening)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
+        if self.whitening is not None:
+            features = (features - self.centre) @ self.whitening
         for basis, knots in zip(self.bases, self.knots):
             features = _layer(features, basis, knots, self.targets)
         return features

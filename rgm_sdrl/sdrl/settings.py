@@ -13,8 +13,18 @@ from rgm_sdrl.networks import MLP, NetworkSpec, as_network
 from rgm_sdrl.sdrl.pulls import REFERENCES, VELOCITY_WEIGHTS
 from rgm_sdrl.training.optimizers import Adam, OptimizerSpec, as_optimizer, check_milestones
 
+_CRITIC = MLP((64, 128, 64), "leaky_relu")
 RECIPES = ("printed", "stable", "authors", "direct")
-_FROM_RECIPE = ("dependence", "reference", "pull", "lam", "standardize", "validation_fraction", "regularize")
+_FROM_RECIPE = (
+    "dependence",
+    "reference",
+    "pull",
+    "lam",
+    "standardize",
+    "validation_fraction",
+    "regularize",
+    "gaussianize",
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class Recipe:
     critic_lr: float = 1e-3
     validation_fraction: float = 0.0
     regularize: bool = False
+    gaussianize: bool = False
 
     def __post_init__(self) -> None:
         check_choice("dependence", self.dependence, DEPENDENCES)
@@ -39,6 +50,7 @@ class Recipe:
         check_choice("pull", self.pull, [*VELOCITY_WEIGHTS, "direct"])
         check_number("lam", 1 if self.lam is None else self.lam)
         check_flag("regularize", self.regularize)
+        check_flag("gaussianize", self.gaussianize)
         check_flag("standardize", self.standardize)
         check_number("validation_fraction", self.validation_fraction, below=1)
 
@@ -56,9 +68,9 @@ def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
         return Recipe("dcor", lam=None, standardize=True, schedule="cosine")
     if name == "stable":
         return Recipe(standardize=True, schedule="cosine", critic_lr=1e-2)
-    direct = Recipe("dcor", pull="direct", standardize=True, schedule="cosine")
+    direct = Recipe("dcor", pull="direct", standardize=True, schedule="cosine", gaussianize=True)
     if images:
-        return direct
+        return replace(direct, lam=0.3, lr=1e-2, schedule="one_cycle")
     # Distance correlation draws each class to a point, so classes need the stronger pull.
     return replace(direct, lam=2.0 if classes else 1.0, lr=5e-3, validation_fraction=0.15, regularize=True)
 
@@ -90,6 +102,10 @@ class Settings:
             recipe = replace(recipe, regularize=False)
             if model.regularize:
                 _unused("regularize", "it needs an MLP on rows, and validation_fraction above 0")
+        if recipe.gaussianize and recipe.reference != "gaussian":
+            recipe = replace(recipe, gaussianize=False)
+            if model.gaussianize:
+                _unused("gaussianize", f"reference={recipe.reference}")
         milestones = check_milestones("step_milestones", model.step_milestones)
         sizes = model.step_size if isinstance(model.step_size, list | tuple) else [model.step_size]
         if len(sizes) not in (1, len(milestones) + 1):
@@ -101,14 +117,14 @@ class Settings:
             check_number("classifier_weight", model.classifier_weight),
             model.augment,
             as_discrepancy(model.discrepancy),
-            as_network("critic", model.critic, MLP((64, 128, 64), "leaky_relu")),
+            as_network("critic", model.critic, _CRITIC),
             as_optimizer("critic_optimizer", model.critic_optimizer, recipe.critic_lr, "constant"),
             tuple(check_number("step_size", size, positive=True) for size in sizes),
             milestones,
             None if model.max_move is None else check_number("max_move", model.max_move, positive=True),
         )
         flow_options = {
-            "critic": model.critic is not None,
+            "critic": settings.critic != _CRITIC,
             "critic_optimizer": model.critic_optimizer not in ("adam", Adam()),
             "step_size": settings.step_size != (1.0,),
             "step_milestones": milestones,

@@ -15,7 +15,9 @@ from torch import Tensor, nn
 
 from rgm_sdrl.errors import InputError, check_choice, check_number, component
 
-_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
+_BETA2, _EPSILON = 0.999, 1e-8
+# The shares of a run in which a one-cycle rate rises, and in which slow weights wait.
+_RISE, _WAIT = 0.15, 0.1
 
 
 def stage_at(progress: float, milestones: Sequence[float]) -> int:
@@ -31,8 +33,9 @@ def check_milestones(name: str, milestones: Any) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class OptimizerSpec(ABC):
-    """`schedule` is "constant", "cosine", or "step", which multiplies the rate by `decay` at `milestones`.
+    """`schedule` is "constant", "cosine", "one_cycle" (a linear rise, then a cosine), or "step".
 
+    "step" multiplies the rate by `decay` at `milestones`.
     A rate or schedule left as None is the method's own choice.
     """
 
@@ -41,18 +44,23 @@ class OptimizerSpec(ABC):
     schedule: str | None = None
     milestones: Sequence[float] = ()
     decay: float = 0.5
+    momentum: float = 0.9
 
     def __post_init__(self) -> None:
         if self.lr is not None:
             check_number("optimizer.lr", self.lr, positive=True, below=1e30)
         check_number("optimizer.weight_decay", self.weight_decay)
         check_number("optimizer.decay", self.decay)
-        check_choice("optimizer.schedule", self.schedule, (None, "constant", "cosine", "step"))
+        check_number("optimizer.momentum", self.momentum, below=1)
+        check_choice("optimizer.schedule", self.schedule, (None, "constant", "cosine", "one_cycle", "step"))
         object.__setattr__(self, "milestones", check_milestones("optimizer.milestones", self.milestones))
 
     def rate(self, progress: float) -> float:
         assert self.lr is not None
-        if self.schedule == "cosine":
+        if self.schedule == "one_cycle" and progress < _RISE:
+            return self.lr * (0.04 + 0.96 * progress / _RISE)
+        if self.schedule in ("cosine", "one_cycle"):
+            progress = (progress - _RISE) / (1 - _RISE) if self.schedule == "one_cycle" else progress
             return self.lr * (1 + math.cos(math.pi * progress)) / 2
         return self.lr * (self.decay ** stage_at(progress, self.milestones) if self.schedule == "step" else 1)
 
@@ -67,6 +75,9 @@ class OptimizerSpec(ABC):
 
 @dataclass(frozen=True)
 class Adam(OptimizerSpec):
+    def _decayed(self, weights: list[Tensor], grads: list[Tensor], lr: Tensor) -> list[Tensor]:
+        return list(torch._foreach_add(grads, weights, alpha=self.weight_decay))
+
     def initial_state(self, weights: list[Tensor]) -> dict[str, list[Tensor]]:
         return {
             "mean": [torch.zeros_like(weight) for weight in weights],
@@ -77,9 +88,9 @@ class Adam(OptimizerSpec):
     def update(self, weights: list[Tensor], grads: list[Tensor], state: dict[str, list[Tensor]], lr: Tensor) -> None:
         count, means, squares = state["count"][0].add_(1), state["mean"], state["square"]
         if self.weight_decay:
-            grads = list(torch._foreach_add(grads, weights, alpha=self.weight_decay))
-        rate, correction = lr / (_BETA1**count - 1), (1 - _BETA2**count).sqrt()
-        torch._foreach_lerp_(means, grads, 1 - _BETA1)
+            grads = self._decayed(weights, grads, lr)
+        rate, correction = lr / (self.momentum**count - 1), (1 - _BETA2**count).sqrt()
+        torch._foreach_lerp_(means, grads, 1 - self.momentum)
         torch._foreach_lerp_(squares, torch._foreach_mul(grads, grads), 1 - _BETA2)
         sizes = torch._foreach_sqrt(squares)
         torch._foreach_div_(sizes, correction)
@@ -88,13 +99,16 @@ class Adam(OptimizerSpec):
 
 
 @dataclass(frozen=True)
+class AdamW(Adam):
+    """Adam whose weight decay shrinks the weights directly (Loshchilov and Hutter 2019)."""
+
+    def _decayed(self, weights: list[Tensor], grads: list[Tensor], lr: Tensor) -> list[Tensor]:
+        torch._foreach_mul_(weights, 1 - lr * self.weight_decay)
+        return grads
+
+
+@dataclass(frozen=True)
 class SGD(OptimizerSpec):
-    momentum: float = 0.9
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_number("optimizer.momentum", self.momentum, below=1)
-
     def initial_state(self, weights: list[Tensor]) -> dict[str, list[Tensor]]:
         return {"velocity": [torch.zeros_like(weight) for weight in weights]}
 
@@ -109,29 +123,49 @@ OptimizerLike = OptimizerSpec | str
 
 def as_optimizer(name: str, value: OptimizerLike, lr: float, schedule: str) -> OptimizerSpec:
     """A spec whose blanks are filled with the method's `lr` and `schedule`."""
-    spec: OptimizerSpec = component(name, value, OptimizerSpec, {"adam": Adam, "sgd": SGD})
+    spec: OptimizerSpec = component(name, value, OptimizerSpec, {"adam": Adam, "adamw": AdamW, "sgd": SGD})
     return replace(spec, lr=spec.lr or lr, schedule=spec.schedule or schedule)
 
 
+class _Group:
+    """Weights that share a rate."""
+
+    def __init__(self, spec: OptimizerSpec, weights: list[Tensor], share: float) -> None:
+        self.weights, self.share, self.state, self.rate = weights, share, spec.initial_state(weights), 0.0
+        self.lr = torch.zeros((), dtype=torch.float32, device=weights[0].device)
+
+
 class Optimizer:
-    """A spec at work on some modules. Every update is elementwise, so replicas stay independent."""
+    """A spec at work on some modules. Every update is elementwise, so replicas stay independent.
+
+    A submodule with a `relative_rate`, such as a pretrained backbone, waits for the rest and then learns slowly.
+    """
 
     def __init__(self, spec: OptimizerSpec, modules: Iterable[nn.Module]) -> None:
-        self.spec = spec
-        self.weights: list[Tensor] = [w for module in modules for w in module.parameters() if w.requires_grad]
+        self.spec, parts = spec, [part for module in modules for part in module.modules()]
+        self.weights: list[Tensor] = [w for part in parts for w in part.parameters(False) if w.requires_grad]
         if not self.weights:
             raise InputError("the network has no trainable weights")
-        self.state = spec.initial_state(self.weights)
-        self._rate = spec.rate(0)
-        self._lr = torch.tensor(self._rate, device=self.weights[0].device)
+        self.weights = list(dict.fromkeys(self.weights))
+        shares = {w: part.relative_rate for part in parts if hasattr(part, "relative_rate") for w in part.parameters()}
+        grouped: dict[Any, list[Tensor]] = {}
+        for weight in self.weights:
+            grouped.setdefault(shares.get(weight, 1), []).append(weight)  # type: ignore[call-overload]
+        self._groups = [_Group(spec, weights, share) for share, weights in grouped.items()]
+        self.state = {
+            f"{key}{n or ''}": part for n, group in enumerate(self._groups) for key, part in group.state.items()
+        }
+        self.set_progress(0)
 
     def set_progress(self, progress: float) -> None:
-        if (rate := self.spec.rate(progress)) != self._rate:
-            self._rate = rate
-            self._lr.fill_(rate)
+        for group in self._groups:
+            if (rate := self.spec.rate(progress) * group.share * (group.share == 1 or progress >= _WAIT)) != group.rate:
+                group.rate = rate
+                group.lr.fill_(rate)
 
     def descend(self, loss: Tensor) -> None:
         """Take one step on `loss [replicas]`."""
-        grads = torch.autograd.grad(loss.sum(), self.weights, materialize_grads=True)
+        grads = dict(zip(self.weights, torch.autograd.grad(loss.sum(), self.weights, materialize_grads=True)))
         with torch.no_grad():
-            self.spec.update(self.weights, list(grads), self.state, self._lr)
+            for group in self._groups:
+                self.spec.update(group.weights, [grads[weight] for weight in group.weights], group.state, group.lr)

@@ -13,6 +13,7 @@ from rgm_sdrl.datasets.simulated import segment_circle
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.measures import MMD, RBF, Distance
 from rgm_sdrl.metrics.scores import share_nearer
+from rgm_sdrl.rgm import Maps
 from rgm_sdrl.rgm.objective import Objective
 from scripts.bench.alignment import skewed_pair
 

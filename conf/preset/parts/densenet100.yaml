@@ -1,12 +1,11 @@
 # @package _global_
 defaults:
   - /network: densenet_by_budget
-  - /optimizer: sgd_densenet
+  - /preset/parts/images
   - _self_
 
-method: {n_components: 16, augment: true}
-trainer:
-  batch_size: 64
+set_ups:
+  authors: {optimizer: SGD, lr: 0.1, weight_decay: 1.0e-4, schedule: step, milestones: [0.5, 0.75], decay: 0.1, augment: true}
 budgets:
   smoke: {steps: 3, n: 200, n_test: 100, depth: 10}
   quick: {steps: 5000, depth: 20}

@@ -1,13 +1,11 @@
 # @package _global_
 defaults:
   - /network: densenet20
-  - /optimizer: adam_l2
+  - /preset/parts/images
   - _self_
 
-method:
-  n_components: 16
-trainer:
-  batch_size: 64
+set_ups:
+  authors: {weight_decay: 1.0e-4}
 budgets:
   smoke: {steps: 3, n: 200, n_test: 100}
   quick: {steps: 5000}

@@ -59,7 +59,7 @@ def latex(table: Table) -> str:
 
 def write_csv(tables: Sequence[Table], path: Path) -> None:
     """A line for each cell, at full precision."""
-    fields = ("status", "mean", "spread", "runs", "gaussian_ks", "published")
+    fields = ("status", "mean", "spread", "runs", "gaussian_ks", "published", "energy_ratio")
     records = [
         {"table": table.caption, "row": label, "column": column}
         | {name: getattr(cell, name) for name in fields}

@@ -19,6 +19,8 @@ class Cell:
     #: Jobs of this cell that failed while others finished.
     failures: int = 0
     gaussian_ks: float | None = None
+    #: The energy distance to the Gaussian, over a true Gaussian sample's.
+    energy_ratio: float | None = None
     #: As the paper prints it.
     published: str | None = None
     caveats: list[str] = field(default_factory=list)
@@ -32,6 +34,8 @@ class Cell:
             text += f" ± {format(self.spread, '.0e' if 'e' in self.style else self.style)}"
         if self.gaussian_ks is not None:
             text += f", KS {self.gaussian_ks:.2f}"
+        if self.energy_ratio is not None:
+            text += f", energy {self.energy_ratio:.0f}x"
         return text + (f", {self.failures} unfinished" if self.failures else "")
 
 
@@ -86,6 +90,9 @@ def _cell(spec: dict[str, Any], published: Any, runs: Runs) -> Cell:
         cell.spread = statistics.stdev(values)
     if spec.get("gaussian_ks"):
         cell.gaussian_ks = statistics.fmean(run.metrics["gaussian_ks"] for run in found)
+        scored = [run.metrics for run in found if "gaussian_energy" in run.metrics]
+        ratios = [metrics["gaussian_energy"] / metrics["gaussian_energy_reference"] for metrics in scored]
+        cell.energy_ratio = statistics.fmean(ratios) if ratios else None
     cell.caveats = list(dict.fromkeys(caveat for run in found for caveat in run.caveats))
     return cell
 

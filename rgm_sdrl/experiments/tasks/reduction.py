@@ -34,6 +34,7 @@ def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[s
         metrics["knn_rmse"] = scores.knn_rmse(known, values.astype(float), new, test_values.astype(float))
     metrics["dcor"] = scores.dcor(features, response.encode(y_test))
     metrics["gaussian_ks"] = scores.gaussian_ks(features)
+    metrics["gaussian_energy"], metrics["gaussian_energy_reference"] = scores.gaussian_energy(features)
     return metrics, features
 
 
