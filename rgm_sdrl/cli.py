@@ -26,7 +26,7 @@ Train. Finished runs are skipped; interrupted ones continue.
 Common keys: seed, budget=smoke|quick|paper, force, output_root, trainer.steps,
 trainer.device, method.lam, method.n_components. rgm-sdrl explain shows all.
 
-Use a run. Files are CSV, TSV, xlsx, Parquet, npy or npz.
+Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz or mtx.
   rgm-sdrl transform RUN_DIR new.csv -o out.csv     (also: inverse-transform)
   rgm-sdrl sample RUN_DIR -n 1000 -o out.csv
 
@@ -71,15 +71,18 @@ def _transform(arguments: list[str], inverse: bool = False) -> int:
     parser.add_argument("--decimal", choices=("point", "comma"))
     parser.add_argument("--header", choices=("true", "false"))
     parser.add_argument("--skip-rows", type=int, help="rows above the table")
-    parser.add_argument("--encoding", default="utf-8-sig")
+    parser.add_argument("--skip-footer", type=int, help="rows below the table")
+    parser.add_argument("--encoding")
+    parser.add_argument("--day-first", choices=("true", "false"), help="for dates such as 01/02/2024")
+    parser.add_argument("--transpose", action="store_true", help="each column of the file is a sample")
     parser.add_argument("--sheet")
     parser.add_argument("--drop-invalid", action="store_true", help="drop rows with an empty or stray cell")
     given = vars(parser.parse_args(arguments))
     from rgm_sdrl.experiments.applying import transform_file
-    from rgm_sdrl.files.grids import ReadOptions
+    from rgm_sdrl.files.options import ReadOptions
 
     run, source, output = (given.pop(name) for name in ("run", "input", "output"))
-    given["header"] = given["header"] and given["header"] == "true"
+    given |= {name: given[name] and given[name] == "true" for name in ("header", "day_first")}
     print(f"wrote {transform_file(run, source, output, inverse, ReadOptions(flags=True, **given))} rows to {output}")
     return 0
 

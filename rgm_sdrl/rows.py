@@ -1,8 +1,53 @@
 """Some rows at a time: blocks, tiles and subsamples."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+
+#: The most values that are ever made dense at once from sparse rows or indicators.
+MAX_DENSE_VALUES = 40_000_000
+
+
+@dataclass
+class LazyRows:
+    """An array whose rows are made when they are asked for."""
+
+    make: Callable[[np.ndarray], np.ndarray]
+    numbers: np.ndarray
+    row_shape: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self), *self.row_shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        return self.make(self.numbers[rows])
+
+
+Inputs = np.ndarray | LazyRows
+
+
+def take(data: Any, rows: np.ndarray | slice) -> Any:
+    """Some rows of any container. Lazy ones stay lazy."""
+    if isinstance(data, LazyRows):
+        return replace(data, numbers=data.numbers[rows])
+    return None if data is None else data.iloc[rows] if hasattr(data, "iloc") else data[rows]
+
+
+def dense_sample(*parts: Inputs, limit: float) -> list[np.ndarray]:
+    """The same rows of each part: at most `limit`, and fewer if they are very wide."""
+    width = max(int(np.prod(part.shape[1:])) for part in parts)
+    rows = subsample(len(parts[0]), min(limit, MAX_DENSE_VALUES // width))
+    return [part[rows] for part in parts]
 
 
 def blocks(rows: int, size: int) -> list[slice]:

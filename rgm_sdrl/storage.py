@@ -11,6 +11,7 @@ from typing import Any
 
 from rgm_sdrl.errors import DamagedFileError, InputError
 
+#: Of results, checkpoints and sweeps.
 FORMAT = 1
 
 
@@ -41,26 +42,26 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    write_text(path, json.dumps({"format": FORMAT, **content}, indent=1) + "\n")
+def write_json(path: Path, content: Mapping[str, Any], version: int = FORMAT) -> None:
+    write_text(path, json.dumps({"format": version, **content}, indent=1) + "\n")
 
 
-def check_format(content: Any, path: Path, keys: tuple[str, ...] = ()) -> dict[str, Any]:
+def check_format(content: Any, path: Path, keys: tuple[str, ...] = (), newest: int = FORMAT) -> dict[str, Any]:
     version = content.get("format") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise InputError(f"{path} has format {version}, but this version reads {FORMAT}; upgrade rgm-sdrl")
-    if version != FORMAT or any(key not in content for key in keys):
+    if isinstance(version, int) and version > newest:
+        raise InputError(f"{path} has format {version}, but this version reads {newest}; upgrade rgm-sdrl")
+    if version not in range(1, newest + 1) or any(key not in content for key in keys):
         raise damaged(path)
     return content
 
 
-def read_json(path: Path, *keys: str) -> dict[str, Any]:
+def read_json(path: Path, *keys: str, newest: int = FORMAT) -> dict[str, Any]:
     """Read a file of `write_json`, which must hold `keys`."""
     try:
         content = json.loads(path.read_bytes())
     except ValueError as error:
         raise damaged(path) from error
-    return check_format(content, path, keys)
+    return check_format(content, path, keys, newest)
 
 
 def damaged(path: Path) -> DamagedFileError:

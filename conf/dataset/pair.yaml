@@ -16,3 +16,6 @@ header: null
 skip_rows: null
 encoding: null       # null: UTF-8
 sheet: null
+skip_footer: null    # rows of totals or notes below the table
+day_first: null      # for dates such as 01/02/2024
+transpose: null      # true if each column is a sample, as in a table of genes by cells

@@ -1,6 +1,7 @@
 _target_: rgm_sdrl.datasets.user.table
 path: null
 target: null         # a name, a number from 1 (or -1), or a list of them
+target_file: null    # a table that holds the target, if the data do not
 categorical: null    # numeric columns to take as categories
 numeric_only: false
 test_fraction: 0.2
@@ -15,3 +16,6 @@ header: null
 skip_rows: null
 encoding: null       # null: UTF-8
 sheet: null
+skip_footer: null    # rows of totals or notes below the table
+day_first: null      # for dates such as 01/02/2024
+transpose: null      # true if each column is a sample, as in a table of genes by cells

@@ -1,5 +1,6 @@
 """Linear projections of the standardized columns: the base, and those that come from scikit-learn."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.errors import check_number
 from rgm_sdrl.estimators.reducer import Fold, Reducer
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import Inputs, LazyRows, blocks, dense_sample, subsample
 from rgm_sdrl.training.seeds import RandomState
 
 
@@ -22,28 +23,38 @@ class LinearReducer(Reducer):
     response = "auto"
 
     @abstractmethod
-    def _directions(self, fold: Fold) -> np.ndarray: ...
+    def _directions(self, x: np.ndarray, y: np.ndarray, fold: Fold) -> np.ndarray: ...
 
     def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
         for model, (X, y) in zip(models, data):
             fold = Fold.of(X, y, self.response, "columns", dtype=float)
-            fold.x = fold.x.reshape(len(fold.x), -1)
-            model.directions_ = self._directions(fold)
+            x, values = fold.x, fold.y
+            if isinstance(x, LazyRows) or isinstance(values, LazyRows):
+                x, values = dense_sample(x, values, limit=len(x))
+            if len(x) < len(fold.x):
+                warnings.warn(
+                    f"{type(self).__name__} is fitted on {len(x):,} of {len(fold.x):,} rows, to save memory",
+                    stacklevel=2,
+                )
+            model.directions_ = self._directions(x.reshape(len(x), -1), values, fold)
             model._adopt(fold, model.directions_.shape[1])
 
     directions_: np.ndarray
 
-    def _features(self, x: np.ndarray) -> np.ndarray:
-        return x.reshape(len(x), -1) @ self.directions_
+    def _features(self, x: Inputs) -> np.ndarray:
+        width = len(self.directions_)
+        return np.concatenate(
+            [x[rows].reshape(-1, width) @ self.directions_ for rows in blocks(len(x), 4_000_000 // width + 1)]
+        )
 
 
 @dataclass(repr=False, eq=False)
 class PCA(LinearReducer):
     n_components: int = 2
 
-    def _directions(self, fold: Fold) -> np.ndarray:
-        count = min(fold.check_components(self.n_components), len(fold.x))
-        return decomposition.PCA(count, random_state=0).fit(fold.x).components_.T
+    def _directions(self, x: np.ndarray, y: np.ndarray, fold: Fold) -> np.ndarray:
+        count = min(fold.check_components(self.n_components), len(x))
+        return decomposition.PCA(count, random_state=0).fit(x).components_.T
 
 
 @dataclass(repr=False, eq=False)
@@ -55,13 +66,13 @@ class SparsePCA(LinearReducer):
     max_rows: int = 5000
     random_state: RandomState = 0
 
-    def _directions(self, fold: Fold) -> np.ndarray:
+    def _directions(self, x: np.ndarray, y: np.ndarray, fold: Fold) -> np.ndarray:
         count, alpha = fold.check_components(self.n_components), check_number("alpha", self.alpha)
-        if fold.x.shape[1] == 1:  # which scikit-learn's solver cannot take
+        if x.shape[1] == 1:  # which scikit-learn's solver cannot take
             return np.ones((1, 1))
         model = decomposition.SparsePCA(count, alpha=alpha, method="cd", tol=1e-5, random_state=self.random_state)
-        model.fit(fold.x[subsample(len(fold.x), self.max_rows)])
-        return model.transform(np.eye(fold.x.shape[1]) + model.mean_)
+        model.fit(x[subsample(len(x), self.max_rows)])
+        return model.transform(np.eye(x.shape[1]) + model.mean_)
 
 
 @dataclass(repr=False, eq=False)
@@ -70,5 +81,5 @@ class OLS(LinearReducer):
 
     response: str = "auto"
 
-    def _directions(self, fold: Fold) -> np.ndarray:
-        return LinearRegression().fit(fold.x, fold.y).coef_.T
+    def _directions(self, x: np.ndarray, y: np.ndarray, fold: Fold) -> np.ndarray:
+        return LinearRegression().fit(x, y).coef_.T

@@ -5,10 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.utils.extmath import randomized_svd
 
 from rgm_sdrl.baselines.linear import LinearReducer
 from rgm_sdrl.errors import check_count
-from rgm_sdrl.estimators.reducer import Fold, whitening
+from rgm_sdrl.estimators.reducer import Fold
+
+
+def whitening(x: np.ndarray) -> np.ndarray:
+    """W such that x W has identity covariance. It has as many columns as x has rank.
+
+    With more columns than rows any slices could be told apart, so only the leading axes are kept.
+    """
+    if x.shape[1] > len(x):
+        _, spreads, axes = randomized_svd(x - x.mean(0), min(len(x) // 4 + 1, 100), random_state=0)
+        values, vectors = spreads**2 / len(x), axes.T
+    else:
+        values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(x.T, bias=True)))
+    kept = values > 1e-10 * values.max()
+    return vectors[:, kept] / np.sqrt(values[kept])
 
 
 def slice_numbers(values: np.ndarray, count: int) -> np.ndarray:
@@ -28,13 +43,13 @@ class _Sliced(LinearReducer):
     @abstractmethod
     def _slice_matrix(self, whitened: np.ndarray) -> np.ndarray: ...
 
-    def _directions(self, fold: Fold) -> np.ndarray:
+    def _directions(self, x: np.ndarray, y: np.ndarray, fold: Fold) -> np.ndarray:
         count, slices = fold.check_components(self.n_components), check_count("n_slices", self.n_slices, 2)
-        whiten = whitening(fold.x)
-        whitened = (fold.x - fold.x.mean(0)) @ whiten
+        whiten = whitening(x)
+        whitened = (x - x.mean(0)) @ whiten
         # A class is a slice. Several responses are sliced one at a time, and their matrices added.
         slicings = (
-            [fold.y.argmax(1)] if fold.response.classes is not None else [slice_numbers(y, slices) for y in fold.y.T]
+            [y.argmax(1)] if fold.response.classes is not None else [slice_numbers(column, slices) for column in y.T]
         )
         matrix = sum(
             np.mean(numbers == number) * self._slice_matrix(whitened[numbers == number])

@@ -5,23 +5,30 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from sklearn.utils import check_array
 
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.rows import blocks, take
 
-#: An array, a tensor, a DataFrame, a Series or nested lists. No union can name all that NumPy converts.
+#: An array, a tensor, a DataFrame, a sparse matrix or nested lists. No union can name all that NumPy converts.
 Data: TypeAlias = Any
+#: An array, or a sparse matrix in rows.
+Matrix: TypeAlias = Any
 
 
 def to_host(data: Any) -> Any:
+    if isinstance(data, torch.Tensor) and data.layout != torch.strided:
+        entries = data.detach().cpu().to_sparse_coo().coalesce()
+        return sparse.csr_array((entries.values().numpy(), entries.indices().numpy()), entries.shape)
     if isinstance(data, torch.Tensor):
         data = data.detach().cpu()
         return (data.float() if data.dtype == torch.bfloat16 else data).numpy()
-    return data
+    return data.X if hasattr(data, "obs_names") else data  # AnnData
 
 
 def holds_images(data: Data) -> bool:
-    return (data if hasattr(data, "ndim") else np.asarray(data)).ndim > 2
+    return len(data.shape if hasattr(data, "shape") else np.asarray(data).shape) > 2
 
 
 def as_images(array: np.ndarray) -> np.ndarray:
@@ -31,29 +38,47 @@ def as_images(array: np.ndarray) -> np.ndarray:
     return array.transpose(0, 3, 1, 2) if array.shape[3] in (1, 3, 4) and array.shape[1] > 4 else array
 
 
-def numeric_array(data: Any, name: str, images: bool = False, labels: list[str] | None = None) -> np.ndarray:
-    """Finite numbers, as rows or images, in their own dtype."""
-    if isinstance(data, pd.DataFrame):
-        for label, column in data.items():
-            if column.dtype.kind in "mM" or pd.api.types.infer_dtype(column) in ("date", "datetime", "time", "period"):
-                raise InputError(f"column {label!r} of {name} holds dates or times; turn them into numbers")
-        if (data.dtypes == "object").any():
-            data = data.mask(data.isna(), np.nan)  # None and pd.NA are then reported as NaN is
+def dense(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def numeric_array(data: Data, name: str, images: bool = False, labels: list[Any] | None = None) -> Matrix:
+    """Numbers or NaN, as rows or images, in their own dtype."""
     try:
-        array = check_array(to_host(data), dtype="numeric", ensure_all_finite=False, allow_nd=images, input_name=name)
+        array = check_array(
+            to_host(data), "csr", dtype="numeric", ensure_all_finite=False, allow_nd=images, input_name=name
+        )
     except ValueError as error:
-        if "Expected 2D array" in str(error) or "2-dimensional" in str(error):
+        if "Expected 2D" in str(error) or "2-dimensional" in str(error):
             raise InputError(f"{name} must be a table of rows. Reshape your data to (rows, columns)") from error
         raise InputError(f"{name}: {str(error).splitlines()[0]}") from error
     if array.ndim > 4 or array.dtype.kind not in "biufO":
         raise InputError(f"{name} must hold numbers, as rows or images, not {array.dtype} of shape {array.shape}")
     if array.dtype.kind == "O":
         array = array.astype(float)
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        row, column = np.argwhere(~np.isfinite(array))[0][:2]
+    if array.dtype.kind == "f" and np.isinf(array.data if sparse.issparse(array) else array).any():
+        row, column = (int(places[0]) for places in (abs(array) == np.inf).nonzero()[:2])
         where = repr(labels[column]) if labels else column
-        raise InputError(f"{name} has NaN or inf at row {row}, column {where} (from 0); drop or fill such rows")
+        raise InputError(f"{name} has inf at row {row}, column {where} (from 0); correct it, or make it NaN")
     return as_images(array) if array.ndim > 2 else array
+
+
+def row_groups(data: Data) -> np.ndarray:
+    """A number for each row, shared by identical rows: a split keeps them together, or its score would leak."""
+    if sparse.issparse(data):
+        return pd.factorize(data @ np.random.default_rng(0).random(data.shape[1]), use_na_sentinel=False)[0]
+    keys = np.zeros(len(data), np.uint64)
+    if isinstance(data, pd.DataFrame):
+        plain = np.array([dtype.kind in "iuf" for dtype in data.dtypes])
+        if not plain.all():
+            keys += pd.util.hash_pandas_object(data.loc[:, ~plain], index=False).to_numpy()
+        data = data if plain.all() else data.loc[:, plain]
+    width = int(np.prod(data.shape[1:]))
+    factors = np.random.default_rng(0).integers(2**62, size=width, dtype=np.uint64) * 2 + 1
+    for rows in blocks(len(keys), max(1, 4_000_000 // (width or 1))) if width else ():
+        block = np.asarray(take(data, rows), float).reshape(-1, width)
+        keys[rows] += pd.util.hash_array(block.ravel()).reshape(block.shape) @ factors
+    return pd.factorize(keys)[0]
 
 
 def normalized_weights(weights: Any, rows: int, name: str) -> np.ndarray | None:

@@ -1,125 +1,219 @@
 """From a user's rows to a network's inputs, and back."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.arrays import numeric_array
-from rgm_sdrl.columns.codecs import Number, Text, codec_for
+from rgm_sdrl.columns import statistics
+from rgm_sdrl.columns.arrays import Data, Matrix, dense
+from rgm_sdrl.columns.codecs import Number, Text
+from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.rows import MAX_DENSE_VALUES, Inputs, LazyRows
 
-_BLOCK_VALUES = 4_000_000
+#: "cloud" gives all columns one scale, and is the aligner's. "tempered" spares columns that rarely vary.
 Scaling = Literal["none", "cloud", "columns", "tempered", "range"]
-
-
-def _column_names(data: Any) -> list[str] | None:
-    if not isinstance(data, pd.DataFrame) or not all(isinstance(column, str) for column in data.columns):
-        return None
-    if data.columns.has_duplicates:
-        raise InputError(f"two columns are named {data.columns[data.columns.duplicated()][0]!r}; rename one")
-    return list(data.columns)
-
-
-def _row_blocks(array: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    """Float64 keeps the digits of a column with a large offset; blocks keep the copy small."""
-    size = max(1, _BLOCK_VALUES // array[0].size)
-    for start in range(0, len(array), size):
-        yield slice(start, start + size), array[start : start + size].astype(float)
 
 
 @dataclass(eq=False)
 class Encoding:
-    """Matches columns by name, turns categories into indicators, centres and scales."""
+    """Caps stray values, turns text and gaps into indicators, centres and scales. A gap stands at the centre."""
 
-    width: int
-    names: list[str] | None
-    #: For each input column its categories, or None if it is numeric; empty if all are.
-    categories: list[list[str] | None]
+    schema: Schema
     shape: tuple[int, ...]
     centre: np.ndarray
     #: Zero for a constant column, which is then ignored on the way in and exact on the way out.
     scale: np.ndarray
+    #: How many gaps each column had, if any had one. Those that did have an indicator, after all other inputs.
+    gaps: np.ndarray | None = None
+    #: `[2, columns]`, if any column had a stray value.
+    bounds: np.ndarray | None = None
+    #: Set for a cloud, which has neither text nor gaps.
+    complete: bool = field(default=False, kw_only=True)
 
     @classmethod
     def fit(
-        cls, data: Any, scaling: Scaling, name: str = "X", mixed: bool = False, weights: np.ndarray | None = None
+        cls, data: Data, scaling: Scaling, name: str = "X", mixed: bool = False, weights: np.ndarray | None = None
     ) -> "Encoding":
-        """`mixed` admits text columns and images, which are always scaled by channel."""
-        categories = []
-        if isinstance(data, pd.DataFrame):
-            categories = [getattr(codec_for(column), "levels", None) for _, column in data.items()]
-        text = [index for index, levels in enumerate(categories) if levels is not None]
-        if text and not mixed:
-            raise InputError(f"column {data.columns[text[0]]!r} of {name} is text, but RGM needs numbers; leave it out")
-        encoding = cls(0, _column_names(data), categories if text else [], (), np.zeros(()), np.ones(()))
-        array = encoding._expand(data, name, mixed)
-        encoding.shape = array.shape[1:]
-        encoding.width = len(categories) or array.shape[1]
-        if len(array) < 2:
+        return cls.fit_numbers(*Schema.fit(data, name, images=mixed), scaling, name, not mixed, weights)
+
+    @classmethod
+    def fit_numbers(
+        cls,
+        schema: Schema,
+        matrix: Matrix,
+        scaling: Scaling,
+        name: str,
+        complete: bool,
+        weights: np.ndarray | None = None,
+    ) -> "Encoding":
+        """Images are always scaled, by channel."""
+        encoding = cls(schema, matrix.shape[1:], np.zeros(()), np.ones(()), complete=complete)
+        for index, codec in enumerate(schema.codecs or () if complete else ()):
+            if codec.kind in ("text", "date"):
+                kind = "is text" if codec.kind == "text" else "holds dates"
+                raise InputError(
+                    f"column {schema.label(index)!r} of {name} {kind}, but RGM needs numbers; leave it out"
+                )
+        if matrix.shape[0] < 2:
             raise InputError(f"{name} has 1 sample; more rows are needed")
-        if (array.min(0) == array.max(0)).all():
+        if weights is not None and weights.shape != matrix.shape[:1]:
+            raise InputError(f"weights_{name.lower()} must be {matrix.shape[0]} numbers, one a row")
+        low, high, gaps = statistics.extremes(matrix)
+        if gaps.any():
+            encoding._check_gaps(matrix, name)
+            encoding.gaps = gaps
+        elif statistics.constant(low, high, matrix.dtype).all():
             raise InputError(f"every row of {name} is the same, so there is nothing to learn; check the data")
+        if matrix.ndim == 2:
+            encoding.shape = (len(encoding.layout[0]),)
+        if matrix.ndim == 2 and scaling not in ("none", "range"):
+            low, high = encoding._fit_bounds(matrix, low, high, name, shared=scaling == "cloud")
         if scaling == "range":
-            low, high = float(array.min()), float(array.max())
-            encoding.centre, encoding.scale = np.array((high + low) / 2), np.array((high - low) / 2)
-        elif scaling != "none" or array.ndim > 2:
-            encoding._fit_scale(array, scaling, weights)
+            encoding.centre, encoding.scale = (
+                np.array((high.max() + low.min()) / 2),
+                np.array((high.max() - low.min()) / 2),
+            )
+        elif scaling != "none" or matrix.ndim > 2:
+            encoding._fit_scale(matrix, low, high, scaling, weights)
+        if matrix.ndim == 2 and (indicators := ~np.isnan(encoding.layout[1])).any() and scaling == "range":
+            encoding.centre, encoding.scale = (np.where(indicators, 0.5, v) for v in (encoding.centre, encoding.scale))
         return encoding
 
     @classmethod
     def dividing(cls, width: int, scale: float) -> "Encoding":
-        return cls(width, None, [], (width,), np.zeros(()), np.array(scale))
+        return cls(Schema(width), (width,), np.zeros(()), np.array(scale), complete=True)
 
-    def _fit_scale(self, array: np.ndarray, scaling: Scaling, weights: np.ndarray | None) -> None:
-        masses = np.full(len(array), 1 / len(array)) if weights is None else weights
-        pixels = (1, 2) if array.ndim > 2 else ()
-        sums = (np.tensordot(masses[rows], block, 1) for rows, block in _row_blocks(array))
-        self.centre = np.mean(sum(sums), pixels, keepdims=True)
-        squares = (np.tensordot(masses[rows], (block - self.centre) ** 2, 1) for rows, block in _row_blocks(array))
-        variances = np.mean(sum(squares), pixels, keepdims=True)
-        constant = np.all(array.min(0) == array.max(0), pixels, keepdims=True)
-        if not pixels:
-            self.centre = np.where(constant, array[0], self.centre)
-        self.scale = np.where(constant, 0.0, np.sqrt(variances.sum() if scaling == "cloud" else variances))
-        if scaling == "tempered" and not pixels:  # a column that is nearly always the same would be blown up
-            spans = array.max(0).astype(float) - array.min(0)
-            self.scale = np.clip(spans / 6, self.scale, 5 * self.scale)
-        if self.categories:  # standardizing an indicator would make a rare category an outlier
-            indicators = np.concatenate([[False] if c is None else [True] * len(c) for c in self.categories])
-            self.scale[indicators & ~constant] = 0.5
+    @property
+    def width(self) -> int:
+        return self.schema.width
 
-    def _expand(self, data: Any, name: str, images: bool) -> np.ndarray:
-        if not self.categories:
-            for _, column in data.select_dtypes(["object", "string"]).items() if isinstance(data, pd.DataFrame) else ():
-                Number().encode(column)  # names any stray cell
-            return numeric_array(data, name, images, _column_names(data))
-        if not isinstance(data, pd.DataFrame) or data.shape[1] != len(self.categories):
-            raise InputError(f"{name} must be a DataFrame with the {len(self.categories)} columns used in training")
-        codecs = (Number() if levels is None else Text(levels) for levels in self.categories)
-        return numeric_array(
-            np.hstack([codec.encode(column) for codec, (_, column) in zip(codecs, data.items())]), name
-        )
+    @property
+    def names(self) -> list[Any] | None:
+        return self.schema.names
 
-    def encode(self, data: Any, name: str = "X", owner: str = "the model", dtype: Any = np.float32) -> np.ndarray:
-        if self.names and isinstance(data, pd.DataFrame) and any(isinstance(label, str) for label in data.columns):
-            if missing := [column for column in self.names if column not in data.columns]:
-                raise InputError(f"{name} lacks the column {missing[0]!r}, which was used in training")
-            data = data[self.names]
-        array = self._expand(data, name, len(self.shape) > 1)
-        if array.shape[1:] != tuple(self.shape):
-            found, needed = (" x ".join(map(str, shape)) for shape in (array.shape[1:], self.shape))
-            raise InputError(f"{name} has {found} features, but {owner} is expecting {needed} features as input")
+    @property
+    def categories(self) -> list[list[Any] | None]:
+        """For each column its levels, or None if it is no text; empty if none is."""
+        levels = [codec.levels if isinstance(codec, Text) else None for codec in self.schema.codecs or ()]
+        return levels if any(levels) else []
+
+    @cached_property
+    def layout(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each input of the network, its column and what it indicates: a level, infinity for a gap, or NaN."""
+        inputs: list[tuple[int, float]] = []
+        for column, codec in enumerate(self.schema.codecs or [Number()] * self.width):
+            levels = codec.indicated or range(len(codec.levels)) if isinstance(codec, Text) else [np.nan]
+            inputs += [(column, level) for level in levels]
+        inputs += [(int(column), np.inf) for column in np.flatnonzero(0 if self.gaps is None else self.gaps)]
+        return np.array([column for column, _ in inputs], int), np.array([level for _, level in inputs], float)
+
+    def _check_gaps(self, matrix: Matrix, name: str) -> None:
+        for rows, block in statistics.row_blocks(matrix) if self.complete or matrix.ndim > 2 else ():
+            if (gaps := np.isnan(block)).any():
+                row, column = np.argwhere(gaps)[0][:2]
+                where = f"row {rows.start + row}, column {self.schema.label(column)!r} (from 0)"
+                raise InputError(f"{name} has NaN or inf at {where}; drop or fill such rows")
+
+    def _fit_bounds(self, matrix: Matrix, low: np.ndarray, high: np.ndarray, name: str, shared: bool) -> np.ndarray:
+        """Returns the columns' extremes within the bounds."""
+        bounds = statistics.stray_bounds(matrix, low, high, shared)
+        bounds[:, [index for index, levels in enumerate(self.categories) if levels]] = [[-np.inf], [np.inf]]
+        if (capped := np.isfinite(bounds).any(0)).any():
+            self.bounds, others = bounds, f" (and {capped.sum() - 1} more)" * int(capped.sum() > 1)
+            column = self.schema.label(int(capped.argmax()))
+            warnings.warn(
+                f"column {column!r} of {name}{others} has a value far from all others, which is capped", stacklevel=2
+            )
+        return np.clip([low, high], *bounds)
+
+    def _fit_scale(
+        self, matrix: Matrix, low: np.ndarray, high: np.ndarray, scaling: Scaling, weights: np.ndarray | None
+    ) -> None:
+        indicators = np.zeros(self.shape, bool)
+        if matrix.ndim == 2:
+            columns, indicators = self.layout[0], ~np.isnan(self.layout[1])
+            low, high = np.where(indicators, 0, low[columns]), np.where(indicators, 1, high[columns])
+        masses = np.ones(matrix.shape[0]) if weights is None else weights
+        parts = ((masses[rows], self._expanded(block)) for rows, block in statistics.row_blocks(matrix, self.shape[0]))
+        centre, spread = statistics.moments(parts, low, np.where(high > low, high - low, 1))
+        if matrix.ndim > 2:
+            self.centre = centre.mean((1, 2), keepdims=True)
+            variances = np.mean(spread**2 + (centre - self.centre) ** 2, (1, 2), keepdims=True)
+            self.scale = np.where(np.all(low == high, (1, 2), keepdims=True), 0, np.sqrt(variances))
+            return
+        constant = statistics.constant(low, high, matrix.dtype) | (spread == 0)
+        spread[constant] = 0
+        if scaling == "cloud":
+            spread = np.hypot.reduce(spread)
+        elif scaling == "tempered":
+            spread = np.clip((high - low) / 6, spread, 5 * spread)
+        # Standardizing an indicator would make a rare category an outlier.
+        self.centre, self.scale = centre, np.where(constant, 0, np.where(indicators, 0.5, spread))
+
+    def _expanded(self, block: np.ndarray) -> np.ndarray:
+        if self.bounds is not None:
+            block = block.clip(*self.bounds)
+        if block.ndim > 2 or (indicators := ~np.isnan(self.layout[1])).sum() == 0:
+            return block
+        block = block[:, self.layout[0]]
+        return np.where(indicators, np.where(np.isnan(block), np.inf, block) == self.layout[1], block)
+
+    def _encoded(self, matrix: Matrix, dtype: Any) -> np.ndarray:
         factor = np.divide(1, self.scale, out=np.zeros_like(self.scale), where=self.scale > 0)
-        encoded = np.empty(array.shape, dtype)
-        for rows, block in _row_blocks(array):
-            encoded[rows] = (block - self.centre) * factor
+        encoded = np.empty((matrix.shape[0], *self.shape), dtype)
+        for rows, block in statistics.row_blocks(matrix, self.shape[0]):
+            values = (self._expanded(block) - self.centre) * factor
+            values[np.isnan(values)] = 0
+            encoded[rows] = values
         return encoded
 
-    def decode(self, encoded: np.ndarray, like: Any = None) -> Any:
-        """Rows in the user's units: a DataFrame if the training data were one, with the index of `like`."""
-        array = encoded * self.scale + self.centre
-        index = like.index if isinstance(like, pd.DataFrame) else None
-        return array if self.names is None else pd.DataFrame(array, columns=self.names, index=index)
+    def numbers(self, data: Data, name: str = "X", owner: str = "the model") -> Matrix:
+        images = len(self.shape) > 1
+        matrix = self.schema.numbers(data, name, owner, images)
+        if images and matrix.shape[1:] != tuple(self.shape):
+            found, needed = (" x ".join(map(str, shape)) for shape in (matrix.shape[1:], self.shape))
+            raise InputError(f"{name} has {found} features, but {owner} is expecting {needed} features as input")
+        if matrix.dtype.kind == "f":
+            self._check_gaps(matrix, name)
+        return matrix
+
+    def rows(self, matrix: Matrix, dtype: Any = np.float32) -> Inputs:
+        """The inputs for `numbers`: made on demand, if they are sparse or would be far larger than the data."""
+        small = self.shape[0] <= 2 * self.width or matrix.shape[0] * self.shape[0] <= MAX_DENSE_VALUES
+        if isinstance(matrix, np.ndarray) and small:
+            return self._encoded(matrix, dtype)
+        return LazyRows(lambda rows: self._encoded(dense(matrix[rows]), dtype), np.arange(matrix.shape[0]), self.shape)
+
+    def inputs(self, data: Data, name: str = "X", owner: str = "the model", dtype: Any = np.float32) -> Inputs:
+        return self.rows(self.numbers(data, name, owner), dtype)
+
+    def encode(self, data: Data, name: str = "X", owner: str = "the model", dtype: Any = np.float32) -> np.ndarray:
+        return self.inputs(data, name, owner, dtype)[:]
+
+    def decode(self, encoded: np.ndarray, like: Data = None) -> Data:
+        """Rows in the user's units. Unless they are a cloud, whose coordinates are free, also in the user's dtypes."""
+        values, (columns, levels) = encoded * self.scale + self.centre, self.layout
+        matrix = np.full((len(values), self.width), np.nan)
+        matrix[:, columns[np.isnan(levels)]] = values[:, np.isnan(levels)]
+        for column in np.unique(columns[np.isfinite(levels)]):
+            own = np.isfinite(levels) & (columns == column)
+            matrix[:, column] = levels[own][values[:, own].argmax(1)]
+        gaps = np.isinf(levels)
+        matrix[:, columns[gaps]] = np.where(values[:, gaps] > 0.5, np.nan, matrix[:, columns[gaps]])
+        return self.schema.table(matrix, like, typed=not self.complete)
+
+    def describe(self) -> pd.DataFrame:
+        """How each column was read."""
+        codecs = self.schema.codecs or [Number()] * self.width
+        facts = {
+            "kind": [codec.description for codec in codecs] if len(self.shape) == 1 else "channel",
+            "levels": [len(codec.levels) if isinstance(codec, Text) else 0 for codec in codecs],
+            "gaps": 0 if self.gaps is None else self.gaps,
+            "capped": self.bounds is not None and np.isfinite(self.bounds).any(0),
+        }
+        return pd.DataFrame(facts, pd.Index(self.names or range(self.width), name="column", tupleize_cols=False))

@@ -6,10 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupShuffleSplit, KFold
+from scipy import sparse
+from sklearn.model_selection import KFold
 
+from rgm_sdrl.columns.arrays import row_groups
 from rgm_sdrl.errors import InputError, check_count, check_number
-from rgm_sdrl.estimators.reducer import row_groups
+from rgm_sdrl.rows import take
+
+
+def _whole_as_floats(frame: pd.DataFrame) -> pd.DataFrame:
+    """Whether a file spells 2 or 2.0 is no part of the data."""
+    return frame.astype({name: float for name, dtype in frame.dtypes.items() if dtype.kind in "iu"})
 
 
 @dataclass(kw_only=True)
@@ -20,18 +27,22 @@ class Data:
     caveats: list[str] = field(default_factory=list)
     #: Columns that name the rows, and are carried to the outputs.
     id_columns: list[str] = field(default_factory=list)
+    #: How each file was read. Like its path, that is no part of the data.
+    reading: list[dict[str, Any]] = field(default_factory=list)
 
     def checksum(self) -> str:
         checksum = hashlib.sha256()
         for name, value in sorted(vars(self).items()):
-            if value is None:
+            if value is None or name == "reading":
                 continue
             checksum.update(name.encode())
             if isinstance(value, np.ndarray) and value.dtype.kind == "O":
                 value = pd.DataFrame(value)
+            if sparse.issparse(value):
+                value = np.concatenate([value.shape, value.indptr, value.indices, value.data])
             if isinstance(value, pd.DataFrame | pd.Series):
                 checksum.update(repr(list(pd.DataFrame(value).columns)).encode())
-                value = pd.util.hash_pandas_object(value, index=False).to_numpy()
+                value = pd.util.hash_pandas_object(_whole_as_floats(pd.DataFrame(value)), index=False).to_numpy()
             if isinstance(value, np.ndarray):
                 checksum.update(f"{value.dtype}{value.shape}".encode())
                 checksum.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
@@ -61,7 +72,7 @@ class Clouds(Data):
 
     @property
     def rows(self) -> list[int]:
-        return [len(self.x), len(self.y)]
+        return [np.shape(self.x)[0], np.shape(self.y)[0]]
 
 
 @dataclass(kw_only=True)
@@ -79,31 +90,28 @@ class Labelled(Data):
 
     @property
     def rows(self) -> list[int]:
-        return [len(self.x)] + ([] if self.x_test is None else [len(self.x_test)])
+        return [np.shape(part)[0] for part in (self.x, self.x_test) if part is not None]
 
     def splits(self) -> list[tuple[Any, Any, Any, Any]]:
         """(x, y, x_test, y_test) for each fold, or for the one split."""
         if self.folds is None and self.x_test is not None:
             return [(self.x, self.y, self.x_test, self.y_test)]
         folds = check_count("dataset.folds", 5 if self.folds is None else self.folds, 2)
-        if len(self.x) < 4 * folds:
-            raise InputError(f"{len(self.x)} rows are too few for {folds} folds; each needs at least 4")
+        if self.rows[0] < 4 * folds:
+            raise InputError(f"{self.rows[0]} rows are too few for {folds} folds; each needs at least 4")
         return [
             (take(self.x, train), take(self.y, train), take(self.x, test), take(self.y, test))
             for train, test in KFold(folds, shuffle=True, random_state=self.seed).split(self.x)
         ]
 
 
-def take(data: Any, rows: np.ndarray) -> Any:
-    return None if data is None else data.iloc[rows] if isinstance(data, pd.DataFrame | pd.Series) else data[rows]
-
-
 def with_test_rows(x: Any, y: Any, test_fraction: float, seed: int, **facts: Any) -> Labelled:
     """Hold out a share of the distinct rows, at least 4. Identical rows stay on one side."""
     groups = row_groups(x)
-    distinct = len(np.unique(groups))
+    distinct = groups.max() + 1
     count = max(round(check_number("dataset.test_fraction", test_fraction, positive=True, below=1) * distinct), 4)
     if distinct - count < 4:
         raise InputError(f"the data have {distinct} distinct row(s), but training and testing each need at least 4")
-    train, test = next(GroupShuffleSplit(1, test_size=count, random_state=seed).split(groups, groups=groups))
+    held = np.isin(groups, np.random.RandomState(seed).permutation(distinct)[:count])
+    train, test = np.flatnonzero(~held), np.flatnonzero(held)
     return Labelled(x=take(x, train), y=take(y, train), x_test=take(x, test), y_test=take(y, test), seed=seed, **facts)

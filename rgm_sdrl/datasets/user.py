@@ -7,27 +7,48 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl.columns.arrays import numeric_array
-from rgm_sdrl.datasets.records import Clouds, Labelled, with_test_rows
+from rgm_sdrl.columns.kinds import Kind
+from rgm_sdrl.datasets.pairs import pair  # noqa: F401  (its released path)
+from rgm_sdrl.datasets.records import Labelled, with_test_rows
 from rgm_sdrl.errors import InputError, check_flag
-from rgm_sdrl.files.grids import ReadOptions
-from rgm_sdrl.files.tables import TableFile, existing_file, load_arrays
+from rgm_sdrl.files.binary import load_arrays, read_sparse
+from rgm_sdrl.files.options import ReadOptions, existing_file
+from rgm_sdrl.files.tables import TableFile, listed
+from rgm_sdrl.rows import take
 
 log = logging.getLogger(__name__)
 
 
-def _feature_columns(file: TableFile, taken: list[str], id: Any) -> tuple[list[str], list[str]]:
-    """The features and the ids, among the columns that are not `taken`."""
-    free = [name for name in file.names if name not in taken]
-    ids = file.likely_ids(free) if id == "auto" else file.require(id, "dataset.id")
-    if id == "auto" and ids:
-        log.info("%s: not a feature, but an id: %s (dataset.id settles this).", file.path.name, ", ".join(ids))
-    if not (features := [name for name in free if name not in ids]):
-        raise InputError(f"{file.path} has no column left for features; check its separator, and dataset.id")
-    return features, ids
+def _target(frame: pd.DataFrame) -> Any:
+    if frame.shape[1] > 1 and any(dtype.kind == "O" for dtype in frame.dtypes):
+        raise InputError("several targets must all be numbers; name one column for classes")
+    frame = frame.astype({name: float for name, dtype in frame.dtypes.items() if dtype.kind in "iu"})
+    return frame if frame.shape[1] > 1 else frame.iloc[:, 0] if frame.shape[1] else None
 
 
-def _dropped(file: TableFile) -> list[str]:
-    return [f"{file.dropped:,} invalid row(s) dropped"] if file.dropped else []
+def _target_apart(path: Any, target: Any, rows: int, names: pd.Series | None) -> Any:
+    """From a file of its own: by id where both files have one, and otherwise row for row."""
+    file = TableFile(existing_file(path, "dataset.target_file"), ReadOptions())
+    targets = file.require(-1 if target is None else target, "dataset.target")
+    file.settle_decimal(targets)
+    y, ids = _target(file.read(targets)), file.likely_ids([name for name in file.names if name not in targets])
+    if names is not None and ids and (keys := pd.Index(file.ids(ids[:1]).iloc[:, 0].astype(str))).is_unique:
+        return y.set_axis(keys).reindex(names.astype(str))
+    if len(y) != rows:
+        raise InputError(f"{file.path} has {len(y):,} rows for {rows:,} of data; check dataset.transpose")
+    return y
+
+
+def _sparse_table(matrix: Any, target: Any, target_file: Any) -> tuple[Any, Any]:
+    if target_file is not None:
+        return matrix, _target_apart(target_file, target, matrix.shape[0], None)
+    width, numbers = matrix.shape[1], listed(target)
+    if not all(type(number) is int and 0 < abs(number) <= width for number in numbers):
+        raise InputError(
+            "a sparse matrix has no column names; give dataset.target a number, or set dataset.target_file"
+        )
+    columns = [number - 1 if number > 0 else width + number for number in numbers]
+    return matrix[:, np.delete(np.arange(width), columns)], _target(pd.DataFrame(matrix[:, columns].toarray()))
 
 
 def table(
@@ -39,119 +60,37 @@ def table(
     numeric_only: bool = False,
     test_fraction: float = 0.2,
     seed: int = 0,
+    *,
+    target_file: Any = None,
     **reading: Any,
 ) -> Labelled:
     """One table. `target` names the response's columns; with `numeric_only`, text columns are left out."""
-    file = TableFile(existing_file(path, "dataset.path"), ReadOptions(**reading))
-    targets, forced = file.require(target, "dataset.target"), file.require(categorical, "dataset.categorical")
-    features, ids = _feature_columns(file, targets + file.require(ignore, "dataset.ignore"), id)
-    text = [name for name in features + targets if name in forced or file.is_text(name)]
-    if numeric_only and (skipped := [name for name in features if name in text]):
-        log.warning("RGM takes numbers only; leaving out the text column(s) %s.", ", ".join(skipped))
-        if not (features := [name for name in features if name not in text]):
-            raise InputError(f"{file.path} has no numeric column; check its separator and decimal mark")
-    if len(targets) > 1 and set(targets) & set(text):
-        raise InputError("several targets must all be numbers; name one column for classes")
-    frame = file.read(features + targets, text)
-    y = frame[targets] if len(targets) > 1 else frame[targets[0]] if targets else None
-    return with_test_rows(frame[features], y, test_fraction, seed, caveats=_dropped(file), id_columns=ids)
-
-
-def _listed(names: Any) -> list[Any]:
-    return [] if names is None else names if isinstance(names, list) else [names]
-
-
-class _Side:
-    """One file of a pair."""
-
-    def __init__(
-        self, side: str, path: Any, label: Any, weight: Any, id: Any, ignore: Any, options: ReadOptions
-    ) -> None:
-        self.file = file = TableFile(existing_file(path, f"dataset.{side}"), options)
-        labels, weights = file.require(label, "dataset.label"), file.require(weight, f"dataset.weight_{side}")
-        self.ignored = [name for name in _listed(ignore) if isinstance(name, int) or file.find(name)]
-        ignored = file.require(self.ignored, "dataset.ignore")
-        features, self.ids = _feature_columns(file, labels + weights + ignored, id)
-        if text := [name for name in features if file.is_text(name)]:
-            raise InputError(f"column {text[0]!r} of {file.path} is text; name it in dataset.label or dataset.ignore")
-        frame = file.read(features + labels + weights, labels)
-        self.points = frame[features]
-        self.labels = frame[labels[0]].to_numpy(str) if labels else None
-        self.weights = frame[weights[0]].to_numpy() if weights else None
-        #: For each row that was kept, its place among the file's rows.
-        self.places = pd.Index(file.cells.index.get_indexer(frame.index))
-
-    def keys(self, option: str) -> pd.Index:
-        if not self.ids or not self.file.cells[self.ids[0]].is_unique:
-            raise InputError(f"{option} needs an id column without repeats in {self.file.path}; name it in dataset.id")
-        return pd.Index(self.file.cells.loc[self.points.index, self.ids[0]].astype(str))
-
-
-def _common(keys_x: pd.Index, keys_y: pd.Index) -> np.ndarray:
-    shared = keys_x.intersection(keys_y)
-    if len(shared) < 2:
-        raise InputError("the two files share fewer than 2 partners; check dataset.partners and dataset.id")
-    return np.column_stack([keys_x.get_indexer(shared), keys_y.get_indexer(shared)])
-
-
-def _known_pairs(pairs: Any, x: _Side, y: _Side) -> np.ndarray:
-    if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
-        raise InputError(
-            "dataset.pairs must list ids, or rows from 0 in a file without ids, as in 'dataset.pairs=[[0,12],[7,3]]'"
-        )
-    columns = []
-    for side, wanted in zip((x, y), zip(*pairs)):
-        # Where a file has ids, a number is one of them: they are often numbers themselves.
-        numbered = not side.ids and all(isinstance(key, int) for key in wanted)
-        rows = (
-            side.places.get_indexer(wanted)
-            if numbered
-            else side.keys("dataset.pairs").get_indexer(list(map(str, wanted)))
-        )
-        if (rows < 0).any():
-            kind = "a row" if numbered else "an id"
-            raise InputError(f"dataset.pairs names {wanted[rows.argmin()]!r}, which is not {kind} of {side.file.path}")
-        columns.append(rows)
-    return np.column_stack(columns)
-
-
-def pair(
-    x: Any = None,
-    y: Any = None,
-    partners: str | None = None,
-    label: Any = None,
-    pairs: Any = None,
-    weight_x: Any = None,
-    weight_y: Any = None,
-    id: Any = "auto",
-    ignore: Any = None,
-    **reading: Any,
-) -> Clouds:
-    """Two tables. `partners` ("rows" or "id") and the column `label` are used for scoring alone."""
-    if partners not in (None, "rows", "id"):
-        raise InputError(f"dataset.partners must be rows (the files are in the same order) or id, not {partners!r}")
-    options = ReadOptions(**reading)
-    first, second = (
-        _Side("x", x, label, weight_x, id, ignore, options),
-        _Side("y", y, label, weight_y, id, ignore, options),
-    )
-    if unknown := [name for name in _listed(ignore) if name not in first.ignored + second.ignored]:
-        raise InputError(f"neither file has the column {unknown[0]!r} of dataset.ignore; check its spelling")
-    data = Clouds(x=first.points, y=second.points, labels_x=first.labels, labels_y=second.labels)
-    data.weights_x, data.weights_y = first.weights, second.weights
-    data.caveats, data.id_columns = (
-        _dropped(first.file) + _dropped(second.file),
-        list(dict.fromkeys(first.ids + second.ids)),
-    )
-    if pairs:
-        data.pairs = _known_pairs(pairs, first, second)
-    if partners == "id":
-        data.partners = _common(first.keys("dataset.partners=id"), second.keys("dataset.partners=id"))
-    elif partners == "rows":
-        if len(first.file.cells) != len(second.file.cells):
-            raise InputError("dataset.partners=rows needs files of equal length; use dataset.partners=id")
-        data.partners = _common(first.places, second.places)
-    return data
+    path, options = existing_file(path, "dataset.path"), ReadOptions(**reading)
+    facts: dict[str, Any] = {"caveats": [], "reading": [{"transpose": options.transpose}]}
+    if (matrix := read_sparse(path, options.transpose)) is not None:
+        x, y = _sparse_table(matrix, target, target_file)
+    else:
+        file = TableFile(path, options)
+        targets = [] if target_file else file.require(target, "dataset.target")
+        features, ids = file.features(targets, file.require(ignore, "dataset.ignore"), id)
+        forced: dict[str, Kind] = dict.fromkeys(file.require(categorical, "dataset.categorical"), "text")
+        kinds = file.kinds(features) | forced
+        if numeric_only and (skipped := [name for name in features if kinds.get(name) in ("text", "date")]):
+            log.warning("Leaving out the text column(s) %s.", ", ".join(skipped))
+            if not (features := [name for name in features if name not in skipped]):
+                raise InputError(f"{file.path} has no numeric column; check its separator and decimal mark")
+        frame = file.read(features + targets, forced)
+        x, y = frame.iloc[:, : len(features)], _target(frame[targets])
+        if target_file:
+            y = _target_apart(target_file, target, len(file.cells), file.ids(ids[:1]).iloc[:, 0] if ids else None)
+            y = y.set_axis(file.cells.index).loc[x.index]
+        facts = {"caveats": file.caveats(), "id_columns": ids, "reading": [file.reading()]}
+    if y is not None and (missing := pd.DataFrame(y).isna().any(axis=1).to_numpy()).any():
+        if missing.all():
+            raise InputError("no row has a target; check dataset.target")
+        x, y = take(x, np.flatnonzero(~missing)), y[~missing]
+        facts["caveats"].append(f"{missing.sum():,} row(s) without a target left out")
+    return with_test_rows(x, y, test_fraction, seed, **facts)
 
 
 def arrays(path: Any = None, test_fraction: float = 0.2, sample: bool = False, seed: int = 0) -> Labelled:

@@ -7,13 +7,14 @@ from os import PathLike
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.base import BaseEstimator
 
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.estimators.persistence import save
 from rgm_sdrl.networks.base import Network
-from rgm_sdrl.rows import blocks
+from rgm_sdrl.rows import Inputs, blocks
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Learner, copy_of, restore
 
@@ -27,20 +28,31 @@ class Estimator(BaseEstimator):
         """Write the fitted model to the folder `path`, for `rgm_sdrl.load`."""
         save(self, path)
 
+    @property
+    def columns_(self) -> pd.DataFrame:
+        """How each column was read: its kind, levels and gaps, and whether a stray value was capped."""
+        if not hasattr(self, "encoding_x_"):
+            return self.encoding_.describe()  # type: ignore[attr-defined]
+        return pd.concat({side: getattr(self, f"encoding_{side.lower()}_").describe() for side in "XY"})
+
     def _describe_input(self, encoding: Encoding) -> None:
         self.n_features_in_ = encoding.width
-        if encoding.names is not None:
+        if encoding.names and all(isinstance(name, str) for name in encoding.names):
             self.feature_names_in_ = np.array(encoding.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
 
 @torch.no_grad()
-def apply_network(network: Network, rows: np.ndarray, device: torch.device | None = None) -> np.ndarray:
+def apply_network(network: Network, rows: Inputs, device: torch.device | None = None) -> np.ndarray:
     """A lone replica's outputs. Light networks run in float64, so that batching leaves no trace in a row."""
     where = (torch.device("cpu"), torch.float64) if network.light else (device or torch.device("cpu"), torch.float32)
     network = copy.deepcopy(network).to(*where).eval()
-    size = 2048 if len(network.in_shape) == 1 else 64 * math.ceil(4096 / math.prod(network.in_shape))
+    size = (
+        min(2048, 4_000_000 // network.in_shape[0] + 1)
+        if len(network.in_shape) == 1
+        else 64 * math.ceil(4096 / math.prod(network.in_shape))
+    )
     outputs = np.empty((len(rows), *network.out_shape))
     for block in blocks(len(rows), size):
         outputs[block] = network(torch.from_numpy(rows[block]).to(*where)[None])[0].cpu().numpy()

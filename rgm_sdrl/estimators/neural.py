@@ -15,7 +15,8 @@ from rgm_sdrl.estimators.reducer import Fold, Reducer
 from rgm_sdrl.measures.dependence import MIN_ROWS
 from rgm_sdrl.networks import MLP, DenseNet, NetworkLike, as_network
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape, seeded
-from rgm_sdrl.training.batches import Noise, Rows, Sampler, Source, crop_and_flip
+from rgm_sdrl.rows import Inputs, LazyRows
+from rgm_sdrl.training.batches import Noise, Rows, Sampler, Source, as_table, crop_and_flip
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.seeds import Seeds
@@ -33,7 +34,8 @@ def require_classes(folds: Sequence[Fold]) -> None:
 
 def alike(folds: Sequence[Fold]) -> bool:
     """Whether folds can be stacked. One may lack a rare class or category."""
-    return len({(fold.x.shape[1:], fold.y.shape[1:]) for fold in folds}) == 1
+    lazy = len(folds) > 1 and any(isinstance(part, LazyRows) for fold in folds for part in (fold.x, fold.y))
+    return not lazy and len({(fold.x.shape[1:], fold.y.shape[1:]) for fold in folds}) == 1
 
 
 def feature_network(network: NetworkLike, images: bool) -> NetworkSpec:
@@ -53,7 +55,7 @@ class Stack:
 
     def build(self, name: str, spec: NetworkSpec, in_shape: Shape, out_shape: Shape) -> Network:
         with seeded(self.seeds[name]):
-            network = spec.build(in_shape, out_shape, self.replicas).to(self.device)
+            network = spec.build(in_shape, out_shape, self.replicas).to(self.device, torch.float32)
         trainer, convolutional = self.plan.trainer, getattr(spec, "channels_last", False)
         network.low_precision = trainer.uses_bfloat16() and (convolutional or trainer.precision != "auto")
         return network
@@ -65,9 +67,7 @@ class Stack:
         """The source of `x` and `y`."""
         check_flag("augment", augment)
         parts = {"x": [fold.x for fold in self.folds], "y": [fold.y for fold in self.folds]}
-        tables = {
-            key: torch.from_numpy(np.concatenate(p) if len(p) > 1 else p[0]).to(self.device) for key, p in parts.items()
-        }
+        tables = {key: as_table(np.concatenate(p) if len(p) > 1 else p[0], self.device) for key, p in parts.items()}  # type: ignore[arg-type]
         rows = Rows(tables, [len(fold.x) for fold in self.folds], self.batch_size, self.seeds["rows"])
         if not augment:
             return rows
@@ -114,6 +114,6 @@ class NeuralReducer(Reducer, ABC):
         self.snapshots_: dict[int, NeuralReducer] = {}
         self.snapshots_ = at_snapshots(learner, history, with_current_network)
 
-    def _features(self, x: np.ndarray) -> np.ndarray:
+    def _features(self, x: Inputs) -> np.ndarray:
         device = None if self.network_.light else as_trainer(self.trainer).torch_device()
         return apply_network(self.network_, x, device)

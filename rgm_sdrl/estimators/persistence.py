@@ -17,15 +17,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl import storage
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.estimators.migrations import migrated
 from rgm_sdrl.networks import MLP, as_network
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.training.trainer import Trainer
 
+MODEL_FORMAT = 2
 # The only classes that a file can name. These names are part of the format; their modules are not.
 _MODULE_CLASSES = {
     "baselines.linear": "PCA SparsePCA OLS",
     "baselines.neural": "CrossEntropyNetwork DCorAE",
     "baselines.sliced": "SIR SAVE",
+    "columns.codecs": "Number Whole Boolean Date Text",
+    "columns.schema": "Schema",
     "columns.encoding": "Encoding",
     "columns.response": "Response",
     "measures.costs": "RBF Distance InnerProduct Polynomial Bilinear",
@@ -45,6 +49,8 @@ _MODULE_CLASSES = {
     "training.trainer": "Trainer",
 }
 _MODULES = {name: f"rgm_sdrl.{module}" for module, names in _MODULE_CLASSES.items() for name in names.split()}
+# With what a file browser leaves behind.
+_FILES = {"model.json", "weights.safetensors", ".DS_Store", "Thumbs.db", "desktop.ini"}
 _NETWORK_PARAMETERS = {"forward_": "network", "backward_": "network_back", "network_": "network"}
 
 
@@ -118,8 +124,8 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, tensors: dict[str, torch.Tensor], own: dict[str, Any]) -> None:
-        self.tensors, self.own = tensors, own
+    def __init__(self, tensors: dict[str, torch.Tensor], own: dict[str, Any], version: int) -> None:
+        self.tensors, self.own, self.version = tensors, own, version
 
     def read(self, node: Any, attribute: str = "") -> Any:
         match node:
@@ -143,7 +149,8 @@ class _Reader:
                 return self._read_network(parts, _NETWORK_PARAMETERS.get(attribute, "network"))
             case {"class": name, "parameters": parameters, "fitted": fitted}:
                 kind = getattr(import_module(_MODULES[name]), name)
-                value = kind(**{key: self.read(item, key) for key, item in parameters.items()})
+                arguments = {key: self.read(item, key) for key, item in parameters.items()}
+                value = kind(**(migrated(name, arguments) if self.version == 1 else arguments))
                 vars(value).update({key: self.read(item, key) for key, item in fitted.items() if key.endswith("_")})
                 return value
             case dict():
@@ -174,9 +181,7 @@ def _checksum(model: Any, weights: bytes) -> str:
 def save(estimator: BaseEstimator, path: str | PathLike[str]) -> None:
     check_is_fitted(estimator)
     folder = Path(path).expanduser().resolve()
-    if folder.exists() and not (
-        folder.is_dir() and {f.name for f in folder.iterdir()} <= {"model.json", "weights.safetensors"}
-    ):
+    if folder.exists() and not (folder.is_dir() and {f.name for f in folder.iterdir()} <= _FILES):
         raise InputError(f"{path} exists and is not a saved model; choose another folder")
     if not can_save(estimator):
         raise InputError(f"only rgm-sdrl's own estimators can be saved, not a {type(estimator).__name__}")
@@ -186,7 +191,7 @@ def save(estimator: BaseEstimator, path: str | PathLike[str]) -> None:
     fresh, old = storage.scratch_beside(folder), storage.scratch_beside(folder)
     try:
         storage.write_bytes(fresh / "weights.safetensors", weights)
-        storage.write_json(fresh / "model.json", {"sha256": _checksum(model, weights), "model": model})
+        storage.write_json(fresh / "model.json", {"sha256": _checksum(model, weights), "model": model}, MODEL_FORMAT)
         if folder.exists():
             folder.rename(old)
         fresh.rename(folder)
@@ -205,12 +210,14 @@ def load(path: str | PathLike[str], *, network: Any = None, network_back: Any = 
         folder = folder / "model"
     if not (folder / "model.json").is_file():
         raise InputError(f"{path} holds no saved model; give a finished run's folder, or one written by save()")
-    content = storage.read_json(folder / "model.json", "model", "sha256")
+    content = storage.read_json(folder / "model.json", "model", "sha256", newest=MODEL_FORMAT)
     file = folder / "weights.safetensors"
     weights = file.read_bytes() if file.is_file() else b""
     if _checksum(content["model"], weights) != content["sha256"]:
         raise storage.damaged(folder)
-    reader = _Reader(safetensors.torch.load(weights), {"network": network, "network_back": network_back, **own})
+    reader = _Reader(
+        safetensors.torch.load(weights), {"network": network, "network_back": network_back, **own}, content["format"]
+    )
     try:
         return reader.read(content["model"])
     except (KeyError, TypeError) as error:

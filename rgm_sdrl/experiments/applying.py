@@ -1,18 +1,24 @@
 """The commands that apply a saved model to new files."""
 
 import logging
+import re
+from contextlib import suppress
+from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rgm_sdrl.columns.codecs import Number
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.estimators.persistence import load
 from rgm_sdrl.experiments.store import Run
-from rgm_sdrl.files.grids import ReadOptions
-from rgm_sdrl.files.tables import TableFile, existing_file, load_arrays
+from rgm_sdrl.files.binary import load_arrays, read_sparse
+from rgm_sdrl.files.options import ReadOptions, existing_file
+from rgm_sdrl.files.tables import TableFile
 from rgm_sdrl.files.writing import check_destination, write_table
 
 log = logging.getLogger(__name__)
@@ -37,14 +43,14 @@ def _feature_names(count: int) -> list[str]:
 
 def _input_columns(table: TableFile, encoding: Encoding, ids: list[str]) -> list[str]:
     """By name, where both the model and the file have names; otherwise by position."""
-    named = encoding.names is not None and not all(name.removeprefix("column").isdigit() for name in encoding.names)
-    if table.has_header and encoding.names and (named or all(map(table.find, encoding.names))):
-        return table.require(encoding.names, "this model")
-    if encoding.names is None and all(map(table.find, _feature_names(encoding.width))):
+    names = list(map(str, encoding.names or ()))
+    named = not all(re.fullmatch(r"column\d+", name) for name in names)
+    if table.grid.has_header and names and (named or all(map(table.find, names))):
+        return table.require(names, "this model")
+    if not names and all(map(table.find, _feature_names(encoding.width))):
         return table.require(_feature_names(encoding.width), "this model")
     columns = _by_position(table, encoding, ids, named)
-    wanted = encoding.names or _column_names(encoding.width)
-    mapping = ", ".join(f"{found} as {name}" for found, name in list(zip(columns, wanted))[:12])
+    mapping = ", ".join(f"{found} as {name}" for found, name in zip(columns[:12], names or _column_names(12)))
     log.info("Matching by position, for want of names: %s%s.", mapping, ", and so on" * (len(columns) > 12))
     return columns
 
@@ -53,29 +59,52 @@ def _by_position(table: TableFile, encoding: Encoding, ids: list[str], named: bo
     columns = [name for name in table.names if name not in ids]
     if len(columns) == encoding.width or len(table.names) == encoding.width:
         return columns if len(columns) == encoding.width else table.names
-    if not named and encoding.names and not table.has_header and len(table.names) > encoding.width:
+    if not named and encoding.names and not table.grid.has_header and len(table.names) > encoding.width:
         return table.require(encoding.names, "this model")  # laid out as in training, target and all
     raise InputError(
         f"{table.path} has {len(columns)} columns to match by position, but the model takes {encoding.width}"
     )
 
 
-def _read(
-    path: Path, encoding: Encoding, known_ids: list[str], options: ReadOptions
+def _read_table(path: Path, encoding: Encoding, known_ids: list[str], options: ReadOptions) -> tuple[Any, pd.DataFrame]:
+    table = TableFile(path, options)
+    known = [name for name in dict.fromkeys(map(table.find, known_ids)) if name]
+    features = set(map(table.find, encoding.names or []))
+    ids = known or table.likely_ids([name for name in table.names if name not in features])
+    columns = _input_columns(table, encoding, ids)
+    table.settle_decimal(columns)
+    kinds = {name: codec.kind for name, codec in zip(columns, encoding.schema.codecs or repeat(Number()))}
+    frame = table.read(columns, kinds, complete=columns if encoding.complete else ())
+    carried = table.ids([name for name in ids if name not in columns])
+    return frame.set_axis(encoding.names or range(encoding.width), axis=1), carried.loc[frame.index]
+
+
+def read_rows(
+    path: Path, encoding: Encoding, run: Path, side: int, options: ReadOptions
 ) -> tuple[Any, pd.DataFrame | None]:
+    """A file's rows as the model takes them, and their ids. The run's own way of reading settles any doubt."""
     if len(encoding.shape) > 1:
         arrays = load_arrays(path) if path.suffix.lower() in (".npy", ".npz") else {}
         if "x" not in arrays and len(arrays) != 1:
             raise InputError("this model takes images; give an npy file, or an npz file with the array x")
         return arrays.get("x", next(iter(arrays.values()))), None
-    table = TableFile(path, options)
-    known = [name for name in dict.fromkeys(map(table.find, known_ids)) if name]
-    features = set(map(table.find, encoding.names or []))
-    ids = known or table.likely_ids(name for name in table.names if name not in features)
-    columns = _input_columns(table, encoding, ids)
-    frame = table.read(columns, [name for name, levels in zip(columns, encoding.categories) if levels is not None])
-    rows = frame.set_axis(encoding.names, axis=1) if encoding.names else frame
-    return rows, table.cells.loc[frame.index, [name for name in ids if name not in columns]]
+    facts: dict[str, Any] = Run(run).result["data"] if (run / "result.json").exists() else {}
+    remembered, ids = (facts.get("reading", []) + [{}, {}])[side], facts.get("id_columns", [])
+    if (matrix := read_sparse(path, options.transpose)) is not None:
+        turned = remembered.get("transpose") and not options.transpose and matrix.shape[0] == encoding.width
+        return matrix.T if turned else matrix, None
+    options = replace(options, remembered=remembered, known_names=frozenset(map(str, encoding.names or ())))
+    unset = {key: value for key, value in remembered.items() if value and not getattr(options, key)}
+    as_before = replace(options, **{key: unset[key] for key in unset.keys() - {"header", "decimal", "day_first"}})
+    # Names show whether a file was read rightly. Without them, only the way of the training file can be trusted.
+    first, second = (options, as_before) if remembered.get("header", True) else (as_before, options)
+    try:
+        return _read_table(path, encoding, ids, first)
+    except InputError:
+        with suppress(InputError):
+            if second != first:
+                return _read_table(path, encoding, ids, second)
+        raise
 
 
 def _as_frame(rows: Any, names: list[str]) -> pd.DataFrame:
@@ -94,8 +123,7 @@ def transform_file(folder: Path, source: Path, destination: Path, inverse: bool,
         raise InputError(f"{destination} is the input; choose another name for the output")
     action = "inverse_transform" if inverse else "transform"
     model = _open(folder, action)
-    known_ids = Run(folder).result["data"].get("id_columns", []) if (folder / "result.json").exists() else []
-    rows, ids = _read(source, _input_encoding(model, inverse), known_ids, options)
+    rows, ids = read_rows(source, _input_encoding(model, inverse), folder, int(inverse), options)
     output = getattr(model, action)(rows)
     names = _column_names if inverse or hasattr(model, "encoding_y_") else _feature_names
     write_table(_as_frame(output, names(output.shape[1])), destination, ids)

@@ -13,7 +13,22 @@ Config = dict[str, Any]
 BUDGETS = ("smoke", "quick", "paper")
 
 #: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
-METHOD_VERSIONS = {"SDRL": 2, "CrossEntropyNetwork": 2, "DCorAE": 2}
+METHOD_VERSIONS = dict.fromkeys(
+    (
+        "SDRL",
+        "CrossEntropyNetwork",
+        "DCorAE",
+        "SIR",
+        "SAVE",
+        "PCA",
+        "SparsePCA",
+        "OLS",
+        "RGMAligner",
+        "ConvexRGM",
+        "GromovWasserstein",
+    ),
+    2,
+)
 _NOT_IN_HASH = {"dataset": ("path", "x", "y", "source"), "trainer": ("device", "compile", "progress")}
 
 _PACKAGE = Path(__file__).resolve().parents[1]

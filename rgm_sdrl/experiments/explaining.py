@@ -15,7 +15,7 @@ from rgm_sdrl.datasets import Clouds, Labelled
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.building import build_estimator, load_data
 from rgm_sdrl.experiments.config import CONF, register_presets, resolve
-from rgm_sdrl.experiments.launch import check_syntax, hydra_errors
+from rgm_sdrl.experiments.launch import check_syntax, hydra_errors, with_names_quoted
 
 
 def _leaves(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
@@ -29,7 +29,9 @@ def _leaves(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 def explain_settings(overrides: list[str], own_folder: Path | None = None) -> str:
     check_syntax(overrides, sweeping=False)
     register_presets(own_folder)
-    words = overrides + ([f"hydra.searchpath=['file://{own_folder.resolve()}']"] if own_folder else [])
+    words = [*map(with_names_quoted, overrides)] + (
+        [f"hydra.searchpath=['file://{own_folder.resolve()}']"] if own_folder else []
+    )
     with hydra_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         choices = hydra.compose("config", words, return_hydra_config=True).hydra.runtime.choices
         composed, loader = hydra.compose("config", words), GlobalHydra.instance().config_loader()

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -21,6 +22,8 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments import job
 from rgm_sdrl.experiments.config import CONF, options, register_presets
 from rgm_sdrl.experiments.store import Job, read_jobs
+
+_NAMING_KEY = re.compile(r"dataset\.(target|id|ignore|categorical|label|weight_[xy]|sheet|pairs)")
 
 
 @dataclass
@@ -45,6 +48,20 @@ def _quoting_hint(override: str) -> str:
     key, _, value = override.partition("=")
     quoted = shlex.quote(f'{key}="{value}"')
     return f"Hydra cannot read {override} as it stands; quote the value: {quoted}"
+
+
+def with_names_quoted(override: str) -> str:
+    """Hydra would read the column 1_2 as 12, and 007 or 1.50 as other numbers too."""
+    key, _, value = override.partition("=")
+    if not _NAMING_KEY.fullmatch(key) or {"'", '"', "("} & set(value):
+        return override
+    return (
+        key
+        + "="
+        + re.sub(
+            r"(?<![^\[, ])(?!-?[1-9]\d*(?![^\], ])|0(?![^\], ]))[+-]?\.?\d[\d_.eE+-]*(?![^\], ])", r"'\g<0>'", value
+        )
+    )
 
 
 def check_syntax(overrides: list[str], sweeping: bool) -> None:
@@ -109,7 +126,9 @@ def launch(arguments: list[str]) -> Launched:
     register_presets(known.config_dir)
     launched = Launched()
     try:  # Hydra's parser wants the overrides side by side
-        _run_hydra(overrides + [word for word in arguments if word not in overrides], launched)
+        _run_hydra(
+            [*map(with_names_quoted, overrides)] + [word for word in arguments if word not in overrides], launched
+        )
     except Exception as error:
         if launched.sweep is None or isinstance(error, InputError):
             raise

@@ -3,6 +3,8 @@
 import logging
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rgm_sdrl.errors import DivergedError, InputError
@@ -27,6 +29,15 @@ def speak_plainly() -> None:
     warnings.formatwarning = _one_line_warning
 
 
+@contextmanager
+def optional(work: str) -> Iterator[None]:
+    """For a comparison or a figure, whose failure must not cost the run."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger(__name__).warning("%s failed (%s); the run goes on without it.", work, explain(error))
+
+
 def explain(error: BaseException) -> str:
     text = " ".join(str(error).split())
     if isinstance(error, OSError) and error.strerror:
@@ -35,4 +46,6 @@ def explain(error: BaseException) -> str:
             + (f": {error.filename}" if error.filename else "")
             + "; fix that and run the same command again"
         )
+    if isinstance(error, MemoryError):
+        return f"out of memory ({text or 'no details'}); use fewer rows or columns, or a smaller network"
     return text if isinstance(error, EXPECTED) else f"{type(error).__name__}: {text}"

@@ -13,7 +13,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import yaml
 from filelock import FileLock, Timeout
@@ -31,6 +30,7 @@ from rgm_sdrl.experiments.store import Job, Run
 from rgm_sdrl.experiments.tasks import task_for
 from rgm_sdrl.experiments.tasks.base import Task
 from rgm_sdrl.experiments.tracking import Tracker
+from rgm_sdrl.files.writing import write_arrays
 from rgm_sdrl.training.supervision import Supervision, supervised
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,13 @@ def _unfinished_result(
         "steps": 0,
         "fit_seconds": 0.0,
         "caveats": data.caveats,
-        "data": {"source": data.source, "rows": data.rows, "checksum": checksum, "id_columns": data.id_columns},
+        "data": {
+            "source": data.source,
+            "rows": data.rows,
+            "checksum": checksum,
+            "id_columns": data.id_columns,
+            "reading": data.reading,
+        },
         "device": _device(estimator),
         "threads": torch.get_num_threads(),
         "method_version": method_version(job.config),
@@ -104,6 +110,8 @@ def _complete(task: Task, config: Config, folder: Path, result: dict[str, Any], 
         model = task.fit()
     seconds = time.perf_counter() - started + supervision.resumed_seconds
     steps = getattr(model, "n_steps_", 0)
+    if can_save(model):  # first, so that nothing below can cost it
+        model.save(folder / "model")
     outcome = task.evaluate()
     result.update(
         metrics={name: float(value) if math.isfinite(value) else None for name, value in outcome.metrics.items()},
@@ -112,11 +120,9 @@ def _complete(task: Task, config: Config, folder: Path, result: dict[str, Any], 
         settings=getattr(model, "settings_", {}),
         caveats=result["caveats"] + set_up_caveats(config, steps, task.training_rows) + outcome.caveats,
     )
-    if can_save(model):
-        model.save(folder / "model")
     storage.write_text(folder / "history.csv", model.history_.to_csv(index=False) if steps else "step\n")
     arrays = io.BytesIO()
-    np.savez_compressed(arrays, allow_pickle=False, **outcome.arrays)
+    write_arrays(arrays, outcome.arrays)
     storage.write_bytes(folder / "figure_data.npz", arrays.getvalue())
     storage.write_json(folder / "result.json", result)
     draw_run(Run(folder))
@@ -126,7 +132,11 @@ def _complete(task: Task, config: Config, folder: Path, result: dict[str, Any], 
 
 
 def _record_failure(folder: Path, result: dict[str, Any], error: Exception, is_new: bool) -> None:
-    if isinstance(error, InputError) and is_new and not (folder / "checkpoints").exists():
+    if (
+        isinstance(error, InputError)
+        and is_new
+        and not any((folder / part).exists() for part in ("checkpoints", "model"))
+    ):
         shutil.rmtree(folder, ignore_errors=True)  # refused before training, so there is no run
         return
     with suppress(OSError):

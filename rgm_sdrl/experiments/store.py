@@ -30,7 +30,7 @@ class Run:
     @cached_property
     def arrays(self) -> "dict[str, np.ndarray]":
         """What its figures are drawn from."""
-        from rgm_sdrl.files.tables import load_arrays
+        from rgm_sdrl.files.binary import load_arrays
 
         return load_arrays(self.folder / "figure_data.npz")
 

@@ -1,184 +1,234 @@
-"""Reads a user's table into typed columns: numbers, text and ids."""
+"""A user's table: its columns by name, typed on request."""
 
 import logging
-import re
 import unicodedata
-import zipfile
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.kinds import NUMBER, as_numbers, as_text, is_text
-from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag
-from rgm_sdrl.files.grids import Grid, ReadOptions, read_grid
+from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
+from rgm_sdrl.columns.kinds import Kind, Parsed, decimal_evidence, parse
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.files.options import ReadOptions
+from rgm_sdrl.files.sources import read_grid, unescaped, verbatim, with_decimal_comma
 
 log = logging.getLogger(__name__)
-
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?id|index|unnamed: 0)|.*[a-z](Id|ID)")
+_MARKS = {"comma": ",", "point": ".", ",": ",", ".": "."}
 
 
 def _folded(name: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
-def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        loaded = np.load(path, allow_pickle=False)
-        return {"x": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is damaged, or holds pickled objects; save plain arrays with numpy") from error
-
-
-def existing_file(path: Any, option: str) -> Path:
-    if path is None:
-        raise InputError(f"{option} is not set; name your file, as in {option}=FILE")
-    file = Path(str(path)).expanduser()
-    if not file.is_file():
-        raise InputError(f"there is no file {file}; check {option}")
-    return file
-
-
-def _array_grid(path: Path) -> Grid:
-    arrays = load_arrays(path)
-    if (
-        len(arrays) > 1
-        and len({array.shape for array in arrays.values()}) == 1
-        and next(iter(arrays.values())).ndim == 1
-    ):
-        frame, has_header = pd.DataFrame(arrays), True
-    elif len(arrays) == 1 and (array := next(iter(arrays.values()))).ndim in (1, 2):
-        frame, has_header = pd.DataFrame(array.astype(array.dtype.newbyteorder("="))), array.dtype.names is not None
-        if not has_header:
-            frame.columns = [f"column{number + 1}" for number in range(frame.shape[1])]
-    else:
-        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-        raise InputError(f"{path} holds {shapes}, not one table; save one 2-D array, or use dataset=arrays")
-    return Grid(frame.set_axis(range(1, len(frame) + 1)), has_header, ".")
-
-
-def _parquet_grid(path: Path) -> Grid:
-    try:
-        frame = pd.read_parquet(path)
-    except (ValueError, OSError) as error:
-        raise InputError(f"{path} is not a readable Parquet file; export it again") from error
-    for name, column in frame.items():
-        if column.dtype == object and not column.map(pd.api.types.is_scalar).all():
-            raise InputError(f"column {name!r} of {path} holds lists; give each value a column of its own")
-    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-    return Grid(frame.set_axis(range(1, len(frame) + 1)), True, ".")
+def listed(names: Any) -> list[Any]:
+    return [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
 
 
 class TableFile:
-    """A file's columns, typed on request."""
-
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        check_choice(options.spell("decimal", "MARK"), options.decimal, (None, ".", ",", "comma", "point"))
-        check_choice(options.spell("header", "VALUE"), options.header, (None, True, False))
-        check_flag("drop_invalid", options.drop_invalid)
-        if options.skip_rows is not None:
-            check_count("skip_rows", options.skip_rows, 0)
-        suffix = path.suffix.lower()
-        if suffix in (".xls", ".ods", ".json", ".gz", ".zip", ".h5", ".h5ad"):
-            raise InputError(f"{suffix} files are not read; save {path.name} as CSV, TSV, xlsx, Parquet, npy or npz")
-        readers = {".npy": _array_grid, ".npz": _array_grid, ".parquet": _parquet_grid, ".pq": _parquet_grid}
-        grid = readers[suffix](path) if suffix in readers else read_grid(path, options)
-        self.path, self.options, self.cells, self.has_header = path, options, grid.cells, grid.has_header
-        self.names: list[str] = list(self.cells.columns)
+        self.path, self.options, self.grid = path, options, read_grid(path, options)
+        self.names: list[str] = self.grid.cells.columns.tolist()
+        self.decimal, self.day_first = ".", options.day_first
         #: How many rows `read` has dropped.
         self.dropped = 0
-        if self.cells.empty:
-            raise InputError(f"{path} has no rows; give a file with rows of data")
-        if self.cells.columns.has_duplicates:
-            name = self.cells.columns[self.cells.columns.duplicated()][0]
-            raise InputError(f"{path} has two columns named {name!r}; rename one")
-        self.decimal = {"comma": ",", "point": "."}.get(str(grid.decimal), grid.decimal) or self._decimal_mark()
+        self._decided: str | None = None
+        self._parsed: dict[str, Parsed] = {}
 
-    def _decimal_mark(self) -> str:
-        cells = pd.concat([column for _, column in self.cells.items()])
-        commas = cells[cells.str.contains(",", regex=False) & cells.str.fullmatch(NUMBER[","])]
-        points = cells.str.contains(".", regex=False) & cells.str.fullmatch(NUMBER["."])
-        if len(commas) <= points.sum():
-            return "."
-        if commas.str.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}").all():
-            raise InputError(
-                f"the comma in {commas.iloc[0]!r} (row {commas.index[0]} of {self.path}) could mark decimals or "
-                f"thousands; set {self.options.spell('decimal', 'comma')}, or save numbers without thousands marks"
-            )
-        return ","
+    @property
+    def cells(self) -> pd.DataFrame:
+        return self.grid.cells
+
+    def reading(self) -> dict[str, Any]:
+        """What a run remembers of it."""
+        given = {
+            name: getattr(self.options, name)
+            for name in ("separator", "skip_rows", "encoding", "sheet", "skip_footer", "transpose")
+        }
+        return given | {"header": self.grid.has_header, "decimal": self._decided, "day_first": self.day_first}
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for name in self.names:
+            groups[_folded(name)].append(name)
+        return groups
 
     def find(self, name: Any) -> str | None:
-        """The column of that name, in any letter case."""
+        """The column of that name, in any letter case, unless it is exactly another name that the model knows."""
         if str(name) in self.cells.columns:
             return str(name)
-        matches = [column for column in self.names if _folded(column) == _folded(name)]
+        matches = [c for c in self._by_folded_name.get(_folded(name), ()) if c not in self.options.known_names]
         return matches[0] if len(matches) == 1 else None
 
     def require(self, names: Any, purpose: str) -> list[str]:
         """Columns by name, or by number from 1, or from -1 for the last."""
         columns = []
-        for name in [] if names is None else names if isinstance(names, list) else [names]:
+        for name in listed(names):
             column = self.find(name)
-            if column is None and isinstance(name, int) and 0 < abs(name) <= len(self.names):
+            if column is None and type(name) is int and 0 < abs(name) <= len(self.names):
                 column = self.names[name - 1 if name > 0 else name]
-            if column is None:
+            if column is None or column in columns:
                 shown = ", ".join(self.names[:15]) + ", ..." * (len(self.names) > 15)
-                hint = (
-                    ""
-                    if self.has_header
-                    else f"; if its first row is a header, set {self.options.spell('header', 'true')}"
+                hint = f"; if its first row is a header, set {self.options.spell('header', 'true')}"
+                found = f"no{' further' * (column is not None)} column {name!r}"
+                raise InputError(
+                    f"{self.path} has {found} for {purpose}; it has {shown}{hint * (not self.grid.has_header)}"
                 )
-                raise InputError(f"{self.path} has no column {name!r} for {purpose}; it has {shown}{hint}")
             columns.append(column)
         return columns
 
-    def _categories(self, name: str) -> pd.Series:
-        """One program writes 2.0 where another writes 2."""
-        return as_text(self.cells[name]).str.replace(r"^(-?[0-9]+)[.,]0$", r"\1", regex=True).replace("", None)
+    def _unparsed(self, names: Iterable[str]) -> list[str]:
+        """Those that the parser could not take as plain numbers."""
+        others = {name for name, dtype in zip(self.names, self.cells.dtypes) if dtype.kind not in "iuf"}
+        return [name for name in names if name in others]
 
-    def is_text(self, name: str) -> bool:
-        return is_text(self.cells[name], self.decimal)
+    def settle_decimal(self, names: Sequence[str]) -> None:
+        """Choose the decimal mark by these columns alone."""
+        mark = _MARKS.get(str(self.options.decimal))
+        # In other formats a number is stored as one, and only text can have a mark.
+        source = None if self.path.suffix.lower() in (".xlsx", ".xlsm") else self.grid.source
+        if mark is None:
+            first = [self.grid.numbers[name] for name in names[:100]] if source else []
+            probed = [cells[n] for cells in source.layout.body for n in first if n < len(cells)] if source else []
+            further = (self.cells[name].dropna().head(20_000).unique() for name in self._unparsed(names)[:100])
+            cells = pd.Series([*probed, *(str(cell).strip() for column in further for cell in column)], dtype="string")
+            points, commas, doubtful = decimal_evidence(cells)
+            mark = "," if commas > points else "." if points else self.options.remembered.get("decimal")
+            if mark is None and len(doubtful):
+                raise InputError(
+                    f"the comma in {doubtful.iloc[0]!r} (in {self.path}) could mark decimals or thousands; "
+                    f"set {self.options.spell('decimal', 'comma')} or point"
+                )
+        self._decided, self.decimal = mark, mark or "."
+        if mark == "," and source:
+            self.grid = with_decimal_comma(self.grid)
 
-    def likely_ids(self, candidates: Iterable[str]) -> list[str]:
-        """Columns named like an id, text that never repeats, and an unnamed first column of row numbers."""
+    def _parse(self, column: pd.Series, kind: Kind | None = None) -> Parsed:
+        order = self.options.remembered.get("day_first") if self.day_first is None else self.day_first
+        if kind == "text":
+            column = column.astype("category").map(lambda cell: unescaped(str(cell)), na_action="ignore").astype(object)
+        return parse(column, kind, self.decimal, order)
+
+    def kinds(self, names: Iterable[str]) -> dict[str, Kind]:
+        """The kind of each column that is not plainly numeric."""
+        for name in (unparsed := self._unparsed(names)):
+            if name not in self._parsed:
+                self._parsed[name] = self._parse(self.cells[name])
+        return {name: self._parsed[name].kind for name in unparsed}
+
+    def likely_ids(self, candidates: Sequence[str]) -> list[str]:
+        """Columns named like an id, text that never repeats, and row names."""
+        kinds = self.kinds(name for name in candidates if not named_like_an_id(name))
 
         def is_id(name: str) -> bool:
-            if _ID_NAME.fullmatch(name):
-                return True
-            if self.has_header and name == self.names[0] == "column1" and not self.is_text(name):
-                numbers = as_numbers(self.cells[name], self.decimal)
-                return numbers.is_unique and bool((numbers % 1 == 0).all())
-            return self.is_text(name) and as_text(self.cells[name]).is_unique
+            if name in self.grid.index and self.cells[name].is_unique:
+                return name in kinds or not (self.cells[name] % 1).any() if not named_like_an_id(name) else True
+            return named_like_an_id(name) or (kinds.get(name) == "text" and never_repeats(self._parsed[name].values))
 
-        return [name for name in candidates if is_id(name)]
+        return list(filter(is_id, candidates))
 
-    def read(self, names: Sequence[str], text: Collection[str]) -> pd.DataFrame:
-        """The columns `names`, as numbers unless they are in `text`, indexed by their row in the file."""
-        columns = {
-            name: self._categories(name) if name in text else as_numbers(self.cells[name], self.decimal)
-            for name in names
-        }
-        frame = pd.DataFrame(columns)
-        invalid = frame.isna()
-        if invalid.any(axis=None) and not self.options.drop_invalid:
-            row = invalid.any(axis=1).idxmax()
-            name = invalid.loc[row].idxmax()
-            cell = as_text(self.cells[name])[row]
-            ignore = "" if self.options.flags else ", leave the column out with dataset.ignore"
-            fault = f"holds {cell[:40]!r}, not a plain number" if cell else "is empty"
+    def features(self, taken: list[str], ignored: list[str], id: Any) -> tuple[list[str], list[str]]:
+        """The features and the ids, among the columns that are neither `taken` nor `ignored`."""
+        free = [name for name in self.names if name not in taken and name not in ignored]
+        ids = list(filter(named_like_an_id, free)) if id == "auto" else self.require(id, "dataset.id")
+        self.settle_decimal([name for name in free + taken if name not in ids])
+        if id == "auto" and (ids := self.likely_ids(free)):
+            log.info("%s: not a feature, but an id: %s (dataset.id settles this).", self.path.name, ", ".join(ids))
+        if not (features := [name for name in free if name not in ids]):
+            raise InputError(f"{self.path} has no column left for features; check its separator, and dataset.id")
+        return features, ids
+
+    def caveats(self) -> list[str]:
+        return [f"{self.dropped:,} invalid row(s) dropped"] if self.dropped else []
+
+    def ids(self, names: list[str]) -> pd.DataFrame:
+        """Columns as the file spells them."""
+        frame = verbatim(self.grid, names)
+        return (
+            frame.apply(lambda c: c.str.strip().str.replace(r"^'( *[=+@-])", r"\1", regex=True))
+            if self.grid.source and names
+            else frame
+        )
+
+    def read(
+        self, names: Sequence[str], kinds: Mapping[str, Kind] = {}, complete: Collection[str] = ()
+    ) -> pd.DataFrame:
+        """The columns `names`, each of the kind given or found. Those in `complete` may have no gaps."""
+        frame, found = (
+            self.cells if list(names) == self.names else self.cells[list(names)],
+            self.kinds(n for n in names if n not in kinds),
+        )
+        forced = verbatim(self.grid, [name for name in names if kinds.get(name) == "text"])
+        columns = {name: self._parsed[name] for name in found}
+        for name in dict.fromkeys(
+            [*self._unparsed(kinds), *(name for name, kind in kinds.items() if kind != "number")]
+        ):
+            if name in frame.columns:
+                columns[name] = self._parse(forced[name] if name in forced else frame[name], kinds[name])
+        for name, parsed in columns.items():
+            self._check_reading(name, parsed)
+        if columns:
+            typed = pd.DataFrame({name: parsed.values for name, parsed in columns.items()})
+            frame = pd.concat([frame.drop(columns=list(columns)), typed], axis=1)[list(names)]
+        invalid = self._invalid(frame, columns, names if self.options.drop_invalid else complete)
+        return self._without(frame, invalid, columns) if invalid else frame
+
+    def _check_reading(self, name: str, parsed: Parsed) -> None:
+        if parsed.ambiguous:
             raise InputError(
-                f"row {row}, column {name!r} of {self.path} {fault}; "
-                f"correct it{ignore}, or drop such rows with {self.options.spell('drop_invalid', 'true')}"
+                f"the date {parsed.ambiguous!r} in column {name!r} of {self.path} could start with its day or its month; "
+                f"set {self.options.spell('day_first', 'true')} or false"
             )
-        self.dropped = int(invalid.any(axis=1).sum())
-        if self.dropped == len(frame):
+        if parsed.mostly_digits:
+            log.warning("Column %r mixes numbers with many words, and is read as text.", name)
+        self.day_first = self.day_first if parsed.day_first is None else parsed.day_first
+
+    def _invalid(
+        self, frame: pd.DataFrame, columns: dict[str, Parsed], complete: Collection[str]
+    ) -> dict[str, np.ndarray]:
+        """For each column that has any, the rows with a stray cell or a forbidden gap."""
+        invalid, strict = {name: parsed.strays for name, parsed in columns.items()}, set(complete)
+        for name, column in frame.loc[
+            :, [dtype.kind == "f" or name in columns for name, dtype in zip(frame.columns, frame.dtypes)]
+        ].items():
+            if name not in columns:
+                values = column.to_numpy(float, na_value=np.nan)
+                invalid[name] = ~np.isfinite(values) if name in strict else np.isinf(values)
+            elif name in strict and column.hasnans:  # among words, NA and its like may be meant, and are kept
+                words = columns[name].kind == "text" and self.grid.source
+                invalid[name] = invalid[name] | (self.ids([name])[name] == "" if words else column.isna()).to_numpy()
+        return {name: rows for name, rows in invalid.items() if rows.any()}
+
+    def _without(self, frame: pd.DataFrame, invalid: dict[str, np.ndarray], columns: dict[str, Parsed]) -> pd.DataFrame:
+        spell, rows = self.options.spell, np.any(list(invalid.values()), 0)
+        if not self.options.drop_invalid:
+            name = next(name for name in frame.columns if name in invalid and invalid[name][rows.argmax()])
+            row, count = frame.index[rows.argmax()], int(invalid[name].sum())
+            cell, kind = str(self.ids([name]).at[row, name]), columns[name].kind if name in columns else "number"
+            fault = "is empty" if cell in ("", "nan", "<NA>") else f"holds {cell[:40]!r}, not a plain {kind}"
+            fixes = [
+                "correct it",
+                *["name the column in dataset.ignore or dataset.categorical"] * (not self.options.flags),
+            ]
+            fixes += [f"drop such rows with {spell('drop_invalid', 'true')}"] * (2 * count <= len(frame))
             raise InputError(
-                f"every row of {self.path} has an invalid cell, most often in column {invalid.sum().idxmax()!r}"
+                f"row {row}, column {name!r} of {self.path} {fault} ({count:,} of {len(frame):,} rows); {', or '.join(fixes)}"
             )
-        if self.dropped:
-            log.warning(
-                "Dropped %d of the %d rows of %s, for an empty or invalid cell.", self.dropped, len(frame), self.path
-            )
-        return frame.dropna().astype(dict.fromkeys(set(text) & set(names), "category"))
+        self.dropped = int(rows.sum())
+        worst = sorted(invalid, key=lambda name: -invalid[name].sum())[:3]
+        causes = ", ".join(f"{invalid[name].sum():,} in column {name!r}" for name in worst)
+        if rows.all():
+            raise InputError(f"every row of {self.path} has an empty or invalid cell: {causes}; leave that column out")
+        log.warning(
+            "Dropped %d of the %d rows of %s, for an empty or invalid cell: %s.",
+            self.dropped,
+            len(frame),
+            self.path,
+            causes,
+        )
+        return frame[~rows]

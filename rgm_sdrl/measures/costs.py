@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, check_number
-from rgm_sdrl.measures.pairwise import inner_products, safe_power, squared_distances
+from rgm_sdrl.measures.pairwise import floating, inner_products, safe_power, squared_distances
 
 Base = Callable[[Tensor, Tensor | None], Tensor]
 _STANDARDIZATION_ROWS = 1000
@@ -61,7 +61,7 @@ class Cost(ABC):
 
     def fit(self, points: Tensor) -> Self:
         """A fitted copy."""
-        cost = self.adapt(points)
+        cost = self.adapt(floating(points))
         if not self.standardize:
             return cost
         rows = np.random.default_rng(0).permutation(len(points))[:_STANDARDIZATION_ROWS]
@@ -188,6 +188,7 @@ class Bilinear(InnerProduct):
         return self
 
     def features(self, points: Tensor) -> Tensor:
+        points = floating(points)
         key = points.device, points.dtype
         if key not in self._roots:
             matrix = np.asarray(self.matrix, dtype=float)

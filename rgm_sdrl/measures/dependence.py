@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rgm_sdrl import shortcuts
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.measures.pairwise import safe_power, squared_distances
+from rgm_sdrl.measures.pairwise import floating, safe_power, squared_distances
 from rgm_sdrl.shortcuts.dependence import TiledDependence
 
 MIN_ROWS = 4
@@ -24,6 +24,7 @@ def _centred_distances(points: Tensor, squared: bool) -> Tensor:
 def _dependence(z: Tensor, y: Tensor, squared: bool, normalize: bool) -> Tensor:
     if (n := z.shape[-2]) < MIN_ROWS:
         raise InputError(f"distance covariance needs at least {MIN_ROWS} rows, not {n}")
+    z, y = floating(z, y), floating(y, z)
     if shortcuts.enabled:
         return TiledDependence.apply(z, y, squared, normalize)
     a, b = (_centred_distances(points, squared).flatten(-2) for points in (z, y.detach()))

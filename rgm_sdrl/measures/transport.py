@@ -13,12 +13,12 @@ from rgm_sdrl import shortcuts
 from rgm_sdrl.errors import check_number
 from rgm_sdrl.measures.discrepancies import Discrepancy
 from rgm_sdrl.measures.graphs import Graphs, JoinedSample
-from rgm_sdrl.measures.pairwise import squared_distances
+from rgm_sdrl.measures.pairwise import floating, squared_distances
 from rgm_sdrl.shortcuts.sinkhorn import divergence, ground_costs
 
 
 def _extent(*samples: Tensor) -> float:
-    flat = torch.cat([points.detach().flatten(0, -2) for points in samples])
+    flat = torch.cat([floating(points).detach().flatten(0, -2) for points in samples])
     return (flat.amax(0) - flat.amin(0)).norm().item()
 
 
@@ -47,6 +47,7 @@ class Sinkhorn(Discrepancy):
     def __call__(
         self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
     ) -> Tensor:
+        a, b = floating(a, b), floating(b, a)
         masses = JoinedSample(a, a, weights_a).masses, JoinedSample(b, b, weights_b).masses
         return self._divergence(self._space(a, b), *masses, self.diameter_x or _extent(a, b))
 

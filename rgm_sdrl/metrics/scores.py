@@ -29,7 +29,7 @@ def knn_accuracy(train: np.ndarray, labels: np.ndarray, test: np.ndarray, test_l
 
 
 def _rmse(predicted: np.ndarray, actual: np.ndarray) -> float:
-    return math.sqrt(np.mean((predicted - actual) ** 2))
+    return float(np.hypot.reduce(predicted - actual, axis=None) / math.sqrt(actual.size))
 
 
 def knn_rmse(train: np.ndarray, y: np.ndarray, test: np.ndarray, test_y: np.ndarray) -> float:

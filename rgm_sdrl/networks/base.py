@@ -35,7 +35,7 @@ class NetworkSpec(ABC):
     def skeleton(self, in_shape: Shape, out_shape: Shape) -> "Network":
         """One replica, whose weights are about to be overwritten."""
         with seeded(0):
-            return self.build(in_shape, out_shape)
+            return self.build(in_shape, out_shape).float()
 
 
 class Network(nn.Module, ABC):
@@ -61,7 +61,7 @@ class Network(nn.Module, ABC):
     def subset(self, indices: Sequence[int]) -> "Network":
         """Some replicas as a network of their own, on the same device."""
         with seeded(0):
-            network = self.spec.build(self.in_shape, self.out_shape, len(indices))
+            network = self.spec.build(self.in_shape, self.out_shape, len(indices)).float()
         for place, index in enumerate(indices):
             network.copy_replica(place, self, index)
         return network.to(self.replica_tensors(0)[0].device)

@@ -66,11 +66,11 @@ class RGMAligner(Estimator):
     terms: Sequence[Term] = ()
 
     def fit(self, X: Data, Y: Data, pairs: Data = None, weights_x: Data = None, weights_y: Data = None) -> Self:
-        """`pairs` lists any known (row of X, row of Y), counted from 0."""
+        """`pairs` lists any known (row of X, row of Y), by name or counted from 0."""
         design = Design.of(self)
         encoding_x, x = fit_cloud(X, "X", self.scale, weights_x)
         encoding_y, y = fit_cloud(Y, "Y", self.scale, weights_y)
-        problem = Problem(x, y, check_pairs(pairs, len(x), len(y)))
+        problem = Problem(x, y, check_pairs(pairs, X, Y, len(x), len(y)))
         plan = as_trainer(self.trainer).planned(max(len(x), len(y)), design.start.steps, batch_size=128)
         fitted = fit_maps(problem, objective_of(self, problem), design, plan, self.random_state)
         rival = fitted.standings.rival_score()
@@ -102,7 +102,7 @@ class RGMAligner(Estimator):
 
     def _forward(self, X: Data) -> np.ndarray:
         check_is_fitted(self)
-        return apply_network(self.forward_, self.encoding_x_.encode(X, "X", type(self).__name__, float))
+        return apply_network(self.forward_, self.encoding_x_.inputs(X, "X", type(self).__name__, float))
 
     def transform(self, X: Data) -> Any:
         """F(X), in the units and under the column names of Y."""
@@ -112,7 +112,7 @@ class RGMAligner(Estimator):
     def inverse_transform(self, Y: Data) -> Any:
         """B(Y), in the units and under the column names of X."""
         check_is_fitted(self)
-        mapped = apply_network(self.backward_, self.encoding_y_.encode(Y, "Y", type(self).__name__, float))
+        mapped = apply_network(self.backward_, self.encoding_y_.inputs(Y, "Y", type(self).__name__, float))
         return self.encoding_x_.decode(mapped, Y)
 
     def match(self, X: Data, Y: Data) -> np.ndarray:

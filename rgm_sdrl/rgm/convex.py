@@ -58,6 +58,7 @@ class ConvexRGM(Estimator):
         if (rows := max(len(x), len(y))) > MAX_ROWS[self.solver]:
             fix = "solver=structured" if self.solver == "cvxpy" else "a subsample, or RGMAligner"
             raise InputError(f"solver={self.solver} is limited to {MAX_ROWS[self.solver]} rows, not {rows}; use {fix}")
+        x, y = x.at_most(rows), y.at_most(rows)
         costs = as_costs(self.cost, self.cost_y)
         try:
             MMD(*costs)

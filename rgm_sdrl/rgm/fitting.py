@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
 from rgm_sdrl.errors import InputError, check_count, component
 from rgm_sdrl.measures.names import as_costs, as_discrepancy
 from rgm_sdrl.networks import MLP, NetworkSpec, as_network
@@ -68,10 +70,10 @@ def fit_maps(problem: Problem, objective: Objective, design: Design, plan: Plan,
     pairs, informed, device = problem.pairs, design.start.informed, plan.trainer.torch_device()
     trial = informed and design.restarts > 1
     names = "networks", informed and "start", "x", "y", pairs is not None and "pairs", trial and "trial", "training"
-    seeds, shapes = Seeds(seed, *names), (problem.x.points.shape[1:], problem.y.points.shape[1:])
+    seeds, shapes = Seeds(seed, *names), (tuple(problem.x.points.shape[1:]), tuple(problem.y.points.shape[1:]))
     with seeded(seeds["networks"]):
-        forward = design.forward.build(*shapes, design.restarts).to(device)
-        backward = design.backward.build(shapes[1], shapes[0], design.restarts).to(device)
+        forward = design.forward.build(*shapes, design.restarts).to(device, torch.float32)
+        backward = design.backward.build(shapes[1], shapes[0], design.restarts).to(device, torch.float32)
     learner = RGMLearner(forward, backward, objective, design.optimizer)
     design.start.propose(learner, problem, plan, seeds["start"])
 

@@ -2,16 +2,16 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import torch
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.encoding import Encoding, Scaling
+from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import check_choice, check_count
 from rgm_sdrl.estimators.base import Estimator
 from rgm_sdrl.measures.names import CostLike, DiscrepancyLike
@@ -21,6 +21,8 @@ from rgm_sdrl.rgm.clouds import Cloud, Problem, fit_cloud
 from rgm_sdrl.rgm.fitting import Design, fit_maps, objective_of
 from rgm_sdrl.rgm.starts import Start
 from rgm_sdrl.rgm.terms import Term
+from rgm_sdrl.rows import Inputs, blocks, dense_sample
+from rgm_sdrl.training.batches import as_table
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
@@ -72,16 +74,20 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """Fit to the rows of X; `y` is ignored."""
         check_choice("scale", self.scale, _SCALINGS)
         design, seeds = Design.of(self), Seeds(self.random_state, "maps", "gaussian")
-        encoding = Encoding.fit(X, _SCALINGS[self.scale])
-        rows, width = encoding.encode(X), min(encoding.width, _MAX_DEFAULT_COMPONENTS)
+        schema, numbers = Schema.fit(X, "X")
+        encoding, width = (
+            Encoding.fit_numbers(schema, numbers, _SCALINGS[self.scale], "X", complete=False),
+            min(schema.width, _MAX_DEFAULT_COMPONENTS),
+        )
         if self.n_components is not None:
             width = check_count("n_components", self.n_components)
         # Standardized clouds are shrunk to a mean squared norm of 1, as the aligner's are.
         scaled = _SCALINGS[self.scale] == "columns"
-        shrinking = Encoding.dividing(rows.shape[1], np.count_nonzero(encoding.scale) ** 0.5 if scaled else 1.0)
+        shrinking = Encoding.dividing(encoding.shape[0], np.count_nonzero(encoding.scale) ** 0.5 if scaled else 1.0)
+        rows = replace(encoding, scale=encoding.scale * shrinking.scale).rows(numbers)
         gaussian = gaussian_cloud(max(len(rows), _MIN_GAUSSIAN_ROWS), width, seeds["gaussian"])
         encoding_x, x = fit_cloud(gaussian, "X", scaled)
-        problem = Problem(x, Cloud(torch.from_numpy(rows).div_(float(shrinking.scale))))
+        problem = Problem(x, Cloud(as_table(rows)))
         plan = as_trainer(self.trainer).planned(len(rows), steps=3000, batch_size=256)
         fitted = fit_maps(problem, objective_of(self, problem), design, plan, seeds["maps"])
         shared = {name: getattr(self, name) for name in RGMAligner().get_params() if hasattr(self, name)}
@@ -103,14 +109,15 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _n_features_out(self) -> int:
         return self.n_components_
 
-    def _encode(self, X: Data, dtype: Any = float) -> np.ndarray:
+    def _encode(self, X: Data, dtype: Any = float) -> Inputs:
         check_is_fitted(self)
-        return self.encoding_.encode(X, "X", type(self).__name__, dtype)
+        return self.encoding_.inputs(X, "X", type(self).__name__, dtype)
 
     def transform(self, X: Data) -> np.ndarray:
         """Embed rows in the Gaussian's space."""
         rows = self._encode(X)
-        return self.aligner_.inverse_transform(rows)
+        parts = blocks(len(rows), 4_000_000 // rows.shape[1] + 1)
+        return np.concatenate([self.aligner_.inverse_transform(rows[part]) for part in parts])
 
     def inverse_transform(self, Z: Data) -> Any:
         """Map points of the Gaussian's space to rows, in the data's units and under its column names."""
@@ -130,9 +137,15 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def evaluate(self, X: Data, max_rows: int = EVALUATION_ROWS) -> dict[str, float]:
         """`RGMAligner.evaluate` between X and as many of the Gaussian points used in training."""
         rows = self._encode(X, np.float32)
+        rows = rows if isinstance(rows, np.ndarray) else dense_sample(rows, limit=len(rows))[0]
         gaussian = gaussian_cloud(len(rows), self.n_components_, self.gaussian_seed_)
         return self.aligner_.evaluate(gaussian, rows, max_rows=max_rows)
 
     def score(self, X: Data, y: Data = None) -> float:
         """The negative Lagrangian."""
         return -self.evaluate(X)["lagrangian"]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

@@ -13,7 +13,7 @@ from rgm_sdrl.estimators.neural import NeuralReducer, alike
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.names import DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import Inputs, subsample, take
 from rgm_sdrl.sdrl.fitting import seeds_for, train_features
 from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.linear_fallback import linear_network
@@ -105,9 +105,9 @@ class SDRL(NeuralReducer):
         if choice.linear:
             self.network_, self.linear_ = linear_network(fold, self.n_components_), True
         if settings.recipe.gaussianize:
-            features = self._features(fold.x[subsample(len(fold.x), 10_000)])
+            features = self._features(take(fold.x, subsample(len(fold.x), 10_000)))
             self.gaussianizer_ = Gaussianizer.fit(features, close_enough=0.06 if fold.x.ndim > 2 else 0.03)
 
-    def _features(self, x: np.ndarray) -> np.ndarray:
+    def _features(self, x: Inputs) -> np.ndarray:
         features = super()._features(x)
         return features if self.gaussianizer_ is None else self.gaussianizer_(features)

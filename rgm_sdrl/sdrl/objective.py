@@ -39,7 +39,7 @@ class SDRLLearner(Learner):
         self.dependence = DEPENDENCES[recipe.dependence]
         self.static &= pull.static
         if recipe.regularize:
-            strengths = torch.tensor(REGULARIZERS * (features.replicas // len(REGULARIZERS)))
+            strengths = torch.tensor(REGULARIZERS * (features.replicas // len(REGULARIZERS)), dtype=torch.float32)
             self.noise, self.sparsity = strengths.to(next(features.parameters()).device).T
 
     def set_progress(self, progress: float) -> None:

@@ -14,7 +14,7 @@ from rgm_sdrl.estimators.neural import Trained
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.metrics.scores import standardized
 from rgm_sdrl.networks.base import Network
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import dense_sample, subsample, take
 from rgm_sdrl.sdrl.linear_fallback import linear_network
 from rgm_sdrl.sdrl.validation import MAX_ROWS
 
@@ -44,7 +44,7 @@ def smallest_sufficient(fit: Callable[[int], Choice], fold: Fold) -> Choice:
     best, failures = fit(1), 0
     if best.errors is None:
         raise InputError("n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0")
-    for choice in (fit(count) for count in AUTO_COMPONENTS[1:] if count <= fold.x[0].size):
+    for choice in (fit(count) for count in AUTO_COMPONENTS[1:] if count <= math.prod(fold.x.shape[1:])):
         assert choice.errors is not None and best.errors is not None
         if clearly_better(choice.errors, best.errors, negligible_error(fold)):
             best, failures = choice, 0
@@ -56,9 +56,9 @@ def smallest_sufficient(fit: Callable[[int], Choice], fold: Fold) -> Choice:
 def prediction_errors(network: Network, training: Fold, held_out: Fold) -> np.ndarray:
     """Each held-out row's squared error from the features: `[2, rows]`, by neighbours and by a linear fit."""
     rows = subsample(len(training.x), 10 * MAX_ROWS)
-    known, new = standardized(apply_network(network, training.x[rows]), apply_network(network, held_out.x))
+    known, new = standardized(apply_network(network, take(training.x, rows)), apply_network(network, held_out.x))
     judges = KNeighborsRegressor(math.ceil(len(known) ** (1 / 3))), LinearRegression()
-    errors = [np.sum((judge.fit(known, training.y[rows]).predict(new) - held_out.y) ** 2, 1) for judge in judges]
+    errors = [np.sum((judge.fit(known, training.y[rows]).predict(new) - held_out.y[:]) ** 2, 1) for judge in judges]
     return np.stack(errors)
 
 
@@ -68,7 +68,7 @@ def best_judged(errors: np.ndarray) -> np.ndarray:
 
 
 def negligible_error(fold: Fold) -> float:
-    return 0.01 * float(fold.y.var(0).sum())
+    return 0.01 * float(dense_sample(fold.y, limit=20_000)[0].var(0).sum())
 
 
 def beats_linear(errors: np.ndarray, linear: np.ndarray, negligible: float) -> bool:

@@ -1,13 +1,12 @@
 """Held-out rows, and the loss on them that stops training early."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rgm_sdrl.estimators.reducer import Fold, row_groups
+from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.dependence import MIN_ROWS, distance_correlation
 from rgm_sdrl.measures.discrepancies import Energy
 from rgm_sdrl.networks.base import Network
@@ -19,14 +18,14 @@ MAX_ROWS = 500
 
 def hold_out(fold: Fold, fraction: float, seed: int) -> tuple[Fold, Fold] | None:
     """Training and validation parts, or None if there are too few distinct rows for both."""
-    groups = row_groups(fold.x)
+    groups = fold.groups
     distinct = groups.max() + 1
     count = min(max(round(fraction * distinct), MIN_ROWS), MAX_ROWS)
     if fraction == 0 or distinct - count < MIN_ROWS:
         return None
     held = np.isin(groups, np.random.default_rng(seed).choice(distinct, count, replace=False))
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(held))[:MAX_ROWS]
-    return replace(fold, x=fold.x[~held], y=fold.y[~held]), replace(fold, x=fold.x[rows], y=fold.y[rows])
+    return fold.part(np.flatnonzero(~held)), fold.part(rows)
 
 
 class HeldOutLoss:

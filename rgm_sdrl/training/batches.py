@@ -2,16 +2,48 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from rgm_sdrl.rows import Inputs, LazyRows
 from rgm_sdrl.training.learner import Batch
 
 Source = Callable[[int], Batch]
 Sampler = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
+
+
+@dataclass
+class Streamed:
+    """Stands for a tensor of rows that are made on the host, a batch at a time."""
+
+    rows: LazyRows
+    device: torch.device
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.rows.shape
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Any) -> Tensor:
+        return torch.from_numpy(self.rows[rows.cpu().numpy() if isinstance(rows, Tensor) else rows]).to(self.device)
+
+    def to(self, device: torch.device) -> "Streamed":
+        return Streamed(self.rows, device)
+
+
+RowSource = Tensor | Streamed
+
+
+def as_table(rows: Inputs, device: torch.device | None = None) -> RowSource:
+    device = device or torch.device("cpu")
+    return Streamed(rows, device) if isinstance(rows, LazyRows) else torch.from_numpy(rows).to(device)
 
 
 def combined(*sources: Source) -> Source:
@@ -47,7 +79,12 @@ class Rows(_Chunked):
     """
 
     def __init__(
-        self, tables: Batch, sizes: Sequence[int], batch_size: int, seed: int, weights: np.ndarray | None = None
+        self,
+        tables: Mapping[str, RowSource],
+        sizes: Sequence[int],
+        batch_size: int,
+        seed: int,
+        weights: np.ndarray | None = None,
     ) -> None:
         self.tables, self.sizes, self.weights = tables, sizes, weights
         self.batch_size = batch_size if weights is not None else min(batch_size, *sizes)
@@ -65,17 +102,15 @@ class Rows(_Chunked):
 
     def __call__(self, step: int) -> Batch:
         shape = len(self.sizes), self.batch_size
-        if self.whole:
-            return {name: table.view(*shape, *table.shape[1:]) for name, table in self.tables.items()}
-        rows = self.at(step)
-        return {name: table.index_select(0, rows).view(*shape, *table.shape[1:]) for name, table in self.tables.items()}
+        rows = slice(None) if self.whole else self.at(step)
+        return {name: table[rows].view(*shape, *table.shape[1:]) for name, table in self.tables.items()}
 
 
 class Noise(_Chunked):
     """Fresh draws of `sampler` for each step."""
 
     def __init__(self, name: str, sampler: Sampler, shape: tuple[int, ...], seed: int, device: torch.device) -> None:
-        super().__init__(seed, 64, device)
+        super().__init__(seed, min(64, 8_000_000 // math.prod(shape) + 1), device)
         self.name, self.sampler, self.shape = name, sampler, shape
 
     def _draw(self, rng: np.random.Generator) -> np.ndarray:

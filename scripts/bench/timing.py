@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -77,6 +78,11 @@ class OurStep:
         self.learner.set_progress(min(self.count / self.steps, 1))
         self.count += 1
         return self.step(self.batches(self.count))
+
+
+def memory_now() -> float:
+    """In GB."""
+    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) * 1024 / 1e9
 
 
 def in_fresh_process(module: str, call: str) -> tuple[Any, float]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rgm_sdrl.datasets import user
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.files.grids import ReadOptions
+from rgm_sdrl.files.options import ReadOptions
 from rgm_sdrl.files.tables import TableFile
 from rgm_sdrl.files.writing import write_table
 
@@ -41,7 +41,8 @@ VARIANTS = {
 
 def read(path, **options):
     table = TableFile(path, ReadOptions(**options))
-    return table.read(table.names, [name for name in table.names if name == "id" or table.is_text(name)])
+    table.settle_decimal(table.names)
+    return table.read(table.names, {"id": "text"}, complete=table.names)
 
 
 def written(folder, text, name="table.csv"):
@@ -110,7 +111,7 @@ def test_a_doubtful_file_names_its_cause_and_the_option_that_settles_it(text, wo
 
 
 @pytest.mark.parametrize(
-    "cells", [("12%", "15%"), ("$3", "$4"), ("3 kg", "0.5kg"), ("2024-01-05", "2024-02-06"), ('"1,200.5"', '"3,100.5"')]
+    "cells", [("12%", "15%"), ("$3", "$4"), ("3 kg", "0.5kg"), ("USD 3", "USD 4"), ("3 m2", "4 m2"), ("9:30", "10:15")]
 )
 def test_dressed_numbers_never_become_categories_or_ids(cells, tmp_path):
     with pytest.raises(InputError, match="row 2, column 'a'"):
@@ -132,7 +133,7 @@ def test_a_lone_row_and_separators_inside_text(text, rows, tmp_path):
 
 def test_other_programs_spellings_of_flags_and_codes(tmp_path):
     table = TableFile(written(tmp_path, "flag,code\nTRUE,2.0\nFalse,3\n"), ReadOptions())
-    assert table.read(["flag", "code"], ["code"]).to_numpy().tolist() == [[1, "2"], [0, "3"]]
+    assert table.read(["flag", "code"], {"code": "text"}).to_numpy().tolist() == [[1, "2"], [0, "3"]]
 
 
 def test_numeric_ids_are_not_taken_for_rows_and_a_mistyped_column_is_noticed(tmp_path):

@@ -78,8 +78,8 @@ def test_a_damaged_model_is_refused(saved, name, harm):
 
 
 def test_a_newer_format_is_refused(saved):
-    (saved / "model.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+    (saved / "model.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(InputError, match=r"format 99.*upgrade"):
         load(saved)
 
 

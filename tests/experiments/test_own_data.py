@@ -59,7 +59,9 @@ def test_shuffled_labels_score_at_chance_even_with_duplicate_rows(command):
 
 
 def test_a_sampler_writes_the_numeric_columns_and_embeds_back(command, rows):
-    folder = command("method=rgm dataset=table dataset.path=rows.csv trainer.steps=200").folder
+    folder = command(
+        "method=rgm dataset=table dataset.path=rows.csv dataset.numeric_only=true trainer.steps=200"
+    ).folder
     command("sample", folder, "-n", 500, "-o", "samples.parquet", "--seed", 1)
     samples = pd.read_parquet("samples.parquet")
     assert list(samples) == ["a", "b", "y"] and len(samples) == 500 and samples["b"].mean() == pytest.approx(50, abs=2)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from rgm_sdrl.experiments.figures import panels
 from rgm_sdrl.experiments.figures.canvas import grid, literal, save, styled
+from rgm_sdrl.experiments.messages import optional
 from rgm_sdrl.experiments.store import Run
 
 
@@ -35,7 +36,10 @@ def _sample_columns(run: Run) -> Figure:
     names = run.arrays["columns"]
     figure, cells = grid(math.ceil(len(names) / 4), min(len(names), 4), width=2.4, height=1.9)
     for axes, name, real, sampled in zip(cells, names, run.arrays["real_rows"].T, run.arrays["sample_rows"].T):
-        bins = np.histogram_bin_edges(np.concatenate([real, sampled]), 30)
+        real, sampled = real[~np.isnan(real)], sampled[~np.isnan(sampled)]
+        low, high = np.quantile(np.concatenate([real, sampled, [0] * (not len(real))]), [0.002, 0.998])
+        margin = 1e-6 * max(abs(low), abs(high)) or 1  # a constant still needs bins of some width
+        bins = np.linspace(low - margin, high + margin, 31)
         axes.hist(real, bins, density=True, alpha=0.5, label="held out")
         axes.hist(sampled, bins, density=True, histtype="step", label="samples")
         axes.set(xlabel=literal(name), yticks=())
@@ -79,4 +83,5 @@ def draw_run(run: Run) -> None:
         figures["training"] = lambda run: side_by_side(run, panels.curves)
     with styled():
         for name, draw in figures.items():
-            save(draw(run), run.folder / "figures" / name, run.caveats)
+            with optional(f"The figure {name}"):
+                save(draw(run), run.folder / "figures" / name, run.caveats)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from sklearn.decomposition import PCA
 
+from rgm_sdrl.columns.arrays import dense
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.datasets.records import Clouds, Labelled
 from rgm_sdrl.errors import InputError
@@ -51,7 +52,8 @@ class Alignment:
     def evaluate(self) -> Outcome:
         data, model = self.data, self.model
         x, y = (data.x, data.y) if data.x_test is None else (data.x_test, data.y_test)
-        x, y, fx, by = map(np.asarray, (x, y, model.transform(x), model.inverse_transform(y)))
+        fx, by = np.asarray(model.transform(x)), np.asarray(model.inverse_transform(y))
+        x, y = dense(model.encoding_x_.numbers(x)).astype(float), dense(model.encoding_y_.numbers(y)).astype(float)
         outcome = self._terms(model, x, fx) if isinstance(model, RGMAligner) else Outcome(dict(model.terms_))
         if data.partners is not None:
             i, j = data.partners.T

@@ -7,12 +7,13 @@ from sklearn.base import clone
 
 from rgm_sdrl.baselines.linear import PCA
 from rgm_sdrl.baselines.sliced import SIR
-from rgm_sdrl.columns.response import Response
-from rgm_sdrl.datasets.records import Labelled, take
+from rgm_sdrl.columns.response import Response, response_numbers
+from rgm_sdrl.datasets.records import Labelled
 from rgm_sdrl.estimators.reducer import Reducer
+from rgm_sdrl.experiments.messages import optional
 from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome
 from rgm_sdrl.metrics import scores
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import subsample, take
 
 _JUDGED = ("knn_accuracy", "rmse", "knn_rmse")
 
@@ -21,7 +22,7 @@ def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[s
     """The scores of one fitted model, and its held-out features."""
     features = np.asarray(model.transform(x_test))
     known, new = scores.standardized(np.asarray(model.transform(x)), features)
-    response = getattr(model, "response_", None) or Response.fit(y, len(x))
+    response = getattr(model, "response_", None) or Response.fit(y)
     values, test_values = np.asarray(y), np.asarray(y_test)
     metrics = {}
     if response.classes is not None:
@@ -29,10 +30,11 @@ def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[s
             known, values.ravel().astype(str), new, test_values.ravel().astype(str)
         )
     # In a table, classes that are numbers are often grades, for which an RMSE means something too.
-    if response.classes is None or (values.dtype.kind == "f" and np.ndim(x) == 2):
-        metrics["rmse"] = scores.linear_rmse(known, values.astype(float), new, test_values.astype(float))
-        metrics["knn_rmse"] = scores.knn_rmse(known, values.astype(float), new, test_values.astype(float))
-    metrics["dcor"] = scores.dcor(features, response.encode(y_test))
+    if response.classes is None or (values.dtype.kind == "f" and len(np.shape(x)) == 2):
+        numbers = known, response_numbers(y), new, response_numbers(y_test)
+        metrics["rmse"], metrics["knn_rmse"] = scores.linear_rmse(*numbers), scores.knn_rmse(*numbers)
+    rows = subsample(len(features), scores.MAX_QUERIES)
+    metrics["dcor"] = scores.dcor(features[rows], response.encode(y_test)[rows])
     metrics["gaussian_ks"] = scores.gaussian_ks(features)
     metrics["gaussian_energy"], metrics["gaussian_energy_reference"] = scores.gaussian_energy(features)
     return metrics, features
@@ -43,7 +45,7 @@ class Reduction:
 
     def __init__(self, estimator: Any, data: Labelled, compare: bool) -> None:
         self.estimator, self.data, self.compare, self.splits = estimator, data, compare, data.splits()
-        self.training_rows = len(self.splits[0][0])
+        self.training_rows = np.shape(self.splits[0][0])[0]
 
     def fit(self) -> Any:
         training = [split[:2] for split in self.splits]
@@ -64,14 +66,17 @@ class Reduction:
         outcome.metrics["gaussian_ks_reference"] = scores.gaussian_ks_reference(*features.shape)
         outcome.metrics["n_components"] = features.shape[1]
         if self.compare:
-            outcome.metrics |= self._linear_scores(features.shape[1])
+            with optional("The comparison"):
+                outcome.metrics |= self._linear_scores(features.shape[1])
         if getattr(model, "linear_", False):
             outcome.caveats.append("the features are linear: on validation rows the network did not clearly beat them")
         rows, y_test = subsample(len(features), DRAWN_ROWS), np.asarray(self.splits[0][3])
         drawn = y_test.reshape(len(y_test), -1)[rows, 0]
         outcome.arrays["features"] = features[rows].astype(np.float32)
         outcome.arrays |= (
-            {"labels": drawn.astype(str)} if "knn_accuracy" in outcome.metrics else {"response": drawn.astype(float)}
+            {"labels": drawn.astype(str)}
+            if "knn_accuracy" in outcome.metrics
+            else {"response": response_numbers(self.splits[0][3])[rows, 0]}
         )
         self._add_evolution(outcome, rows)
         return outcome

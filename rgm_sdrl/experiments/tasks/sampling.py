@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from sklearn.neighbors import KNeighborsClassifier
 
+from rgm_sdrl.columns.arrays import dense
 from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.datasets.records import Labelled
 from rgm_sdrl.experiments.tasks.alignment import paired_costs
@@ -14,7 +15,7 @@ from rgm_sdrl.measures.discrepancies import Energy
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.rgm.aligner import EVALUATION_ROWS
 from rgm_sdrl.rgm.sampler import RGMSampler
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import subsample, take
 
 _GRID_IMAGES, _DRAWN_PER_CLASS, _DRAWN_COLUMNS = 64, 125, 12
 
@@ -25,7 +26,7 @@ class Sampling:
         self.model, self.image_shape, self.training_rows = (
             estimator,
             np.shape(x)[1:] if np.ndim(x) > 2 else None,
-            len(x),
+            np.shape(x)[0],
         )
         self.x, self.x_test = as_rows(x), as_rows(x_test)
 
@@ -36,13 +37,15 @@ class Sampling:
         model, outcome = self.model, Outcome(self.model.evaluate(self.x))
         if self.training_rows > (limit := min(EVALUATION_ROWS, model.aligner_.objective_.discrepancy.max_rows)):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
-        samples, test = np.asarray(model.sample(DRAWN_ROWS, random_state=0)), np.asarray(self.x_test)
-        embedding, drawn = model.transform(self.x_test), subsample(len(test), DRAWN_ROWS)
-        training = np.asarray(self.x)[subsample(self.training_rows, DRAWN_ROWS)]
+        samples, test = model.sample(DRAWN_ROWS, random_state=0), self.x_test
+        embedding, drawn = model.transform(self.x_test), subsample(test.shape[0], DRAWN_ROWS)
+        training = take(self.x, subsample(self.training_rows, DRAWN_ROWS))
         for name, rows in (("sample_energy", samples), ("sample_energy_reference", training)):
-            clouds = (torch.from_numpy(model.encoding_.encode(part)) for part in (rows, test[drawn]))
+            clouds = (torch.from_numpy(model.encoding_.encode(part)) for part in (rows, take(test, drawn)))
             outcome.metrics[name] = Energy()(*clouds).item()
-        outcome.arrays |= paired_costs(model.aligner_, embedding[drawn[:50]], model.encoding_.encode(test[drawn[:50]]))
+        outcome.arrays |= paired_costs(
+            model.aligner_, embedding[drawn[:50]], model.encoding_.encode(take(test, drawn[:50]))
+        )
         if self.y is not None and holds_classes(self.y):
             labels, test_labels = np.asarray(self.y).astype(str), np.asarray(self.y_test).astype(str)
             outcome.metrics["knn_accuracy"] = scores.knn_accuracy(
@@ -57,10 +60,10 @@ class Sampling:
         outcome.arrays |= self._images(test) if self.image_shape else self._columns(samples, test)
         return outcome
 
-    def _least_share(self, samples: np.ndarray, labels: np.ndarray) -> float:
+    def _least_share(self, samples: Any, labels: np.ndarray) -> float:
         """The rarest class's share of the samples, each judged by its nearest real row."""
         rows, encode = subsample(len(labels), EVALUATION_ROWS), self.model.encoding_.encode
-        judged = KNeighborsClassifier(1).fit(encode(np.asarray(self.x)[rows]), labels[rows]).predict(encode(samples))
+        judged = KNeighborsClassifier(1).fit(encode(take(self.x, rows)), labels[rows]).predict(encode(samples))
         return min(np.mean(judged == label) for label in np.unique(labels))
 
     def _images(self, test: np.ndarray) -> dict[str, np.ndarray]:
@@ -79,11 +82,9 @@ class Sampling:
             )
         return arrays
 
-    def _columns(self, samples: np.ndarray, test: np.ndarray) -> dict[str, np.ndarray]:
-        names = self.model.encoding_.names or [f"column{index + 1}" for index in range(test.shape[1])]
-        real = test[subsample(len(test), DRAWN_ROWS), :_DRAWN_COLUMNS]
-        return {
-            "sample_rows": samples[:, :_DRAWN_COLUMNS],
-            "real_rows": real,
-            "columns": np.array(names[:_DRAWN_COLUMNS]),
-        }
+    def _columns(self, samples: Any, test: Any) -> dict[str, np.ndarray]:
+        encoding = self.model.encoding_
+        names = encoding.names or [f"column{index + 1}" for index in range(encoding.width)]
+        parts = {"sample_rows": samples, "real_rows": take(test, subsample(test.shape[0], DRAWN_ROWS))}
+        arrays = {key: dense(encoding.numbers(part)[:, :_DRAWN_COLUMNS]) for key, part in parts.items()}
+        return arrays | {"columns": np.array(names[:_DRAWN_COLUMNS], str)}

@@ -1,7 +1,0 @@
-# @package _global_
-defaults:
-  - rgm
-  - _self_
-
-dataset:
-  numeric_only: true
