@@ -5,13 +5,14 @@ READY := .venv/.ready
 TARGETS := $(basename $(notdir $(wildcard conf/published/*.yaml)))
 OPTIONS = budget=$(BUDGET) $(if $(LAUNCHER),hydra/launcher=$(LAUNCHER)) $(ARGS)
 
-.PHONY: help install run test check bench report all $(TARGETS)
+.PHONY: help install run test check bench compare-sdrl compare-sampler report all $(TARGETS)
 
 help:
 	@echo "make run       train the RGM sampler on MNIST"
 	@echo "make test      run the tests (ARGS=--device=cuda runs them on a GPU)"
 	@echo "make check     ruff, mypy and import-linter"
 	@echo "make bench     time the package beside its peers"
+	@echo "make compare-sdrl, compare-sampler   our defaults beside baselines, on real tables"
 	@echo "make install   set up .venv, as every other target does when needed"
 	@echo "make report    write outputs/report.html"
 	@echo "make all       every target below, then the report"
@@ -40,6 +41,13 @@ check: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m scripts.bench $(ARGS)
+
+.venv/.peers: $(READY)
+	$(BIN)/python -m pip install --quiet --editable '.[peers]'
+	touch $@
+
+compare-sdrl compare-sampler: compare-%: .venv/.peers
+	$(BIN)/python -m scripts.compare.$* $(ARGS)
 
 report: $(READY)
 	$(BIN)/python run.py report $(ARGS)

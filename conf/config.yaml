@@ -12,7 +12,7 @@ defaults:
 seed: 0
 budget: quick           # smoke, quick or paper
 recipe: direct          # SDRL's: printed, stable, authors or direct
-compare: false          # also score PCA and SIR on the same rows
+compare: false          # also score simple baselines on the same rows
 force: false            # move a finished run aside, and run it anew
 output_root: outputs
 checkpoint_seconds: 60

@@ -13,6 +13,7 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.config import options
 from rgm_sdrl.experiments.messages import EXPECTED, explain, speak_plainly
 from rgm_sdrl.experiments.store import Run
+from rgm_sdrl.files.options import ReadOptions
 
 HELP = """\
 rgm-sdrl: maps between point clouds (RGM), and Gaussian features (SDRL)
@@ -28,6 +29,7 @@ trainer.device, method.lam, method.n_components. rgm-sdrl explain shows all.
 
 Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz or mtx.
   rgm-sdrl transform RUN_DIR new.csv -o out.csv     (also: inverse-transform)
+  rgm-sdrl predict RUN_DIR new.csv -o out.csv
   rgm-sdrl sample RUN_DIR -n 1000 -o out.csv
 
 Report.
@@ -62,10 +64,11 @@ def _train(arguments: list[str]) -> int:
     return int(bool(unfinished))
 
 
-def _transform(arguments: list[str], inverse: bool = False) -> int:
-    parser = _Parser("inverse-transform" if inverse else "transform", "Apply a saved model to a file's rows.")
+def _applying(parser: _Parser, arguments: list[str], *inputs: str) -> tuple[list[Path], ReadOptions]:
+    """The run, its input files and the output, and how to read."""
     parser.add_argument("run", type=Path, help="a run's folder, or a saved model")
-    parser.add_argument("input", type=Path)
+    for name in inputs:
+        parser.add_argument(name, type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--separator", help="a character, tab or space")
     parser.add_argument("--decimal", choices=("point", "comma"))
@@ -78,12 +81,25 @@ def _transform(arguments: list[str], inverse: bool = False) -> int:
     parser.add_argument("--sheet")
     parser.add_argument("--drop-invalid", action="store_true", help="drop rows with an empty or stray cell")
     given = vars(parser.parse_args(arguments))
-    from rgm_sdrl.experiments.applying import transform_file
-    from rgm_sdrl.files.options import ReadOptions
-
-    run, source, output = (given.pop(name) for name in ("run", "input", "output"))
+    paths = [given.pop(name) for name in ("run", *inputs, "output")]
     given |= {name: given[name] and given[name] == "true" for name in ("header", "day_first")}
-    print(f"wrote {transform_file(run, source, output, inverse, ReadOptions(flags=True, **given))} rows to {output}")
+    return paths, ReadOptions(flags=True, **given)
+
+
+def _transform(arguments: list[str], inverse: bool = False) -> int:
+    parser = _Parser("inverse-transform" if inverse else "transform", "Apply a saved model to a file's rows.")
+    (run, source, output), reading = _applying(parser, arguments, "input")
+    from rgm_sdrl.experiments.applying import transform_file
+
+    print(f"wrote {transform_file(run, source, output, inverse, reading)} rows to {output}")
+    return 0
+
+
+def _predict(arguments: list[str]) -> int:
+    (run, source, output), reading = _applying(_Parser("predict", "Predict y with SDRL."), arguments, "input")
+    from rgm_sdrl.experiments.applying import predict_file
+
+    print(f"wrote {predict_file(run, source, output, reading)} rows to {output}")
     return 0
 
 
@@ -185,6 +201,7 @@ def _explain(arguments: list[str]) -> int:
 _COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "transform": _transform,
     "inverse-transform": lambda arguments: _transform(arguments, inverse=True),
+    "predict": _predict,
     "sample": _sample,
     "reproduce": _reproduce,
     "report": _report,

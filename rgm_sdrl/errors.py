@@ -35,6 +35,10 @@ class AmbiguousAlignmentWarning(UserWarning):
     """A clearly different alignment scores nearly as well as the one that was kept."""
 
 
+class LinearFeaturesWarning(UserWarning):
+    """On held-out rows the network did no better than a linear map, which was kept instead."""
+
+
 class UnusedOptionWarning(UserWarning):
     """An option is set, but the other settings leave it without effect."""
 

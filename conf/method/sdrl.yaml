@@ -18,6 +18,7 @@ critic: ${critic}
 optimizer: ${optimizer}
 critic_optimizer: ${critic_optimizer}
 response: null         # classes, numbers or auto
+class_weight: null     # balanced
 standardize: null
 augment: null
 validation_fraction: null

@@ -2,6 +2,7 @@ title: "SDRL, Table 3: image classification"
 sweeps:
   - {experiment: sdrl_mnist}
   - {experiment: sdrl_densenet100}
+  - {experiment: sdrl_images_ours}
 tables:
   - caption: "MNIST: 5-NN accuracy in percent"
     where: {dataset: mnist}
@@ -14,8 +15,10 @@ tables:
       - {label: d = 64, where: {method.n_components: 64}}
     rows:
       - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["99.41", "99.61", "99.56"]}
-      - {label: dCorAE, where: {method: dcorae}, published: ["99.58", "99.54", "99.53"]}
-      - {label: CN, where: {method: cn}, published: ["99.39", "99.45", "99.49"]}
+      - {label: dCorAE, where: {method: dcorae, recipe: authors}, published: ["99.58", "99.54", "99.53"]}
+      - {label: CN, where: {method: cn, recipe: authors}, published: ["99.39", "99.45", "99.49"]}
+      - {label: "SDRL (direct, our set-up)", where: {method: sdrl, recipe: direct}, gaussian_ks: true}
+      - {label: CN (our set-up), where: {method: cn, recipe: direct}, gaussian_ks: true}
   - caption: "Fashion-MNIST: 5-NN accuracy in percent"
     where: {dataset: fashion_mnist}
     metric: knn_accuracy
@@ -27,8 +30,10 @@ tables:
       - {label: d = 64, where: {method.n_components: 64}}
     rows:
       - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["94.44", "94.18", "94.13"]}
-      - {label: dCorAE, where: {method: dcorae}, published: ["94.18", "93.89", "94.24"]}
-      - {label: CN, where: {method: cn}, published: ["94.21", "94.41", "94.38"]}
+      - {label: dCorAE, where: {method: dcorae, recipe: authors}, published: ["94.18", "93.89", "94.24"]}
+      - {label: CN, where: {method: cn, recipe: authors}, published: ["94.21", "94.41", "94.38"]}
+      - {label: "SDRL (direct, our set-up)", where: {method: sdrl, recipe: direct}, gaussian_ks: true}
+      - {label: CN (our set-up), where: {method: cn, recipe: direct}, gaussian_ks: true}
   - caption: "CIFAR-10: 5-NN accuracy in percent"
     where: {dataset: cifar10}
     metric: knn_accuracy
@@ -40,5 +45,7 @@ tables:
       - {label: d = 64, where: {method.n_components: 64}}
     rows:
       - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["94.29", "94.58", "94.46"]}
-      - {label: dCorAE, where: {method: dcorae}, published: ["94.15", "94.18", "94.66"]}
-      - {label: CN, where: {method: cn}, published: ["94.21", "94.92", "95.09"]}
+      - {label: dCorAE, where: {method: dcorae, recipe: authors}, published: ["94.15", "94.18", "94.66"]}
+      - {label: CN, where: {method: cn, recipe: authors}, published: ["94.21", "94.92", "95.09"]}
+      - {label: "SDRL (direct, our set-up)", where: {method: sdrl, recipe: direct}, gaussian_ks: true}
+      - {label: CN (our set-up), where: {method: cn, recipe: direct}, gaussian_ks: true}

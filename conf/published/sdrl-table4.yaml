@@ -14,5 +14,8 @@ tables:
       - {label: d = 64, where: {method.n_components: 64}}
     rows:
       - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["97.52", "97.33", "97.49"]}
-      - {label: CN, where: {method: cn}, published: ["97.44", "97.79", "97.90"]}
+      - {label: CN, where: {method: cn, recipe: authors}, published: ["97.44", "97.79", "97.90"]}
       - {label: SDRL+CN (authors), where: {method: sdrl_cn, recipe: authors}, gaussian_ks: true, published: ["97.68", "97.96", "97.91"]}
+      - {label: "SDRL (direct, our set-up)", where: {method: sdrl, recipe: direct}, gaussian_ks: true}
+      - {label: CN (our set-up), where: {method: cn, recipe: direct}, gaussian_ks: true}
+      - {label: "SDRL+CN (direct, our set-up)", where: {method: sdrl_cn, recipe: direct}, gaussian_ks: true}

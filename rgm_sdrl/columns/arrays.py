@@ -86,5 +86,5 @@ def normalized_weights(weights: Any, rows: int, name: str) -> np.ndarray | None:
         return None
     array = np.asarray(to_host(weights), dtype=float)
     if array.shape != (rows,) or not np.isfinite(array).all() or array.min() < 0 or np.count_nonzero(array) < 2:
-        raise InputError(f"{name} must be {rows} finite numbers of at least 0, one a row, two or more above 0")
+        raise InputError(f"{name} must be {rows} finite numbers of at least 0, one a row, two or more not zero")
     return array / array.sum()

@@ -11,11 +11,13 @@ import pandas as pd
 from rgm_sdrl.columns import statistics
 from rgm_sdrl.columns.arrays import Data, Matrix, dense
 from rgm_sdrl.columns.codecs import Number, Text
+from rgm_sdrl.columns.ramps import Ramps
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.rows import MAX_DENSE_VALUES, Inputs, LazyRows
 
-#: "cloud" gives all columns one scale, and is the aligner's. "tempered" spares columns that rarely vary.
+#: "cloud" gives all columns one scale, and is the aligner's. "tempered" spares columns that rarely vary,
+#: and adds ramps.
 Scaling = Literal["none", "cloud", "columns", "tempered", "range"]
 
 
@@ -32,6 +34,8 @@ class Encoding:
     gaps: np.ndarray | None = None
     #: `[2, columns]`, if any column had a stray value.
     bounds: np.ndarray | None = None
+    #: The last inputs, if there are any.
+    ramps: Ramps | None = None
     #: Set for a cloud, which has neither text nor gaps.
     complete: bool = field(default=False, kw_only=True)
 
@@ -82,6 +86,10 @@ class Encoding:
             encoding._fit_scale(matrix, low, high, scaling, weights)
         if matrix.ndim == 2 and (indicators := ~np.isnan(encoding.layout[1])).any() and scaling == "range":
             encoding.centre, encoding.scale = (np.where(indicators, 0.5, v) for v in (encoding.centre, encoding.scale))
+        if matrix.ndim == 2 and scaling == "tempered":
+            columns, levels = encoding.layout
+            encoding.ramps = Ramps.fit(matrix, columns[np.isnan(levels) & (encoding.scale > 0)])
+            encoding.shape = (len(columns) + (len(encoding.ramps.columns) if encoding.ramps else 0),)
         return encoding
 
     @classmethod
@@ -111,6 +119,11 @@ class Encoding:
             inputs += [(column, level) for level in levels]
         inputs += [(int(column), np.inf) for column in np.flatnonzero(0 if self.gaps is None else self.gaps)]
         return np.array([column for column, _ in inputs], int), np.array([level for _, level in inputs], float)
+
+    @property
+    def plain_inputs(self) -> int:
+        """How many come before the ramps."""
+        return len(self.layout[0])
 
     def _check_gaps(self, matrix: Matrix, name: str) -> None:
         for rows, block in statistics.row_blocks(matrix) if self.complete or matrix.ndim > 2 else ():
@@ -169,7 +182,7 @@ class Encoding:
         for rows, block in statistics.row_blocks(matrix, self.shape[0]):
             values = (self._expanded(block) - self.centre) * factor
             values[np.isnan(values)] = 0
-            encoded[rows] = values
+            encoded[rows] = np.hstack([values, self.ramps(block)]) if self.ramps else values
         return encoded
 
     def numbers(self, data: Data, name: str = "X", owner: str = "the model") -> Matrix:
@@ -197,7 +210,7 @@ class Encoding:
 
     def decode(self, encoded: np.ndarray, like: Data = None) -> Data:
         """Rows in the user's units. Unless they are a cloud, whose coordinates are free, also in the user's dtypes."""
-        values, (columns, levels) = encoded * self.scale + self.centre, self.layout
+        values, (columns, levels) = encoded[:, : self.plain_inputs] * self.scale + self.centre, self.layout
         matrix = np.full((len(values), self.width), np.nan)
         matrix[:, columns[np.isnan(levels)]] = values[:, np.isnan(levels)]
         for column in np.unique(columns[np.isfinite(levels)]):

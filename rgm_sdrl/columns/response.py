@@ -1,7 +1,7 @@
 """The response y: classes, one number or several."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ def labelled_rows(y: Data, rows: int) -> np.ndarray | None:
     return np.flatnonzero(~missing) if missing.any() else None
 
 
-def _filled(y: Data) -> np.ndarray:
+def filled(y: Data) -> np.ndarray:
     values = _values(y)
     values = values[~pd.isna(values).reshape(len(values), -1).any(1)]
     if values.dtype.kind == "O":
@@ -77,7 +77,7 @@ def holds_classes(y: Data, kind: str = "auto") -> bool:
     column = _as_column(y)
     if isinstance(column, np.ndarray) or column.dtype.kind in "mM" or column.dtype == "category":
         return column.dtype == "category"
-    values = _filled(column)
+    values = filled(column)
     distinct = np.unique(values)
     if values.dtype.kind == "U":
         with warnings.catch_warnings(action="ignore"):
@@ -89,7 +89,7 @@ def holds_classes(y: Data, kind: str = "auto") -> bool:
 
 def response_numbers(y: Data) -> np.ndarray:
     """`[n, q]`, in y's own units, for the rows that have a response."""
-    values = _filled(y)
+    values = filled(y)
     if values.dtype.kind == "U":
         if isinstance(codec := codec_for(column := pd.Series(values, name="y")), Text):
             raise InputError(f"y holds text such as {str(values[0])!r}, not numbers; set response='classes'")
@@ -106,19 +106,22 @@ class Response:
     scale: np.ndarray
     #: Where stray values are capped.
     bounds: np.ndarray | None = None
+    dates: bool = False
 
     @classmethod
     def fit(cls, y: Data, kind: str = "auto", standardize: bool = True) -> "Response":
         if not holds_classes(y, kind):
-            return cls._of_numbers(response_numbers(y), standardize)
-        if (labels := _filled(y)).ndim == 2:
+            column = _as_column(y)
+            dates = column.ndim == 1 and column.dtype.kind != "m" and parse(column).kind == "date"
+            return replace(cls._of_numbers(response_numbers(y), standardize), dates=dates)
+        if (labels := filled(y)).ndim == 2:
             raise InputError("classes must be a single column of y")
         classes = np.unique(labels)
         if len(classes) == 1:
             raise InputError("y is constant, with one class, so there is nothing to learn; check the target column")
         if len(classes) > MAX_CLASSES or len(classes) == len(labels):
             raise InputError(
-                f"y has {len(classes)} classes in {len(labels)} rows; they must repeat, and number at most {MAX_CLASSES}"
+                f"y has {len(classes)} classes in {len(labels)} rows; they must repeat, and be {MAX_CLASSES} at most"
             )
         return cls(classes, np.zeros(()), np.ones(()))
 
@@ -136,10 +139,25 @@ class Response:
         centre, spread = statistics.moments(parts, low, np.where(constant, 1, high - low))
         return cls(None, centre, np.where(constant, 1.0, spread), bounds)
 
+    def decode(self, encoded: np.ndarray) -> np.ndarray:
+        """The likeliest classes, or numbers or dates in y's own units."""
+        if self.classes is not None:
+            return self.classes[encoded.argmax(1)]
+        values = (
+            (encoded * self.scale + self.centre).squeeze(1)
+            if encoded.shape[1] == 1
+            else encoded * self.scale + self.centre
+        )
+        return values.round().astype("M8[s]") if self.dates else values
+
     def codes(self, y: Data) -> np.ndarray:
         """The number of each row's class, or -1 for one that training did not see."""
         assert self.classes is not None
-        return pd.Index(self.classes).get_indexer(_filled(y))
+        return pd.Index(self.classes).get_indexer(filled(y))
+
+    def targets(self, y: Data) -> np.ndarray:
+        """What `prediction_scores` takes: the classes' numbers, or standardized values, uncapped."""
+        return (response_numbers(y) - self.centre) / self.scale if self.classes is None else self.codes(y)
 
     def encode(self, y: Data, dtype: Any = float) -> Inputs:
         """`[n, q]`."""

@@ -63,6 +63,11 @@ class Schema:
                 warnings.warn(message, stacklevel=2)
         return schema, matrix
 
+    @property
+    def text(self) -> np.ndarray:
+        """Which columns are text."""
+        return np.array([codec.kind == "text" for codec in self.codecs or [Number()] * self.width])
+
     def label(self, index: int) -> Any:
         return self.names[index] if self.names else int(index)
 

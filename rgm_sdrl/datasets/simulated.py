@@ -63,3 +63,16 @@ def classes(shape: str, n: int = 5000, seed: int = 0) -> Labelled:
     lift = rng.random((raw.shape[1], 400))
     x, x_test = ((points @ lift).astype(np.float32).reshape(-1, 1, 20, 20) for points in (raw, raw_test))
     return Labelled(x=x, y=y, x_test=x_test, y_test=y_test, raw=np.vstack([raw, raw_test]), source="simulated")
+
+
+def years(n: int | None = None, folds: int = 5, seed: int = 0) -> Labelled:
+    """Ours: a table of YearPredictionMSD's size, with correlated columns and a nonlinear response."""
+    rng, rows = np.random.default_rng(seed), 515_345 if n is None else check_count("dataset.n", n)
+    causes = rng.standard_normal((rows, 90), dtype=np.float32)
+    mixing = np.linalg.qr(rng.standard_normal((90, 90)))[0] * rng.uniform(0.5, 3, (90, 1))
+    a, b, c, d = causes[:, :4].T
+    y = 1998 + 4 * a + 5 * np.abs(b) + 4 * np.tanh(c * d) + 4 * rng.standard_normal(rows, dtype=np.float32)
+    caveats = ["simulated data of YearPredictionMSD's shape"]
+    return Labelled(
+        x=causes @ mixing.astype(np.float32), y=y, folds=folds, seed=seed, source="simulated", caveats=caveats
+    )

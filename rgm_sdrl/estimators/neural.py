@@ -45,9 +45,11 @@ def feature_network(network: NetworkLike, images: bool) -> NetworkSpec:
 class Stack:
     """Folds that train side by side."""
 
-    def __init__(self, folds: Sequence[Fold], trainer: Trainer | None, seeds: Seeds, variants: int = 1) -> None:
+    def __init__(
+        self, folds: Sequence[Fold], trainer: Trainer | None, seeds: Seeds, variants: int = 1, steps: int = 2500
+    ) -> None:
         self.folds, self.seeds, self.replicas = folds, seeds, len(folds) * variants
-        self.plan = as_trainer(trainer).planned(max(len(fold.x) for fold in folds), steps=2500, batch_size=128)
+        self.plan = as_trainer(trainer).planned(max(len(fold.x) for fold in folds), steps, batch_size=128)
         if self.plan.batch_size < MIN_ROWS:
             raise InputError(f"trainer.batch_size must be at least {MIN_ROWS}, for the distance covariance")
         self.device = self.plan.trainer.torch_device()
@@ -63,12 +65,17 @@ class Stack:
     def noise(self, name: str, sampler: Sampler, width: int) -> Noise:
         return Noise(name, sampler, (len(self.folds), self.batch_size, width), self.seeds[name], self.device)
 
+    def _weights(self) -> list[np.ndarray] | None:
+        if all(fold.weights is None for fold in self.folds):
+            return None
+        return [np.full(len(f.x), 1 / len(f.x)) if f.weights is None else f.weights for f in self.folds]
+
     def batches(self, augment: bool) -> Source:
         """The source of `x` and `y`."""
         check_flag("augment", augment)
         parts = {"x": [fold.x for fold in self.folds], "y": [fold.y for fold in self.folds]}
         tables = {key: as_table(np.concatenate(p) if len(p) > 1 else p[0], self.device) for key, p in parts.items()}  # type: ignore[arg-type]
-        rows = Rows(tables, [len(fold.x) for fold in self.folds], self.batch_size, self.seeds["rows"])
+        rows = Rows(tables, [len(fold.x) for fold in self.folds], self.batch_size, self.seeds["rows"], self._weights())
         if not augment:
             return rows
         if self.folds[0].x.ndim != 4:

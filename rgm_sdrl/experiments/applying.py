@@ -13,6 +13,7 @@ import pandas as pd
 
 from rgm_sdrl.columns.codecs import Number
 from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.estimators.persistence import load
 from rgm_sdrl.experiments.store import Run
@@ -83,13 +84,15 @@ def read_rows(
     path: Path, encoding: Encoding, run: Path, side: int, options: ReadOptions
 ) -> tuple[Any, pd.DataFrame | None]:
     """A file's rows as the model takes them, and their ids. The run's own way of reading settles any doubt."""
+    path = existing_file(path, "the input's name")
     if len(encoding.shape) > 1:
         arrays = load_arrays(path) if path.suffix.lower() in (".npy", ".npz") else {}
         if "x" not in arrays and len(arrays) != 1:
             raise InputError("this model takes images; give an npy file, or an npz file with the array x")
         return arrays.get("x", next(iter(arrays.values()))), None
     facts: dict[str, Any] = Run(run).result["data"] if (run / "result.json").exists() else {}
-    remembered, ids = (facts.get("reading", []) + [{}, {}])[side], facts.get("id_columns", [])
+    remembered: dict[str, Any] = dict(enumerate(facts.get("reading", []))).get(side, {})
+    ids = facts.get("id_columns", [])
     if (matrix := read_sparse(path, options.transpose)) is not None:
         turned = remembered.get("transpose") and not options.transpose and matrix.shape[0] == encoding.width
         return matrix.T if turned else matrix, None
@@ -115,12 +118,30 @@ def _column_names(count: int) -> list[str]:
     return [f"column{number}" for number in range(1, count + 1)]
 
 
+def _check_files(destination: Path, *sources: Path) -> None:
+    check_destination(destination)
+    for source in sources:
+        if destination.exists() and destination.samefile(existing_file(source, "the input's name")):
+            raise InputError(f"{destination} is the input; choose another name for the output")
+
+
+def predict_file(folder: Path, source: Path, destination: Path, options: ReadOptions) -> int:
+    _check_files(destination, source)
+    model = _open(folder, "predict")
+    rows, ids = read_rows(source, model.encoding_, folder, 0, options)
+    values = model.predict(rows)
+    frame = pd.DataFrame(values).rename(columns=lambda n: f"prediction{n + 1}" if values.ndim > 1 else "prediction")
+    if hasattr(model, "classes_"):
+        labels = as_labels(list(model.classes_))
+        frame = frame.join(pd.DataFrame(model.predict_proba(rows), columns="probability_" + labels))
+        frame["prediction"] = as_labels(list(values)) if values.dtype.kind == "f" else values
+    write_table(frame, destination, ids)
+    return len(frame)
+
+
 def transform_file(folder: Path, source: Path, destination: Path, inverse: bool, options: ReadOptions) -> int:
     """Returns the number of rows written."""
-    check_destination(destination)
-    source = existing_file(source, "the input's name")
-    if destination.exists() and destination.samefile(source):
-        raise InputError(f"{destination} is the input; choose another name for the output")
+    _check_files(destination, source)
     action = "inverse_transform" if inverse else "transform"
     model = _open(folder, action)
     rows, ids = read_rows(source, _input_encoding(model, inverse), folder, int(inverse), options)

@@ -27,6 +27,17 @@ def _network(config: Config) -> list[str]:
     return [f"substitute network: {kind}({sizes})"]
 
 
+def known_failure(config: Config) -> str | None:
+    """A warning for a long run of a published set-up that is known to do badly."""
+    flow = select(config, "method.recipe") in ("printed", "authors") and not select(config, "method.max_move")
+    if config["budget"] == "paper" and flow and select(config, "network") == "densenet_by_budget":
+        return (
+            "In shortened runs this published set-up falls far behind cross-entropy, since its pull swamps the "
+            "dependence, and this run is long; recipe=direct does not. See docs/results.md."
+        )
+    return None
+
+
 def set_up_caveats(config: Config, steps: int, training_rows: int) -> list[str]:
     caveats = _length(config, steps, training_rows) + _network(config) if steps else []
     paper, rows = config["budgets"]["paper"], select(config, "dataset.n")

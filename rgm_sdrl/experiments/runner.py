@@ -22,7 +22,7 @@ from rgm_sdrl.datasets.records import Clouds, Labelled
 from rgm_sdrl.errors import DamagedFileError, InputError
 from rgm_sdrl.estimators.persistence import can_save
 from rgm_sdrl.experiments.building import build_estimator, load_data
-from rgm_sdrl.experiments.caveats import set_up_caveats
+from rgm_sdrl.experiments.caveats import known_failure, set_up_caveats
 from rgm_sdrl.experiments.config import Config, method_version, run_name
 from rgm_sdrl.experiments.figures.of_run import draw_run
 from rgm_sdrl.experiments.messages import explain
@@ -158,6 +158,8 @@ def run_job(job: Job, sweep: str | None) -> Run:
         if earlier and earlier.status == "finished":
             log.info("This run has already finished; force=true runs it anew.")
             return earlier
+        if warning := known_failure(config):
+            log.warning(warning)
         result = _unfinished_result(job, data, checksum, estimator, sweep)
         storage.write_json(folder / "result.json", result)
         storage.write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))

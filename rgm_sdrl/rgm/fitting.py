@@ -78,7 +78,10 @@ def fit_maps(problem: Problem, objective: Objective, design: Design, plan: Plan,
     design.start.propose(learner, problem, plan, seeds["start"])
 
     x, y = (Cloud(cloud.points.to(device), cloud.weights) for cloud in (problem.x, problem.y))
-    sources = [Rows({n: c.points}, [len(c)], plan.batch_size, seeds[n], c.weights) for n, c in (("x", x), ("y", y))]
+    sources = [
+        Rows({name: c.points}, [len(c)], plan.batch_size, seeds[name], None if c.weights is None else [c.weights])
+        for name, c in (("x", x), ("y", y))
+    ]
     paired, diverged = {}, 0
     if pairs is not None:
         paired = {"paired_x": x.points[pairs[:, 0]], "paired_y": y.points[pairs[:, 1]]}

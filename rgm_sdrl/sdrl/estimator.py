@@ -1,28 +1,38 @@
 """A few Gaussian features of x that keep what x says about y."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from rgm_sdrl.columns.arrays import Data, holds_images
 from rgm_sdrl.columns.encoding import Scaling
-from rgm_sdrl.columns.response import holds_classes
+from rgm_sdrl.columns.kinds import as_labels
+from rgm_sdrl.columns.response import filled, holds_classes, labelled_rows, response_numbers
+from rgm_sdrl.errors import InputError, LinearFeaturesWarning, check_choice, check_number
 from rgm_sdrl.estimators.neural import NeuralReducer, alike
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.names import DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
-from rgm_sdrl.rows import Inputs, subsample, take
+from rgm_sdrl.rows import Inputs
 from rgm_sdrl.sdrl.fitting import seeds_for, train_features
 from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
+from rgm_sdrl.sdrl.importances import importances
 from rgm_sdrl.sdrl.linear_fallback import linear_network
+from rgm_sdrl.sdrl.ordering import is_a_score
+from rgm_sdrl.sdrl.predictor import Predictor
 from rgm_sdrl.sdrl.selection import Choice, judged, smallest_sufficient
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.sdrl.validation import hold_out
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(repr=False, eq=False)
@@ -64,16 +74,28 @@ class SDRL(NeuralReducer):
     trainer: Trainer | None = None
     random_state: RandomState = None
     gaussianize: bool | None = None
+    class_weight: str | dict[Any, float] | None = None
+
+    def _response_kind(self, X: Data, y: Data) -> str:
+        if not holds_classes(y, self.response):
+            return "numbers"
+        free = self.response == "auto" and self.recipe == "direct" and not (self.classifier_weight or self.class_weight)
+        return "numbers" if free and not holds_images(X) and is_a_score(X, y) else "classes"
 
     def settings_for(self, X: Data, y: Data) -> Settings:
         """The options, checked and with the recipe's choices for such data filled in."""
-        return Settings.of(self, holds_images(X), y is not None and holds_classes(y, self.response))
+        return Settings.of(self, holds_images(X), self._response_kind(X, y) == "classes")
 
-    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """X holds rows, which may have text, dates and gaps or be sparse, or images; y holds classes or numbers."""
+        self._fit_each([self], [(X, y)], sample_weight)
+        return self
+
+    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]], weights: Data = None) -> None:
         settings = self.settings_for(*data[0])
-        recipe = settings.recipe
+        recipe, kind = settings.recipe, "classes" if settings.classes else "numbers"
         scaling: Scaling = "none" if not recipe.standardize else "tempered" if recipe.regularize else "columns"
-        folds = [Fold.of(X, y, self.response, scaling) for X, y in data]
+        folds = [self._class_weighted(Fold.of(X, y, kind, scaling, weights=weights)) for X, y in data]
         if self.n_components == "auto":
             seed = Seeds(self.random_state, "auto")["auto"]  # one seed, so one split
             for model, fold in zip(models, folds):
@@ -104,10 +126,67 @@ class SDRL(NeuralReducer):
         self._adopt_network(fold, trained)
         if choice.linear:
             self.network_, self.linear_ = linear_network(fold, self.n_components_), True
+            message = "on held-out rows the network did no better than a linear map, so the features come from that"
+            warnings.warn(message, LinearFeaturesWarning, stacklevel=4)
+        images = fold.x.ndim > 2
+        sample = fold.unweighted(10_000 if images else 20_000)
+        features = self._features(sample.x)
         if settings.recipe.gaussianize:
-            features = self._features(take(fold.x, subsample(len(fold.x), 10_000)))
-            self.gaussianizer_ = Gaussianizer.fit(features, close_enough=0.06 if fold.x.ndim > 2 else 0.03)
+            self.gaussianizer_ = Gaussianizer.fit(features, close_enough=0.06 if images else 0.03)
+            features = self.gaussianizer_(features)
+        self.predictor_ = Predictor.fit(features, sample.y[:], settings.classes)
+        if not images:
+            self.feature_importances_ = importances(fold, self.network_, lambda x: self.predictor_(self._features(x)))
+
+    def _class_weighted(self, fold: Fold) -> Fold:
+        if self.class_weight is None:
+            return fold
+        if (classes := fold.response.classes) is None:
+            raise InputError("class_weight needs classes, but y holds numbers; set response='classes'")
+        codes, weights = fold.codes(), np.ones(len(fold.x)) if fold.weights is None else fold.weights
+        if isinstance(self.class_weight, dict):
+            given = dict(zip(as_labels(list(self.class_weight)), self.class_weight.values()))
+            if unknown := given.keys() - set(labels := as_labels(list(classes))):
+                raise InputError(f"class_weight names {min(unknown)!r}, which is no class of y")
+            factors = np.array([check_number("a class_weight", given.get(label, 1), positive=True) for label in labels])
+        else:
+            check_choice("class_weight, unless a dict,", self.class_weight, ["balanced"])
+            factors = 1 / np.bincount(codes, weights)
+        return replace(fold, weights=weights * factors[codes] / (weights @ factors[codes]))
 
     def _features(self, x: Inputs) -> np.ndarray:
         features = super()._features(x)
         return features if self.gaussianizer_ is None else self.gaussianizer_(features)
+
+    def _expected(self, X: Data) -> np.ndarray:
+        features = np.asarray(self.transform(X))
+        if not hasattr(self, "predictor_"):
+            raise InputError("this model was saved before SDRL could predict; fit it again")
+        return self.predictor_(features)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        if self.response_.classes is None:
+            raise AttributeError("y holds numbers, so there are no classes; set response='classes' if they are labels")
+        return self.response_.classes
+
+    def predict(self, X: Data) -> np.ndarray:
+        """The likeliest class or the expected y, from the features alone."""
+        expected = self._expected(X)
+        return self.response_.decode(expected)
+
+    @available_if(lambda self: hasattr(self, "classes_") if hasattr(self, "response_") else self.response != "numbers")
+    def predict_proba(self, X: Data) -> np.ndarray:
+        """A column for each of `classes_`."""
+        return self._expected(X)
+
+    def plot(self, X: Data, y: Data = None) -> "Figure":
+        """The features of these rows, coloured by y, and their quantiles against the Gaussian's."""
+        from rgm_sdrl.drawing.views import features_figure
+
+        features = np.asarray(self.transform(X))
+        if y is None:
+            return features_figure(features)
+        rows = labelled_rows(y, len(features))
+        colours = response_numbers(y)[:, 0] if self.response_.classes is None else filled(y).astype(str)
+        return features_figure(features if rows is None else features[rows], colours)

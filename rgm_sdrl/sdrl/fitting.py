@@ -9,7 +9,7 @@ import torch
 from rgm_sdrl.estimators.neural import Stack, Trained, require_classes
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.networks import MLP
-from rgm_sdrl.sdrl.objective import REGULARIZERS, SDRLLearner
+from rgm_sdrl.sdrl.objective import Regularizer, SDRLLearner
 from rgm_sdrl.sdrl.pulls import REFERENCES, DirectPull, ParticleFlow, Pull
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.sdrl.validation import HeldOutLoss
@@ -34,6 +34,26 @@ def _pull(settings: Settings, stack: Stack, code: tuple[int]) -> Pull:
     return ParticleFlow(settings.recipe.pull, critic, settings.critic_optimizer, *moves, settings.max_move)
 
 
+def _effort(fold: Fold) -> tuple[list[Regularizer], int]:
+    """The variants that train side by side, and for how many steps. More rows need less care, and more time."""
+    rows = len(fold.x)
+    steps = int(np.clip(rows, 300, 2000 if rows < 100_000 else 6000))
+    if rows >= 4000:
+        return [(0.0, 0.001)], steps
+    return [(0.4, 0.0), (0.2, 0.003), (0.0, 0.01)], steps
+
+
+def _tilted(fold: Fold) -> Fold:
+    """Draws classes in proportion to the root of their size, where a rare one would be absent from many batches."""
+    if fold.response.classes is None:
+        return fold
+    codes, weights = fold.codes(), np.ones(len(fold.x)) if fold.weights is None else fold.weights
+    shares = np.bincount(codes, weights)[codes]
+    if shares.max() < 5 * shares.min():
+        return fold
+    return replace(fold, weights=weights / shares**0.5 / np.sum(weights / shares**0.5))
+
+
 def train_features(
     folds: Sequence[Fold],
     held_out: Sequence[Fold],
@@ -44,23 +64,24 @@ def train_features(
 ) -> list[Trained]:
     """A network for each fold: the best step of its best variant, if there are rows to judge by."""
     recipe, code, first = settings.recipe, (components,), folds[0]
-    variants = len(REGULARIZERS) if recipe.regularize else 1
-    stack, classifier = Stack(folds, trainer, seeds, variants), None
+    regularizers, steps = _effort(first) if recipe.regularize else ([(0.0, 0.0)], 2500)
+    folds, variants = [_tilted(fold) if recipe.regularize else fold for fold in folds], len(regularizers)
+    stack, classifier = Stack(folds, trainer, seeds, variants, steps), None
     features = stack.build("features", settings.network, first.x.shape[1:], code)
     if settings.classifier_weight:
         require_classes(folds)
         classifier = settings.classifier_weight, stack.build("classifier", MLP(hidden=()), code, first.y.shape[1:])
-    learner = SDRLLearner(features, _pull(settings, stack, code), recipe, settings.optimizer, classifier)
+    learner = SDRLLearner(features, _pull(settings, stack, code), recipe, settings.optimizer, classifier, regularizers)
     sources: list[Source] = [
         stack.batches(settings.augment),
         stack.noise("reference", REFERENCES[recipe.reference], components),
     ]
-    if recipe.regularize:
-        sources.append(stack.noise("noise", REFERENCES["gaussian"], first.x.shape[1]))
+    if any(noise for noise, _ in regularizers):
+        sources.append(stack.noise("noise", REFERENCES["gaussian"], first.widest))
     plan, stopping = replace(stack.plan, stage=f"features{components}"), None
     if held_out:
         judge = HeldOutLoss(features, held_out, recipe, stack.device)
-        stopping = EarlyStopping(features, judge, patience=max(plan.steps // 2, 1))
+        stopping = EarlyStopping(features, judge, patience=max(plan.steps // 2, 1), every=plan.steps // 20)
     history = train(learner, combined(*sources), plan, seeds["training"], stopping)
     if stopping is None:
         return [Trained(learner, history, i, features.replica(i), history.step) for i in range(len(folds))]

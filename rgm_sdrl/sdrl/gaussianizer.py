@@ -12,7 +12,7 @@ from scipy import stats
 from rgm_sdrl.metrics.scores import gaussian_ks
 
 # Each layer and knot fits the Gaussian better, but pushes classes against each other.
-_MAX_LAYERS, _MAX_KNOTS = 8, 10
+_MAX_LAYERS, _MAX_KNOTS = 8, 40
 
 
 def _layer(features: np.ndarray, basis: np.ndarray, knots: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -39,17 +39,17 @@ class Gaussianizer:
         # A direction that holds only rounding is not blown up.
         whitening = axes / np.sqrt(variances.clip(1e-8 * variances[-1] or 1.0)) @ axes.T
         features, close_enough = (features - centre) @ whitening, max(close_enough, 1.2 / rows**0.5)
-        count = int(np.clip(rows // 30, 2, _MAX_KNOTS))
+        count = int(np.clip(rows // 100, 6, _MAX_KNOTS if width < 5 else 10))
         levels = (np.arange(count) + 0.5) / count
         bases = np.linalg.qr(np.random.default_rng(0).standard_normal((_MAX_LAYERS, width, width)))[0]
         knots, targets = [], stats.norm.ppf(levels)
         for basis in bases:
+            if gaussian_ks(features) <= close_enough:
+                break
             # The nudge keeps the knots of duplicate rows apart, and so the map continuous.
             knots.append(np.quantile(features @ basis, levels, axis=0) + 0.01 * targets[:, None])
             features = _layer(features, basis, knots[-1], targets)
-            if gaussian_ks(features) <= close_enough:
-                break
-        return cls(bases[: len(knots)], np.stack(knots), targets, centre, whitening)
+        return cls(bases[: len(knots)], np.reshape(knots, (-1, count, width)), targets, centre, whitening)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         if self.whitening is not None:

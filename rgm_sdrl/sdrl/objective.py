@@ -1,5 +1,7 @@
 """SDRL's loss, and the learner that minimizes it."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -13,8 +15,7 @@ from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec
 
 #: (input noise, group lasso on the inputs). Noise suits redundant columns, and the lasso irrelevant ones.
-#: With `regularize`, each trains as a replica of its own, and held-out rows choose among them.
-REGULARIZERS = ((0.4, 0.0), (0.2, 0.003), (0.0, 0.01))
+Regularizer = tuple[float, float]
 
 
 class SDRLLearner(Learner):
@@ -30,6 +31,7 @@ class SDRLLearner(Learner):
         recipe: Recipe,
         optimizer: OptimizerSpec,
         classifier: tuple[float, Network] | None = None,
+        regularizers: Sequence[Regularizer] = ((0.0, 0.0),),
     ) -> None:
         trained = {"features": features} | ({"classifier": classifier[1]} if classifier else {})
         super().__init__(
@@ -38,18 +40,21 @@ class SDRLLearner(Learner):
         self.features, self.pull, self.recipe, self.classifier = features, pull, recipe, classifier
         self.dependence = DEPENDENCES[recipe.dependence]
         self.static &= pull.static
-        if recipe.regularize:
-            strengths = torch.tensor(REGULARIZERS * (features.replicas // len(REGULARIZERS)), dtype=torch.float32)
-            self.noise, self.sparsity = strengths.to(next(features.parameters()).device).T
+        self.variants = len(regularizers)
+        strengths = torch.tensor([*regularizers] * (features.replicas // self.variants), dtype=torch.float32)
+        self.noise, self.sparsity = strengths.to(next(features.parameters()).device).T
+        self.sparse = any(lasso for _, lasso in regularizers)
 
     def set_progress(self, progress: float) -> None:
         super().set_progress(progress)
         self.pull.set_progress(progress)
 
     def step(self, batch: Batch) -> dict[str, Tensor]:
-        if self.recipe.regularize:
-            batch = {name: tensor.repeat_interleave(len(REGULARIZERS), 0) for name, tensor in batch.items()}
-            batch["x"] = torch.addcmul(batch["x"], self.noise[:, None, None], batch["noise"])
+        if self.variants > 1:
+            batch = {name: tensor.repeat_interleave(self.variants, 0) for name, tensor in batch.items()}
+        if "noise" in batch:  # ramps, which come last, get none
+            noise = torch.nn.functional.pad(batch["noise"], (0, batch["x"].shape[-1] - batch["noise"].shape[-1]))
+            batch = batch | {"x": torch.addcmul(batch["x"], self.noise[:, None, None], noise)}
         z = self.features(batch["x"])
         terms = {"dependence": self.dependence(z, batch["y"]), "pull": self.pull(z, batch["reference"])}
         loss = self.recipe.lam_for(z.shape[-1]) * terms["pull"] - terms["dependence"]
@@ -57,7 +62,7 @@ class SDRLLearner(Learner):
             weight, classifier = self.classifier
             terms["cross_entropy"] = cross_entropy(classifier(z), batch["y"])
             loss = loss + weight * terms["cross_entropy"]
-        if self.recipe.regularize and isinstance(self.features, StackedMLP):
+        if self.sparse and isinstance(self.features, StackedMLP):
             loss = loss + self.sparsity * self.features.input_norms().sum(-1)
         self.optimizers["features"].descend(loss)
         return {"loss": loss, **terms, "mean_square": z.detach().square().mean((1, 2))}

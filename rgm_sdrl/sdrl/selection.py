@@ -14,9 +14,8 @@ from rgm_sdrl.estimators.neural import Trained
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.metrics.scores import standardized
 from rgm_sdrl.networks.base import Network
-from rgm_sdrl.rows import dense_sample, subsample, take
+from rgm_sdrl.rows import dense_sample
 from rgm_sdrl.sdrl.linear_fallback import linear_network
-from rgm_sdrl.sdrl.validation import MAX_ROWS
 
 AUTO_COMPONENTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 
@@ -44,7 +43,7 @@ def smallest_sufficient(fit: Callable[[int], Choice], fold: Fold) -> Choice:
     best, failures = fit(1), 0
     if best.errors is None:
         raise InputError("n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0")
-    for choice in (fit(count) for count in AUTO_COMPONENTS[1:] if count <= math.prod(fold.x.shape[1:])):
+    for choice in (fit(count) for count in AUTO_COMPONENTS[1:] if count <= fold.widest):
         assert choice.errors is not None and best.errors is not None
         if clearly_better(choice.errors, best.errors, negligible_error(fold)):
             best, failures = choice, 0
@@ -55,11 +54,11 @@ def smallest_sufficient(fit: Callable[[int], Choice], fold: Fold) -> Choice:
 
 def prediction_errors(network: Network, training: Fold, held_out: Fold) -> np.ndarray:
     """Each held-out row's squared error from the features: `[2, rows]`, by neighbours and by a linear fit."""
-    rows = subsample(len(training.x), 10 * MAX_ROWS)
-    known, new = standardized(apply_network(network, take(training.x, rows)), apply_network(network, held_out.x))
-    judges = KNeighborsRegressor(math.ceil(len(known) ** (1 / 3))), LinearRegression()
-    errors = [np.sum((judge.fit(known, training.y[rows]).predict(new) - held_out.y[:]) ** 2, 1) for judge in judges]
-    return np.stack(errors)
+    training = training.unweighted(10_000)
+    known, new = standardized(apply_network(network, training.x), apply_network(network, held_out.x))
+    judges = KNeighborsRegressor(math.ceil(len(known) ** 0.4)), LinearRegression()
+    y = training.y[:]
+    return np.stack([np.sum((judge.fit(known, y).predict(new) - held_out.y[:]) ** 2, 1) for judge in judges])
 
 
 def best_judged(errors: np.ndarray) -> np.ndarray:
@@ -72,14 +71,14 @@ def negligible_error(fold: Fold) -> float:
 
 
 def beats_linear(errors: np.ndarray, linear: np.ndarray, negligible: float) -> bool:
-    """Whether a network's features clearly keep more of y, or keep as much and clearly straighten it."""
+    """Whether a network's features keep more of y, or keep as much and clearly straighten it."""
     keeps_as_much = best_judged(errors).mean() <= best_judged(linear).mean() + negligible
-    return clearly_better(best_judged(errors), best_judged(linear)) or (
+    return clearly_better(best_judged(errors), best_judged(linear), sureness=0.5) or (
         keeps_as_much and clearly_better(errors[1], linear[1])
     )
 
 
-def clearly_better(errors: np.ndarray, others: np.ndarray, margin: float = 0.0) -> bool:
-    """By `margin`, and by two standard errors of the paired difference: the same rows also chose when to stop."""
+def clearly_better(errors: np.ndarray, others: np.ndarray, margin: float = 0.0, sureness: float = 2.0) -> bool:
+    """By `margin`, and by `sureness` standard errors of the paired difference: the same rows also chose when to stop."""
     gains = others - errors
-    return bool(gains.mean() > max(margin, 2 * gains.std(ddof=1) / math.sqrt(len(gains))))
+    return bool(gains.mean() > max(margin, sureness * gains.std(ddof=1) / math.sqrt(len(gains))))

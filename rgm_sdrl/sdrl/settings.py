@@ -72,12 +72,20 @@ def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
     if images:
         return replace(direct, lam=0.3, lr=1e-2, schedule="one_cycle")
     # Distance correlation draws each class to a point, so classes need the stronger pull.
-    return replace(direct, lam=2.0 if classes else 1.0, lr=5e-3, validation_fraction=0.15, regularize=True)
+    return replace(
+        direct,
+        lam=1.0 if classes else 0.5,
+        lr=5e-3,
+        schedule="one_cycle",
+        validation_fraction=0.15,
+        regularize=True,
+    )
 
 
 @dataclass(frozen=True)
 class Settings:
     recipe: Recipe
+    classes: bool
     network: NetworkSpec
     optimizer: OptimizerSpec
     classifier_weight: float
@@ -112,6 +120,7 @@ class Settings:
             raise InputError(f"step_size must be one number, or {len(milestones) + 1} to go with step_milestones")
         settings = cls(
             recipe,
+            classes,
             network,
             as_optimizer("optimizer", model.optimizer, recipe.lr, recipe.schedule),
             check_number("classifier_weight", model.classifier_weight),

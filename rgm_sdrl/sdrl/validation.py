@@ -13,7 +13,7 @@ from rgm_sdrl.networks.base import Network
 from rgm_sdrl.sdrl.pulls import REFERENCES
 from rgm_sdrl.sdrl.settings import Recipe
 
-MAX_ROWS = 500
+MAX_ROWS, _REVIEWED_ROWS = 3000, 1000
 
 
 def hold_out(fold: Fold, fraction: float, seed: int) -> tuple[Fold, Fold] | None:
@@ -25,14 +25,14 @@ def hold_out(fold: Fold, fraction: float, seed: int) -> tuple[Fold, Fold] | None
         return None
     held = np.isin(groups, np.random.default_rng(seed).choice(distinct, count, replace=False))
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(held))[:MAX_ROWS]
-    return fold.part(np.flatnonzero(~held)), fold.part(rows)
+    return fold.part(np.flatnonzero(~held)), fold.part(rows).unweighted(MAX_ROWS)
 
 
 class HeldOutLoss:
     """Each replica's -dcor + lam * energy distance to the reference, on its own held-out rows."""
 
     def __init__(self, network: Network, folds: Sequence[Fold], recipe: Recipe, device: torch.device) -> None:
-        rows = min(len(fold.x) for fold in folds)
+        rows = min(_REVIEWED_ROWS, *(len(fold.x) for fold in folds))
         folds = [fold for fold in folds for _ in range(network.replicas // len(folds))]
         self.network, self.lam = network, recipe.lam_for(network.out_shape[0])
         self.x = torch.from_numpy(np.stack([fold.x[:rows] for fold in folds])).to(device)
@@ -42,4 +42,4 @@ class HeldOutLoss:
 
     def __call__(self) -> Tensor:
         z = self.network(self.x)
-        return self.lam * Energy()(z, self.reference) - distance_correlation(z, self.y)
+        return self.lam * Energy()(z[:, :256], self.reference) - distance_correlation(z, self.y)

@@ -84,7 +84,7 @@ class Rows(_Chunked):
         sizes: Sequence[int],
         batch_size: int,
         seed: int,
-        weights: np.ndarray | None = None,
+        weights: Sequence[np.ndarray] | None = None,
     ) -> None:
         self.tables, self.sizes, self.weights = tables, sizes, weights
         self.batch_size = batch_size if weights is not None else min(batch_size, *sizes)
@@ -93,10 +93,10 @@ class Rows(_Chunked):
 
     def _draw(self, rng: np.random.Generator) -> np.ndarray:
         count = self.length * self.batch_size
+        starts = np.cumsum([0, *self.sizes])
         if self.weights is not None:
-            orders = [rng.choice(len(self.weights), count, p=self.weights)]
+            orders = [start + rng.choice(len(p), count, p=p) for start, p in zip(starts, self.weights)]
         else:
-            starts = np.cumsum([0, *self.sizes])
             orders = [start + np.resize(rng.permutation(size), count) for start, size in zip(starts, self.sizes)]
         return np.concatenate([order.reshape(self.length, -1) for order in orders], axis=1)
 

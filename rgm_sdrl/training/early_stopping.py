@@ -12,7 +12,9 @@ from rgm_sdrl.networks.base import Network
 class EarlyStopping:
     """`judge()` gives each replica's held-out loss. Training ends when none has improved for `patience` steps."""
 
-    def __init__(self, network: Network, judge: Callable[[], Tensor], patience: int) -> None:
+    def __init__(self, network: Network, judge: Callable[[], Tensor], patience: int, every: int = 1) -> None:
+        #: At most one review falls in this many steps.
+        self.every = every
         self.network, self.judge, self.patience = network, judge, patience
         self.best = copy.deepcopy(network)
         self.losses = torch.full((network.replicas,), torch.inf, dtype=torch.float64)

@@ -86,7 +86,8 @@ class _Loop:
             raise DivergedError(min(history.diverged.values()))
         if len(history.diverged) == history.means[-1].shape[1]:
             raise DivergedError(max(history.diverged.values()))
-        if self.stopping is not None:
+        period = self.log_every * max(self.stopping.every // self.log_every, 1) if self.stopping else 0
+        if self.stopping is not None and (history.step % period == 0 or history.step == self.plan.steps):
             self.stopping.review(history.step)
         values = history.latest()
         bar.set_postfix_str(f"{history.names[0]}={values[history.names[0]]:.4g}", refresh=False)

@@ -29,7 +29,11 @@ X = np.random.default_rng(0).normal(size=(120, 3))
         *(kind(trainer=SHORT) for kind in (SDRL, DCorAE, CrossEntropyNetwork)),
         RGMSampler(trainer=SHORT, network="linear", cost="inner_product", discrepancy="mmd_polynomial"),
         *(kind() for kind in (SIR, SAVE, PCA, SparsePCA, OLS)),
-    ]
+    ],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "batches and held-out rows are drawn"
+        for kind in ("dense", "sparse")
+    },
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

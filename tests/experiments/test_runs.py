@@ -14,6 +14,7 @@ from hydra import compose, initialize_config_dir
 from hydra.utils import get_object
 
 from rgm_sdrl import RGMAligner, RGMSampler, cli, load
+from rgm_sdrl.experiments.caveats import known_failure
 from rgm_sdrl.experiments.config import CONF, METHOD_VERSIONS, options, register_presets, resolve
 
 SMOKE = "method=rgm dataset=segment_circle budget=smoke"
@@ -179,3 +180,13 @@ def test_a_command_leaves_the_process_as_it_was(command):
     before = list(sys.argv), os.environ.get("HYDRA_FULL_ERROR")
     assert command("-m method=gw dataset=segment_circle").status == 0
     assert (sys.argv, os.environ.get("HYDRA_FULL_ERROR")) == before
+
+
+def test_the_published_recipes_keep_their_training_and_a_long_failing_cell_is_announced():
+    paper, ours = (
+        composed("method=sdrl", "dataset=fashion_mnist", "budget=paper", f"recipe={name}")
+        for name in ("authors", "direct")
+    )
+    optimizer = yaml.safe_load((CONF / "optimizer/sgd_densenet.yaml").read_text())
+    assert paper["method"]["optimizer"] == optimizer and paper["method"]["augment"] and not paper["method"]["step_size"]
+    assert "falls far behind" in known_failure(paper) and known_failure(ours) is None

@@ -188,3 +188,14 @@ def test_a_cuda_step_never_waits_for_the_host(model, steps, device):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert torch.stack(values).isfinite().all()
+
+
+def test_a_slow_part_waits_and_then_learns_at_its_share_of_a_one_cycle_rate():
+    slow, head = torch.nn.Linear(1, 1, bias=False), torch.nn.Linear(1, 1, bias=False)
+    slow.relative_rate = 0.1
+    optimizer = Optimizer(SGD(1.0, schedule="one_cycle", momentum=0), [torch.nn.Sequential(slow, head)])
+    for progress, moves in ((0, [0, 0.04]), (0.15, [0.1, 1]), (0.575, [0.05, 0.5])):
+        before = slow.weight.item(), head.weight.item()
+        optimizer.set_progress(progress)
+        optimizer.descend(slow.weight + head.weight)
+        assert np.subtract(before, (slow.weight.item(), head.weight.item())) == pytest.approx(moves, abs=1e-6)

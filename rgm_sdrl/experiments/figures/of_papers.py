@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rgm_sdrl.drawing.canvas import COLOURS, grid
 from rgm_sdrl.experiments.figures import of_run, panels
-from rgm_sdrl.experiments.figures.canvas import grid
 from rgm_sdrl.experiments.reports.runs import Runs
 from rgm_sdrl.experiments.store import Run
 
@@ -97,23 +97,28 @@ def sdrl_figure1(runs: Runs) -> Figure:
 
 
 def sdrl_figure2(runs: Runs) -> Figure:
-    methods = {"sdrl": "SDRL (authors)", "dcorae": "dCorAE", "cn": "CN", "sdrl_cn": "SDRL+CN (authors)"}
+    methods = {"sdrl": "SDRL", "dcorae": "dCorAE", "cn": "CN", "sdrl_cn": "SDRL+CN"}
+    set_ups = {"authors": ("as published", "--", "none"), "direct": ("our set-up", "-", None)}
     sets = {
         "Fashion-MNIST": {"dataset": "fashion_mnist"},
         "CIFAR-10": {"dataset": "cifar10", "network": "densenet_by_budget"},
         "CIFAR-10, transfer": {"dataset": "cifar10", "network": "pretrained_by_budget"},
     }
-    figure, row = grid(1, len(sets), width=3.1, height=2.8)
+    figure, row = grid(1, len(sets), width=3.3, height=3.1)
     sizes = (16, 32, 64)
     for axes, (title, where) in zip(row, sets.items()):
-        for (method, label), marker in zip(methods.items(), "os^D"):
-            found = [runs.first(where | {"method": method, "method.n_components": size}) for size in sizes]
-            if any(found):
-                axes.plot([run.metrics["dcor"] if run else np.nan for run in found], marker=marker, label=label)
+        for recipe, (set_up, line, fill) in set_ups.items():
+            for (method, label), marker, colour in zip(methods.items(), "os^D", COLOURS):
+                found = [
+                    runs.first(where | {"method": method, "recipe": recipe, "method.n_components": d}) for d in sizes
+                ]
+                if any(found):
+                    values = [run.metrics["dcor"] if run else np.nan for run in found]
+                    axes.plot(values, line + marker, color=colour, markerfacecolor=fill, label=f"{label}, {set_up}")
         if axes.lines:
             axes.set_xticks(range(len(sizes)), map(str, sizes))
-            axes.set(xlabel="features d", ylabel="squared distance correlation, test set")
-            axes.legend()
+            axes.set(xlabel="features d", ylabel="squared distance correlation, test set", xlim=(-0.2, 2.2))
+            axes.legend(fontsize=7)
         else:
             _missing(axes)
         axes.set_title(title)

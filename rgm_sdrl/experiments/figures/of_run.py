@@ -1,15 +1,14 @@
 """The figures in a run's folder."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rgm_sdrl.drawing import views
+from rgm_sdrl.drawing.canvas import grid, save, styled
 from rgm_sdrl.experiments.figures import panels
-from rgm_sdrl.experiments.figures.canvas import grid, literal, save, styled
 from rgm_sdrl.experiments.messages import optional
 from rgm_sdrl.experiments.store import Run
 
@@ -34,20 +33,7 @@ def _sample_images(run: Run) -> Figure:
 
 def _sample_columns(run: Run) -> Figure:
     names = run.arrays["columns"]
-    figure, cells = grid(math.ceil(len(names) / 4), min(len(names), 4), width=2.4, height=1.9)
-    for axes, name, real, sampled in zip(cells, names, run.arrays["real_rows"].T, run.arrays["sample_rows"].T):
-        real, sampled = real[~np.isnan(real)], sampled[~np.isnan(sampled)]
-        low, high = np.quantile(np.concatenate([real, sampled, [0] * (not len(real))]), [0.002, 0.998])
-        margin = 1e-6 * max(abs(low), abs(high)) or 1  # a constant still needs bins of some width
-        bins = np.linspace(low - margin, high + margin, 31)
-        axes.hist(real, bins, density=True, alpha=0.5, label="held out")
-        axes.hist(sampled, bins, density=True, histtype="step", label="samples")
-        axes.set(xlabel=literal(name), yticks=())
-        axes.locator_params("x", nbins=3)
-    cells[0].legend()
-    for axes in cells[len(names) :]:
-        axes.set_axis_off()
-    return figure
+    return views.columns_figure(names, run.arrays["real_rows"], run.arrays["sample_rows"])
 
 
 def samples_in_training(run: Run) -> Figure:

@@ -2,66 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy import stats
 
-from rgm_sdrl.experiments.figures.canvas import COLOURS, literal
+from rgm_sdrl.drawing import views
+from rgm_sdrl.drawing.canvas import COLOURS
+from rgm_sdrl.drawing.views import name_axes, scatter
 from rgm_sdrl.experiments.store import Run
 
 
-def _plane(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first two coordinates. Points on a line are spread out at random."""
-    return points[:, 0], points[:, 1] if points.shape[1] > 1 else np.random.default_rng(0).random(len(points))
-
-
-def scatter(
-    axes: Axes,
-    points: np.ndarray,
-    labels: np.ndarray | None = None,
-    classes: Any = None,
-    legend: bool = True,
-    **style: Any,
-) -> None:
-    style = {"s": 24 if len(points) <= 100 else 7, "alpha": 0.75, "linewidths": 0} | style
-    if labels is None:
-        axes.scatter(*_plane(points), **style)
-        return
-    classes = np.unique(labels) if classes is None else classes
-    across, up = _plane(points)
-    for index, label in enumerate(classes):
-        name = literal(label.removesuffix(".0")) if legend else None
-        axes.scatter(
-            across[labels == label], up[labels == label], color=COLOURS[index % len(COLOURS)], label=name, **style
-        )
-    if legend and len(classes) <= len(COLOURS):
-        axes.legend(markerscale=2, handletextpad=0, loc="center left", bbox_to_anchor=(1, 0.5), borderaxespad=0)
-
-
-def name_axes(axes: Axes, name: str, width: int) -> None:
-    axes.set(xlabel=f"{name} 1", ylabel=f"{name} 2" if width > 1 else "random jitter")
-
-
 def space(axes: Axes, run: Run, side: str) -> None:
-    """One cloud, with the image of the other."""
     arrays, other = run.arrays, "y" if side == "x" else "x"
-    real, mapped, image = arrays[side], arrays[f"mapped_to_{side}"], "B(y)" if side == "x" else "F(x)"
-    cross: dict[str, Any] = {"marker": "x", "linewidths": 0.7, "s": 22 if len(mapped) <= 100 else 9}
-    if "labels_x" in arrays:
-        classes = np.union1d(arrays["labels_x"], arrays["labels_y"])
-        scatter(axes, real, arrays[f"labels_{side}"], classes, alpha=0.35, s=12)
-        scatter(axes, mapped, arrays[f"labels_{other}"], classes, legend=False, **cross)
-    else:
-        scatter(axes, real, label=side)
-        scatter(axes, mapped, label=image, color=COLOURS[5], **cross)
-        axes.legend(handletextpad=0)
-    width = arrays["widths"]["xy".index(side)]
-    name_axes(axes, "principal component" if width > 2 else "coordinate", width)
-    axes.set_title(f"{side} (dots) and {image} (crosses)")
-    if width > 1:
-        axes.set_aspect("equal", adjustable="datalim")
+    labels = arrays.get(f"labels_{side}"), arrays.get(f"labels_{other}")
+    views.overlay(axes, side, arrays[side], arrays[f"mapped_to_{side}"], *labels, arrays["widths"]["xy".index(side)])
 
 
 def costs(axes: Axes, run: Run) -> None:
@@ -103,29 +57,12 @@ def curves(axes: Axes, run: Run, names: Sequence[str] | None = None) -> None:
 
 
 def features(axes: Axes, run: Run) -> None:
-    points = run.arrays["features"]
-    if "labels" in run.arrays:
-        scatter(axes, points, run.arrays["labels"])
-    elif points.shape[1] == 1:
-        scatter(axes, np.column_stack([points, run.arrays["response"]]))
-    else:
-        scatter(axes, points, c=run.arrays["response"])
-        axes.figure.colorbar(axes.collections[0], label="y")
-    name_axes(axes, "feature", points.shape[1])
-    if points.shape[1] == 1 and "response" in run.arrays:
-        axes.set_ylabel("y")
+    views.features(axes, run.arrays["features"], run.arrays.get("labels", run.arrays.get("response")))
     axes.set_title("Held-out features")
 
 
 def gaussian_fit(axes: Axes, run: Run) -> None:
-    points = np.sort(run.arrays["features"][:, :4], axis=0)
-    quantiles = stats.norm.ppf((np.arange(len(points)) + 0.5) / len(points))
-    for index, column in enumerate(points.T):
-        axes.plot(quantiles, column, ".", markersize=2.5, label=f"feature {index + 1}")
-    axes.axline((0, 0), slope=1, color="0.4", linewidth=1)
-    title = f"KS {run.metrics['gaussian_ks']:.2f} (a Gaussian sample: {run.metrics['gaussian_ks_reference']:.2f})"
-    axes.set(xlabel="quantile of N(0, 1)", ylabel="quantile of the feature", title=title)
-    axes.legend(markerscale=3)
+    views.gaussian_fit(axes, run.arrays["features"], run.metrics["gaussian_ks"], run.metrics["gaussian_ks_reference"])
 
 
 def evolution(row: Sequence[Axes], run: Run) -> None:

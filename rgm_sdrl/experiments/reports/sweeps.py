@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from rgm_sdrl import storage
+from rgm_sdrl.drawing import canvas
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.experiments.figures import canvas
 from rgm_sdrl.experiments.launch import describe_problems
 from rgm_sdrl.experiments.reports.formats import markdown_grid
 from rgm_sdrl.experiments.store import Job, read_jobs

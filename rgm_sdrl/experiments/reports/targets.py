@@ -8,9 +8,10 @@ from typing import Any
 import yaml
 
 from rgm_sdrl import storage
+from rgm_sdrl.drawing import canvas
 from rgm_sdrl.errors import check_choice
 from rgm_sdrl.experiments.config import BUDGETS, CONF, options
-from rgm_sdrl.experiments.figures import canvas, of_papers
+from rgm_sdrl.experiments.figures import of_papers
 from rgm_sdrl.experiments.launch import describe_problems, launch
 from rgm_sdrl.experiments.reports import formats
 from rgm_sdrl.experiments.reports.runs import Runs

@@ -10,8 +10,9 @@ from sklearn.decomposition import PCA
 from rgm_sdrl.columns.arrays import dense
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.datasets.records import Clouds, Labelled
+from rgm_sdrl.drawing.views import DRAWN_ROWS
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome, as_rows
+from rgm_sdrl.experiments.tasks.base import Outcome, as_rows
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.rgm.aligner import EVALUATION_ROWS, RGMAligner
 from rgm_sdrl.rgm.convex import ConvexRGM

@@ -5,9 +5,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-#: The most points that a scatter plot keeps.
-DRAWN_ROWS = 2000
-
 
 @dataclass
 class Outcome:

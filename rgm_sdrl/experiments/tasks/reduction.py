@@ -7,15 +7,19 @@ from sklearn.base import clone
 
 from rgm_sdrl.baselines.linear import PCA
 from rgm_sdrl.baselines.sliced import SIR
-from rgm_sdrl.columns.response import Response, response_numbers
+from rgm_sdrl.columns.arrays import dense
+from rgm_sdrl.columns.response import Response, holds_classes, response_numbers
 from rgm_sdrl.datasets.records import Labelled
+from rgm_sdrl.drawing.views import DRAWN_ROWS
 from rgm_sdrl.estimators.reducer import Reducer
 from rgm_sdrl.experiments.messages import optional
-from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome
+from rgm_sdrl.experiments.tasks.base import Outcome
 from rgm_sdrl.metrics import scores
-from rgm_sdrl.rows import subsample, take
+from rgm_sdrl.metrics.prediction import boosted_trees, prediction_scores, trivial_guess
+from rgm_sdrl.rows import MAX_DENSE_VALUES, subsample, take
 
 _JUDGED = ("knn_accuracy", "rmse", "knn_rmse")
+_TREE_COLUMNS, _TREE_CLASSES = 2000, 50
 
 
 def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[str, float], np.ndarray]:
@@ -24,8 +28,10 @@ def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[s
     known, new = scores.standardized(np.asarray(model.transform(x)), features)
     response = getattr(model, "response_", None) or Response.fit(y)
     values, test_values = np.asarray(y), np.asarray(y_test)
-    metrics = {}
-    if response.classes is not None:
+    metrics: dict[str, float] = {}
+    if hasattr(model, "predictor_"):
+        metrics |= prediction_scores(model.predictor_(features), response.targets(y_test))
+    if response.classes is not None or (getattr(model, "response", "") == "auto" and holds_classes(y)):
         metrics["knn_accuracy"] = scores.knn_accuracy(
             known, values.ravel().astype(str), new, test_values.ravel().astype(str)
         )
@@ -68,8 +74,10 @@ class Reduction:
         if self.compare:
             with optional("The comparison"):
                 outcome.metrics |= self._linear_scores(features.shape[1])
+            with optional("The comparison with boosted trees"):
+                outcome.metrics |= self._yardsticks(outcome.caveats) if hasattr(model, "predictor_") else {}
         if getattr(model, "linear_", False):
-            outcome.caveats.append("the features are linear: on validation rows the network did not clearly beat them")
+            outcome.caveats.append("the features come from a linear map: on validation rows the network did no better")
         rows, y_test = subsample(len(features), DRAWN_ROWS), np.asarray(self.splits[0][3])
         drawn = y_test.reshape(len(y_test), -1)[rows, 0]
         outcome.arrays["features"] = features[rows].astype(np.float32)
@@ -90,6 +98,20 @@ class Reduction:
                 f"{name}_{key}": float(np.mean([fold[key] for fold in judged])) for key in _JUDGED if key in judged[0]
             }
         return results
+
+    def _yardsticks(self, caveats: list[str]) -> dict[str, float]:
+        """The trivial guess, and boosted trees on all columns, on the first split."""
+        (x, y, x_test, y_test), encoding, response = self.splits[0], self.models[0].encoding_, self.models[0].response_
+        y, y_test, classes = response.targets(y), response.targets(y_test), len(getattr(self.models[0], "classes_", ()))
+        expected = {"guess": trivial_guess(y, len(y_test), classes)}
+        if len(encoding.shape) > 1 or encoding.width > _TREE_COLUMNS or classes > _TREE_CLASSES:
+            caveats.append(f"no boosted trees: they take up to {_TREE_COLUMNS:,} columns and {_TREE_CLASSES} classes")
+        else:
+            rows = subsample(len(y), MAX_DENSE_VALUES // encoding.width)
+            known, new = (dense(encoding.numbers(part)).astype(float) for part in (take(x, rows), x_test))
+            expected["trees"] = boosted_trees(known, y[rows], new, classes, encoding.schema.text)
+        scored = {name: prediction_scores(values, y_test) for name, values in expected.items()}
+        return {f"{name}_{key}": value for name, found in scored.items() for key, value in found.items()}
 
     def _add_evolution(self, outcome: Outcome, rows: np.ndarray) -> None:
         x, y, x_test, y_test = self.splits[0]

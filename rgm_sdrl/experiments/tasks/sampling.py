@@ -9,8 +9,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from rgm_sdrl.columns.arrays import dense
 from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.datasets.records import Labelled
+from rgm_sdrl.drawing.views import DRAWN_ROWS
 from rgm_sdrl.experiments.tasks.alignment import paired_costs
-from rgm_sdrl.experiments.tasks.base import DRAWN_ROWS, Outcome, as_rows
+from rgm_sdrl.experiments.tasks.base import Outcome, as_rows
 from rgm_sdrl.measures.discrepancies import Energy
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.rgm.aligner import EVALUATION_ROWS

@@ -1,0 +1,15 @@
+title: "Ours: Table 2's set-up on a simulated table of its size"
+sweeps:
+  - {experiment: sdrl_simulated_years}
+tables:
+  - caption: RMSE of a linear fit on 10 features, or for OLS on all 90 columns; the noise alone gives 4
+    metric: rmse
+    spread: folds
+    format: .2f
+    columns:
+      - {label: SDRL (stable), where: {method: sdrl}, gaussian_ks: true}
+      - {label: SPCA, where: {method: spca}}
+      - {label: PCA, where: {method: pca}}
+      - {label: OLS, where: {method: ols}}
+    rows:
+      - {label: RMSE}

@@ -1,0 +1,1 @@
+"""Our defaults beside baselines and peers, on real data. Each prints a Markdown table."""

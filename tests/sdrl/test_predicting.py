@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from rgm_sdrl import SDRL, Trainer, load
+from rgm_sdrl.errors import InputError, LinearFeaturesWarning
+from rgm_sdrl.metrics import scores
+from rgm_sdrl.metrics.prediction import prediction_scores
+from rgm_sdrl.sdrl.ordering import is_a_score
+from rgm_sdrl.sdrl.ridge import ridge
+from rgm_sdrl.training import Adam
+from scripts.compare.sdrl import measure
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(1500, 4))
+CHANCE = 1 / (1 + np.exp(3 - 2 * np.abs(X[:, 0])))
+LABELS = np.where(RNG.random(1500) < CHANCE, "yes", "no")
+pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.LinearFeaturesWarning")
+
+
+def brief(**options):
+    return SDRL(**{"trainer": Trainer(steps=200, device="cpu"), "random_state": 0} | options)
+
+
+def test_probabilities_are_the_true_ones_and_survive_saving(tmp_path):
+    brief().fit(X, LABELS).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert list(model.classes_) == ["no", "yes"] and np.abs(model.predict_proba(X)[:, 1] - CHANCE).mean() < 0.06
+    assert (model.predict(X) == model.classes_[model.predict_proba(X).argmax(1)]).all()
+    assert model.feature_importances_[0] > 0.8 and model.feature_importances_.sum() == pytest.approx(1)
+    assert len(model.plot(X, LABELS).axes[0].collections) == 2
+
+
+def test_numbers_are_predicted_in_their_units_and_a_text_column_has_one_importance():
+    frame = pd.DataFrame({"a": X[:, 0], "kind": RNG.choice(list("uvw"), 1500), "noise": X[:, 1]})
+    y = 1000 + 50 * frame["a"] ** 2 + 100 * (frame["kind"] == "v")
+    model = brief().fit(frame, y)
+    assert np.median(np.abs(model.predict(frame) - y)) < 10 and not hasattr(model, "predict_proba")
+    assert model.feature_importances_.argmin() == 2 and len(model.feature_importances_) == 3
+
+
+def test_weights_choose_between_two_rules_and_balance_classes():
+    y, weights = np.r_[X[:750, 0], X[750:, 1]], np.r_[np.ones(750), np.full(750, 1e-3)]
+    assert np.corrcoef(brief().fit(X, y, sample_weight=weights).predict(X), X[:, 0])[0, 1] > 0.98
+    share = np.mean(LABELS == "yes")
+    balanced = CHANCE / share / (CHANCE / share + (1 - CHANCE) / (1 - share))
+    for class_weight in ("balanced", {"yes": (1 - share) / share}):
+        assert np.abs(brief(class_weight=class_weight).fit(X, LABELS).predict_proba(X)[:, 1] - balanced).mean() < 0.08
+    with pytest.raises(InputError, match="'maybe', which is no class"):
+        brief(class_weight={"maybe": 2}).fit(X, LABELS)
+
+
+def test_when_the_linear_map_wins_it_says_so_and_is_gaussian_too():
+    x = np.random.default_rng(0).exponential(size=(3000, 4))
+    with pytest.warns(LinearFeaturesWarning):
+        model = brief(optimizer=Adam(1e-9), trainer=Trainer(steps=2)).fit(x[:2000], x[:2000, 0])
+    assert model.linear_ and scores.gaussian_ks(model.transform(x[2000:])) < 0.06
+
+
+def test_a_score_is_ordered_and_numbered_classes_are_not():
+    grade = np.digitize(X[:, 0], [-1.2, -0.4, 0.4, 1.2])
+    assert (
+        is_a_score(X, grade + 1) and is_a_score(X, grade + 3) and not is_a_score(X, pd.Series(grade, dtype="category"))
+    )
+    assert not is_a_score(*load_digits(return_X_y=True)) and not is_a_score(
+        *make_blobs(300, 5, centers=6, random_state=0)
+    )
+    assert brief(trainer=Trainer(steps=2)).fit(X, grade).response_.classes is None
+
+
+@given(st.integers(0, 10**6), st.sampled_from([3, 60]))
+def test_ridge_is_scikit_learns_tall_or_wide(seed, width):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(30, width))
+    y = x[:, :2] + rng.normal(size=(30, 2))
+    peer = RidgeCV(30 * np.logspace(-6, 2, 17)).fit(x, y)
+    np.testing.assert_allclose(ridge(x - x.mean(0), y - y.mean(0))[0], peer.coef_.T, atol=1e-5)
+
+
+def test_the_energy_distance_matches_a_simulation_and_sees_clusters_that_ks_misses():
+    rng = np.random.default_rng(0)
+    points, gaussian = 2 * rng.random((300, 3)), rng.normal(size=(4000, 3))
+    simulated = 2 * cdist(points, gaussian).mean() - cdist(points, points).mean() - cdist(gaussian, gaussian).mean()
+    assert scores.gaussian_energy(points)[0] == pytest.approx(simulated, rel=0.06)
+    clusters = np.repeat(4 * np.vstack([np.eye(16), -np.eye(16)]), 60, 0)
+    value, reference = scores.gaussian_energy(clusters)
+    assert value > 20 * reference and scores.gaussian_energy(gaussian)[0] < 3 * scores.gaussian_energy(gaussian)[1]
+
+
+def test_the_rarer_class_is_the_positive_one():
+    found, truth = prediction_scores(np.c_[CHANCE, 1 - CHANCE], (LABELS == "no").astype(int)), LABELS == "yes"
+    assert (found["auc"], found["average_precision"]) == (
+        roc_auc_score(truth, CHANCE),
+        average_precision_score(truth, CHANCE),
+    )
+
+
+def test_a_run_is_judged_beside_trees_and_the_guess_and_predicts_files(command):
+    pd.DataFrame(X).add_prefix("x").assign(id=range(1500), y=LABELS).to_csv("t.csv", index=False)
+    answer = command("method=sdrl dataset=table dataset.path=t.csv dataset.target=y trainer.steps=200")
+    metrics = answer.result["metrics"]
+    assert metrics["guess_auc"] == 0.5 and metrics["auc"] > metrics["trees_auc"] - 0.03 > 0.6
+    assert command("predict", answer.folder, "t.csv", "-o", "out.csv").status == 0
+    out = pd.read_csv("out.csv")
+    assert list(out) == ["id", "prediction", "probability_no", "probability_yes"]
+    np.testing.assert_allclose(out.iloc[:, 2:], load(answer.folder).predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "least"), [("housing", "median_house_value", 0.80), ("adult", "income", 0.912)]
+)
+def test_real_tables(name, target, least, real_data):
+    score, *_, ks, _, linear, _ = measure(pd.read_csv(real_data / f"tables/{name}.csv"), target, 0)
+    assert score >= least and ks <= 0.06 and not linear
