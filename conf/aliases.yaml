@@ -1,6 +1,5 @@
 # Each preset, and the other names that it answers to.
 cn: [dcorae]
-rgm: [rgm_table]
 sdrl: [sdrl_cn]
 sdrl_table: [sdrl_digits]
 sdrl_mnist: [sdrl_cn_mnist]

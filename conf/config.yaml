@@ -13,6 +13,7 @@ seed: 0
 budget: quick           # smoke, quick or paper
 recipe: direct          # SDRL's: printed, stable, authors or direct
 compare: false          # also score simple baselines on the same rows
+report_target: null     # the column that a sampler's report predicts; null: the last
 force: false            # move a finished run aside, and run it anew
 output_root: outputs
 checkpoint_seconds: 60

@@ -106,13 +106,14 @@ def _predict(arguments: list[str]) -> int:
 def _sample(arguments: list[str]) -> int:
     parser = _Parser("sample", "Draw new rows from an RGM sampler.")
     parser.add_argument("run", type=Path, help="a run's folder, or a saved model")
-    parser.add_argument("-n", type=int, default=1000, help="the number of rows (default: 1000)")
+    parser.add_argument("-n", type=int, help="the number of rows (default: 1000)")
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--seed", type=int)
+    parser.add_argument("--given", action="append", default=[], metavar="COLUMN=VALUE | FILE", help="may be repeated")
     given = parser.parse_args(arguments)
     from rgm_sdrl.experiments.applying import sample_file
 
-    print(f"wrote {sample_file(given.run, given.n, given.output, given.seed)} rows to {given.output}")
+    print(f"wrote {sample_file(given.run, given.n, given.output, given.seed, given.given)} rows to {given.output}")
     return 0
 
 

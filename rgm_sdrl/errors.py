@@ -63,6 +63,11 @@ def check_choice(name: str, value: Any, options: Collection[Any]) -> None:
         raise InputError(f"{name} must be one of {', '.join(map(str, options))}, not {value!r}")
 
 
+def listed(names: Any) -> list[Any]:
+    """An option that takes none, one or several."""
+    return [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
+
+
 def check_flag(name: str, value: Any) -> None:
     check_choice(name, value, (True, False))
 

@@ -7,3 +7,4 @@ defaults:
 
 method:
   scale: false
+  max_rows: 20000

@@ -14,7 +14,7 @@ tables:
       - {label: RGM/SLB, where: {method.lam: 10000}, derived: root_ratio, arguments: {metric: cost, bound: slb2}}
     rows:
       - {label: value, published: ["0.171", "0.061", "0.135", "1.515", "1.700"]}
-  - caption: MNIST against a Gaussian in the plane, lower bounds
+  - caption: MNIST against a Gaussian in the plane, lower bounds on all rows; the paper's are on 2,000
     where: {dataset: mnist, method: gw}
     columns:
       - {label: FLB², metric: flb2}

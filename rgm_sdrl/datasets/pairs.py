@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl.datasets.records import Clouds
-from rgm_sdrl.errors import InputError
+from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.files.binary import read_sparse
 from rgm_sdrl.files.options import ReadOptions, existing_file
-from rgm_sdrl.files.tables import TableFile, listed
+from rgm_sdrl.files.tables import TableFile
 
 
 class _Side:

@@ -10,10 +10,10 @@ from rgm_sdrl.columns.arrays import numeric_array
 from rgm_sdrl.columns.kinds import Kind
 from rgm_sdrl.datasets.pairs import pair  # noqa: F401  (its released path)
 from rgm_sdrl.datasets.records import Labelled, with_test_rows
-from rgm_sdrl.errors import InputError, check_flag
+from rgm_sdrl.errors import InputError, check_flag, listed
 from rgm_sdrl.files.binary import load_arrays, read_sparse
 from rgm_sdrl.files.options import ReadOptions, existing_file
-from rgm_sdrl.files.tables import TableFile, listed
+from rgm_sdrl.files.tables import TableFile
 from rgm_sdrl.rows import take
 
 log = logging.getLogger(__name__)

@@ -106,18 +106,33 @@ def features_figure(points: np.ndarray, y: np.ndarray | None = None) -> Figure:
 
 
 @styled()
-def columns_figure(names: Sequence[Any] | np.ndarray, real_rows: np.ndarray, sample_rows: np.ndarray) -> Figure:
-    figure, cells = grid(math.ceil(len(names) / 4), min(len(names), 4), width=2.4, height=1.9)
+def columns_figure(
+    names: Sequence[Any] | np.ndarray, real_rows: np.ndarray, sample_rows: np.ndarray, scores: np.ndarray | None = None
+) -> Figure:
+    """Each column's histogram, where text is the number of its level. `scores` is the sampler's report."""
+    across = max(min(len(names), 4), 1 if scores is None else 3)
+    down = math.ceil(len(names) / across)
+    figure, cells = grid(down + (scores is not None), across, width=2.5, height=1.9)
     for axes, name, real, sampled in zip(cells, names, real_rows.T, sample_rows.T):
         real, sampled = real[~np.isnan(real)], sampled[~np.isnan(sampled)]
         low, high = np.quantile(np.concatenate([real, sampled, [0] * (not len(real))]), [0.002, 0.998])
         margin = 1e-6 * max(abs(low), abs(high)) or 1  # a constant still needs bins of some width
         bins = np.linspace(low - margin, high + margin, 31)
-        axes.hist(real, bins, density=True, alpha=0.5, label="held out")
-        axes.hist(sampled, bins, density=True, histtype="step", label="samples")
+        for values, style in (
+            (real, {"alpha": 0.5, "label": "held out"}),
+            (sampled, {"histtype": "step", "label": "samples"}),
+        ):
+            axes.hist(values, bins, weights=np.ones(len(values)) / max(len(values), 1), **style)
         axes.set(xlabel=literal(name), yticks=())
         axes.locator_params("x", nbins=3)
     cells[0].legend()
-    for axes in cells[len(names) :]:
-        axes.set_axis_off()
+    titles = "Detector's AUC (ideal: 0.5)", "Trained on samples", "Nearer to training (ideal: 0.5)"
+    for axes, title, values in zip(cells[down * across :], titles, () if scores is None else scores):
+        bars = axes.barh(["copula", "sampler"], np.nan_to_num(values[::-1]), color=[COLOURS[7], COLOURS[1]])
+        axes.bar_label(
+            bars, ["not measured" if np.isnan(value) else f"{value:.2f}" for value in values[::-1]], padding=2
+        )
+        axes.set(xlim=(0, 1.2), xticks=(0, 0.5, 1), xlabel=title)
+    for axes in cells:
+        axes.set_visible(axes.has_data())
     return figure

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import repeat
@@ -14,7 +15,7 @@ import pandas as pd
 from rgm_sdrl.columns.codecs import Number
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import as_labels
-from rgm_sdrl.errors import InputError
+from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.estimators.persistence import load
 from rgm_sdrl.experiments.store import Run
 from rgm_sdrl.files.binary import load_arrays, read_sparse
@@ -151,8 +152,23 @@ def transform_file(folder: Path, source: Path, destination: Path, inverse: bool,
     return len(output)
 
 
-def sample_file(folder: Path, count: int, destination: Path, seed: int | None) -> int:
-    check_destination(destination)
-    rows = _open(folder, "sample").sample(count, seed)
+def sample_file(folder: Path, count: int | None, destination: Path, seed: int | None, given: Sequence[str] = ()) -> int:
+    """`given` holds COLUMN=VALUE words, or one file with a row for each sample."""
+    file = (
+        existing_file(given[0], "--given")
+        if len(given) == 1 and ("=" not in given[0] or Path(given[0]).is_file())
+        else None
+    )
+    _check_files(destination, *[file] if file else ())
+    model, known = _open(folder, "sample"), {name: value for name, _, value in (word.partition("=") for word in given)}
+    if file is None:
+        rows = model.sample(1000 if count is None else count, seed, given=known or None)
+    else:
+        table, wanted = TableFile(file, ReadOptions(flags=True)), list(map(str, listed(model.condition_on)))
+        columns = {table.find(name) or name: name for name in wanted if table.find(name)} or dict(
+            zip(table.names, table.names)
+        )
+        table.settle_decimal(list(columns))
+        rows = model.sample(count or 1, seed, given=table.read(list(columns)).rename(columns=columns))
     write_table(_as_frame(rows, _column_names(rows.shape[1])), destination)
     return len(rows)

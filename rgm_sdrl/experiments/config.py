@@ -109,6 +109,8 @@ def method_version(config: Config) -> int:
 
 def run_name(config: Config, data_checksum: str) -> str:
     """`<method>-<dataset>-<hash>`. The method's node holds its components, trainer and seed."""
-    deciding = _canonical({key: config[key] for key in ("method", "dataset", "compare")})
+    deciding = _canonical(
+        {key: config[key] for key in ("method", "dataset", "compare", "report_target") if key in config}
+    )
     digest = storage.digest(json.dumps([method_version(config), deciding, data_checksum], sort_keys=True).encode())
     return f"{config['choices']['method']}-{config['choices']['dataset']}-{digest[:12]}".replace("/", "_")

@@ -23,7 +23,9 @@ from rgm_sdrl.experiments import job
 from rgm_sdrl.experiments.config import CONF, options, register_presets
 from rgm_sdrl.experiments.store import Job, read_jobs
 
-_NAMING_KEY = re.compile(r"dataset\.(target|id|ignore|categorical|label|weight_[xy]|sheet|pairs)")
+_NAMING_KEY = re.compile(
+    r"dataset\.(target|id|ignore|categorical|label|weight_[xy]|sheet|pairs)|report_target|method\.condition_on"
+)
 
 
 @dataclass

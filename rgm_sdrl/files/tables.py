@@ -13,7 +13,7 @@ import pandas as pd
 
 from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
 from rgm_sdrl.columns.kinds import Kind, Parsed, decimal_evidence, parse
-from rgm_sdrl.errors import InputError
+from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.files.options import ReadOptions
 from rgm_sdrl.files.sources import read_grid, unescaped, verbatim, with_decimal_comma
 
@@ -23,10 +23,6 @@ _MARKS = {"comma": ",", "point": ".", ",": ",", ".": "."}
 
 def _folded(name: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
-
-
-def listed(names: Any) -> list[Any]:
-    return [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
 
 
 class TableFile:

@@ -115,3 +115,21 @@ class Energy(_KernelDiscrepancy):
         # A product of two such kernels would go negative, so joined points are compared by their distance.
         joined = safe_power(x.base(squared_distances) + y.base(squared_distances), 0.5)
         return -joined, self._kernel(x), self._kernel(y)
+
+
+@dataclass(frozen=True)
+class KL(Discrepancy):
+    """The Kullback-Leibler divergence from the data to F's image, less a constant: it needs a flow's density.
+
+    Where B is F's inverse, RGM's three penalties are one and the same, since a bijection leaves KL as it is.
+    """
+
+    def __call__(
+        self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
+    ) -> Tensor:
+        raise InputError("discrepancy=kl needs a density, so it goes with the sampler's network=flow alone")
+
+    def penalties(self, coupling: Graphs) -> Tensor:
+        if coupling.log_densities is None:
+            return self(coupling.forward.y, coupling.backward.y)
+        return -(coupling.log_densities * coupling.backward.masses).sum(-1).expand(3, -1)

@@ -101,6 +101,8 @@ class Graphs:
 
     def __init__(self, forward: JoinedSample, backward: JoinedSample, tile: int | None = None) -> None:
         self.forward, self.backward = forward, backward
+        #: Of each y under F's image of the Gaussian, where F is a flow.
+        self.log_densities: Tensor | None = None
         self.within_forward = Block(forward, forward, tile)
         self.within_backward = Block(backward, backward, tile)
         self.across = Block(forward, backward, tile)

@@ -5,7 +5,7 @@ from functools import partial
 
 from rgm_sdrl.errors import component
 from rgm_sdrl.measures.costs import RBF, Bilinear, Cost, Distance, InnerProduct, Polynomial
-from rgm_sdrl.measures.discrepancies import MMD, Discrepancy, Energy
+from rgm_sdrl.measures.discrepancies import KL, MMD, Discrepancy, Energy
 from rgm_sdrl.measures.transport import Sinkhorn, Wasserstein
 
 CostLike = Cost | str
@@ -35,4 +35,4 @@ def as_costs(cost: CostLike, cost_y: CostLike | None) -> tuple[Cost, Cost]:
 
 
 def as_discrepancy(discrepancy: DiscrepancyLike) -> Discrepancy:
-    return component("discrepancy", discrepancy, Discrepancy, DISCREPANCIES)
+    return component("discrepancy", discrepancy, Discrepancy, DISCREPANCIES | {"kl": KL})

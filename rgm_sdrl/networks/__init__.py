@@ -9,10 +9,11 @@ from torch import nn
 from rgm_sdrl.errors import InputError, component
 from rgm_sdrl.networks.base import Factory, NetworkSpec
 from rgm_sdrl.networks.densenet import DenseNet
+from rgm_sdrl.networks.flow import Flow
 from rgm_sdrl.networks.mlp import MLP
 from rgm_sdrl.networks.pretrained import Pretrained
 
-__all__ = ["MLP", "DenseNet", "NetworkSpec", "Pretrained"]
+__all__ = ["MLP", "DenseNet", "Flow", "NetworkSpec", "Pretrained"]
 
 #: A spec, its name, a user's factory, or None for the method's own choice.
 NetworkLike = NetworkSpec | str | Callable[[Any, int], nn.Module] | None
@@ -24,6 +25,7 @@ _NAMED: dict[str, Callable[[], NetworkSpec]] = {
     "densenet20": partial(DenseNet, 20),
     "densenet100": partial(DenseNet, 100),
     "pretrained": Pretrained,
+    "flow": Flow,
 }
 
 

@@ -18,9 +18,11 @@ from rgm_sdrl.measures.names import CostLike, DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.rgm.clouds import Problem, check_pairs, encoded_cloud, fit_cloud
 from rgm_sdrl.rgm.fitting import Design, FittedMaps, fit_maps, objective_of
+from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.restarts import score_maps
 from rgm_sdrl.rgm.starts import Start
 from rgm_sdrl.rgm.terms import Term
+from rgm_sdrl.training.history import History
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState
 from rgm_sdrl.training.trainer import Trainer, as_trainer
@@ -64,6 +66,7 @@ class RGMAligner(Estimator):
     trainer: Trainer | None = None
     random_state: RandomState = None
     terms: Sequence[Term] = ()
+    lam_cycle: float = 0.0
 
     def fit(self, X: Data, Y: Data, pairs: Data = None, weights_x: Data = None, weights_y: Data = None) -> Self:
         """`pairs` lists any known (row of X, row of Y), by name or counted from 0."""
@@ -72,7 +75,7 @@ class RGMAligner(Estimator):
         encoding_y, y = fit_cloud(Y, "Y", self.scale, weights_y)
         problem = Problem(x, y, check_pairs(pairs, X, Y, len(x), len(y)))
         plan = as_trainer(self.trainer).planned(max(len(x), len(y)), design.start.steps, batch_size=128)
-        fitted = fit_maps(problem, objective_of(self, problem), design, plan, self.random_state)
+        fitted = fit_maps(problem, objective_of(self, problem, self.discrepancy), design, plan, self.random_state)
         rival = fitted.standings.rival_score()
         self.adopt(fitted, encoding_x, encoding_y, ambiguous=rival is not None)
         if rival is not None:
@@ -91,14 +94,21 @@ class RGMAligner(Estimator):
             self.forward_, self.backward_ = learner.forward.replica(best), learner.backward.replica(best)
             return copy.copy(self)
 
-        self.encoding_x_, self.encoding_y_, self.objective_ = encoding_x, encoding_y, learner.objective
-        self.history_, self.n_steps_, self.ambiguous_ = history.frame(best), history.step, ambiguous
-        self.restart_scores_, self.n_diverged_ = fitted.standings.scores.numpy(), fitted.diverged
-        self._describe_input(encoding_x)
-        self.snapshots_: dict[int, RGMAligner] = {}
-        self.snapshots_ = at_snapshots(learner, history, current)
+        self.record(learner.objective, history, best, fitted.standings.scores.numpy(), encoding_x, encoding_y)
+        self.ambiguous_, self.n_diverged_ = ambiguous, fitted.diverged
+        self.snapshots_: dict[int, RGMAligner] = at_snapshots(learner, history, current)
         current()
         return self
+
+    def record(
+        self, objective: Objective, history: History, best: int, scores: np.ndarray, *encodings: Encoding
+    ) -> None:
+        """Take on all that a fit leaves, but for the two maps."""
+        self.objective_, (self.encoding_x_, self.encoding_y_) = objective, encodings
+        self.history_, self.n_steps_, self.restart_scores_ = history.frame(best), history.step, scores
+        self.ambiguous_, self.n_diverged_ = False, 0
+        self.snapshots_ = {}
+        self._describe_input(self.encoding_x_)
 
     def _forward(self, X: Data) -> np.ndarray:
         check_is_fitted(self)

@@ -5,8 +5,9 @@ from typing import Any
 
 import torch
 
-from rgm_sdrl.errors import InputError, check_count, component
-from rgm_sdrl.measures.names import as_costs, as_discrepancy
+from rgm_sdrl.errors import InputError, check_count, check_number, component
+from rgm_sdrl.measures import KL
+from rgm_sdrl.measures.names import DiscrepancyLike, as_costs, as_discrepancy
 from rgm_sdrl.networks import MLP, NetworkSpec, as_network
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.rgm.clouds import Cloud, Problem
@@ -14,7 +15,7 @@ from rgm_sdrl.rgm.learners import RGMLearner
 from rgm_sdrl.rgm.objective import Objective, multipliers
 from rgm_sdrl.rgm.restarts import Standings
 from rgm_sdrl.rgm.starts import STARTS, Start
-from rgm_sdrl.rgm.terms import Term
+from rgm_sdrl.rgm.terms import RoundTrip, Term
 from rgm_sdrl.training.batches import Rows, combined
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.loop import train
@@ -45,17 +46,16 @@ class Design:
         return cls(forward, backward, optimizer, start, check_count("n_init", estimator.n_init))
 
 
-def objective_of(estimator: Any, problem: Problem) -> Objective:
+def objective_of(estimator: Any, problem: Problem, discrepancy: DiscrepancyLike) -> Objective:
     """An estimator's loss, with its costs and kernels fitted to the clouds."""
-    weights, (cost_x, cost_y), added = (
-        multipliers(estimator),
-        as_costs(estimator.cost, estimator.cost_y),
-        estimator.terms,
-    )
+    added, (cost_x, cost_y) = estimator.terms, as_costs(estimator.cost, estimator.cost_y)
     if not isinstance(added, list | tuple) or not all(isinstance(term, Term) for term in added):
         raise InputError(f"terms must be a list of Term objects, not {added!r}")
+    if check_number("lam_cycle", estimator.lam_cycle) and not isinstance(as_discrepancy(discrepancy), KL):
+        added = [RoundTrip(estimator.lam_cycle), *added]
     a, b = problem.x.typical_points(), problem.y.typical_points()
-    return Objective(cost_x.fit(a), cost_y.fit(b), as_discrepancy(estimator.discrepancy).fit(a, b), weights, (*added,))
+    fitted = cost_x.fit(a), cost_y.fit(b), as_discrepancy(discrepancy).fit(a, b)
+    return Objective(*fitted, multipliers(estimator), tuple(added))
 
 
 @dataclass

@@ -13,11 +13,14 @@ from rgm_sdrl.errors import InputError, check_choice, check_count
 from rgm_sdrl.estimators.base import Estimator
 from rgm_sdrl.measures.names import CostLike, as_costs
 from rgm_sdrl.rgm.clouds import fit_cloud
+from rgm_sdrl.rgm.tiled_bounds import summarize
 from rgm_sdrl.training.seeds import RandomState, Seeds
 
 MAX_GW_ROWS = 2000
 AUTO_GW_ROWS = 500
-MAX_BOUND_ROWS = 5000
+MAX_BOUND_ROWS = 100_000
+# Above this, costs are summed in tiles and binned, rather than sorted.
+_SORTED_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -104,16 +107,26 @@ class GromovWasserstein(Estimator):
         check_choice("solver", self.solver, ("auto", "pot", "bounds"))
         check_count("n_init", self.n_init)
         if check_count("max_rows", self.max_rows, 2) > MAX_BOUND_ROWS:
-            raise InputError(f"max_rows is above the limit of {MAX_BOUND_ROWS}, as the bounds sort every pair")
+            raise InputError(f"max_rows is above the limit of {MAX_BOUND_ROWS}, as the bounds visit every pair")
         seeds = Seeds(self.random_state, "X", "Y", "starts")
         clouds = [fit_cloud(data, name, self.scale, dtype=float)[1] for data, name in ((X, "X"), (Y, "Y"))]
         largest = max(map(len, clouds))
         if self.solver == "pot" and largest > MAX_GW_ROWS:
             raise InputError(f"GW by POT is limited to {MAX_GW_ROWS} rows, not {largest}; use solver=bounds")
-        cost_x, cost_y = (
-            cost.fit(cloud.typical_points())(cloud.at_most(self.max_rows, seeds[name]).points).numpy()
+        sides = [
+            (cost.fit(cloud.typical_points()), cloud.at_most(self.max_rows, seeds[name]).points)
             for cost, cloud, name in zip(as_costs(self.cost, self.cost_y), clouds, "XY")
-        )
+        ]
+        if min(largest, self.max_rows) > _SORTED_ROWS:
+            import ot
+
+            (radii_x, costs_x, shares_x), (radii_y, costs_y, shares_y) = (summarize(*side) for side in sides)
+            slb2 = float(ot.wasserstein_1d(costs_x, costs_y, shares_x, shares_y, p=2))
+            self.bounds_ = GromovBounds(
+                None, _squared_wasserstein(radii_x, radii_y), slb2, (len(radii_x), len(radii_y))
+            )
+            return self
+        cost_x, cost_y = (cost(points).numpy() for cost, points in sides)
         gw2 = None
         if self.solver == "pot" or (self.solver == "auto" and largest <= AUTO_GW_ROWS):
             problem = GromovProblem(cost_x, cost_y, *(np.full(len(c), 1 / len(c)) for c in (cost_x, cost_y)))

@@ -13,6 +13,7 @@ from rgm_sdrl.errors import check_number
 from rgm_sdrl.measures.costs import Cost
 from rgm_sdrl.measures.discrepancies import Discrepancy
 from rgm_sdrl.measures.graphs import Graphs, JoinedSample, Pairs
+from rgm_sdrl.networks.flow import TriangularFlow
 from rgm_sdrl.training.learner import Batch
 
 Map = Callable[[Tensor], Tensor]
@@ -24,10 +25,15 @@ class Maps:
 
     def __init__(self, forward: Map, backward: Map, batch: Batch, tile: int | None = None) -> None:
         self.forward, self.backward, self.batch = forward, backward, batch
-        self.x, self.y = batch["x"], batch["y"]
-        self.fx, self.by = forward(self.x), backward(self.y)
-        weights_x, weights_y = batch.get("weights_x"), batch.get("weights_y")
+        weights_x, weights_y, densities = batch.get("weights_x"), batch.get("weights_y"), None
+        self.y = batch["y"]
+        if isinstance(backward, TriangularFlow):  # F sends B y back to y, so B alone gives both graphs
+            self.by, densities = backward.with_density(self.y)
+            self.x, self.fx, weights_x = self.by, self.y, weights_y
+        else:
+            self.x, self.fx, self.by = batch["x"], forward(batch["x"]), backward(self.y)
         self.graphs = Graphs(JoinedSample(self.x, self.fx, weights_x), JoinedSample(self.by, self.y, weights_y), tile)
+        self.graphs.log_densities = densities
         self.penalties: Tensor | None = None
 
 
@@ -110,3 +116,21 @@ class KnownPairs(Term):
             return None
         x, y = maps.batch["paired_x"], maps.batch["paired_y"]
         return ((maps.forward(x) - y).square().sum(-1) + (maps.backward(y) - x).square().sum(-1)).mean(-1)
+
+
+@dataclass(frozen=True)
+class RoundTrip(Term):
+    """Ours: mean (F(B y) - y)^2 + 0.1 mean (B(F x) - x)^2, over all entries.
+
+    It is zero wherever the binding constraint holds, and unlike an MMD it sees speckle.
+    """
+
+    name = "round_trip"
+
+    def __call__(self, maps: Maps) -> Tensor:
+        trips = (
+            (maps.forward(maps.by), maps.y, maps.graphs.backward),
+            (maps.backward(maps.fx), maps.x, maps.graphs.forward),
+        )
+        in_y, in_x = ((back - start).square().mean(-1) @ sample.masses for back, start, sample in trips)
+        return in_y + 0.1 * in_x

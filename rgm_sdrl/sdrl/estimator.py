@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from sklearn.utils import ClassifierTags
 from sklearn.utils.metaestimators import available_if
 
 from rgm_sdrl.columns.arrays import Data, holds_images
@@ -190,3 +191,8 @@ class SDRL(NeuralReducer):
         rows = labelled_rows(y, len(features))
         colours = response_numbers(y)[:, 0] if self.response_.classes is None else filled(y).astype(str)
         return features_figure(features if rows is None else features[rows], colours)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags = ClassifierTags()  # read wherever there is a predict_proba
+        return tags

@@ -38,7 +38,7 @@ class Gaussianizer:
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(features.T)))
         # A direction that holds only rounding is not blown up.
         whitening = axes / np.sqrt(variances.clip(1e-8 * variances[-1] or 1.0)) @ axes.T
-        features, close_enough = (features - centre) @ whitening, max(close_enough, 1.2 / rows**0.5)
+        features, close_enough = (features - centre) @ whitening, max(close_enough, 3 / rows**0.5)
         count = int(np.clip(rows // 100, 6, _MAX_KNOTS if width < 5 else 10))
         levels = (np.arange(count) + 0.5) / count
         bases = np.linalg.qr(np.random.default_rng(0).standard_normal((_MAX_LAYERS, width, width)))[0]

@@ -75,7 +75,7 @@ def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
     return replace(
         direct,
         lam=1.0 if classes else 0.5,
-        lr=5e-3,
+        lr=1e-2,
         schedule="one_cycle",
         validation_fraction=0.15,
         regularize=True,

@@ -35,6 +35,12 @@ class History:
         self.means.append(values.mean(0).numpy())
         self.pending = []
 
+    def extend(self, later: "History") -> None:
+        """Append a finished loop's record."""
+        self.snapshots |= {self.step + step: weights for step, weights in later.snapshots.items()}
+        self.names, self.steps = later.names, self.steps + [self.step + step for step in later.steps]
+        self.means += later.means
+
     def latest(self) -> dict[str, float]:
         """The last logged values, averaged over the replicas that survive."""
         alive = [replica for replica in range(self.means[-1].shape[1]) if replica not in self.diverged]

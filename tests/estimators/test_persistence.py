@@ -22,7 +22,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignm
     ("model", "x", "y"),
     [
         (RGMAligner(n_init=2, cost_y="bilinear", discrepancy="sinkhorn"), X, X[["b", "a"]] ** 2),
-        (RGMSampler(2), X, None),
+        (RGMSampler(2, lam_cycle=1.0), X, None),
+        (RGMSampler(), MIXED, None),
         (ConvexRGM(), X, X**2),
         (SDRL(), MIXED, LABELS),
         (SDRL(recipe="stable", network="densenet10", augment=True), IMAGES, LABELS),
@@ -40,7 +41,7 @@ def test_a_model_opens_whole_and_without_its_device(model, x, y, tmp_path, devic
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     opened = load(tmp_path / "model")
     np.testing.assert_allclose(opened.transform(x), expected, atol=0 if device == "cpu" else 5e-3)
-    assert set(vars(opened)) == set(vars(model)) - {"snapshots_"}
+    assert set(vars(opened)) == set(vars(model)) - {"snapshots_", "_draws", "_training"}
     assert type(clone(opened)) is type(model) and "cuda" not in (tmp_path / "model" / "model.json").read_text()
     if hasattr(model, "history_"):
         pd.testing.assert_frame_equal(opened.history_, model.history_)

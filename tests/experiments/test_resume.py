@@ -17,6 +17,8 @@ RUNS = {
     "rgm": CPU + "method=rgm dataset=mnist dataset.source=sample budget=smoke trainer.batch_size=32 trainer.steps=450",
     "aligner": CPU + "method=rgm dataset=gaussian preset=rgm dataset.n=100 method.n_init=2 trainer.steps=450",
     "flow": CPU + "method=sdrl dataset=model_a dataset.n=500 recipe=printed trainer.steps=450",
+    "rounds": CPU
+    + "method=rgm dataset=digits trainer.steps=220 trainer.batch_size=16 network=flow network.embedding=4",
     "stopping": CPU + "method=sdrl dataset=digits trainer.steps=450",
     "images": CPU + "method=sdrl dataset=moons budget=smoke method.augment=true trainer.batch_size=8 trainer.steps=30",
 }

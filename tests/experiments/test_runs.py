@@ -31,7 +31,8 @@ def composed(*overrides):
 def test_a_methods_file_lists_its_constructors_parameters(method):
     node = composed(f"method={method}")["method"]
     kind = get_object(node.pop("_target_"))
-    assert set(node) == set(inspect.signature(RGMSampler if kind is RGMAligner else kind).parameters)
+    kinds = [kind, RGMSampler] if kind is RGMAligner else [kind]
+    assert set(node) == {name for kind in kinds for name in inspect.signature(kind).parameters}
 
 
 @pytest.mark.parametrize("preset", options("preset"))

@@ -128,3 +128,12 @@ def test_large_clouds_get_the_bounds_alone():
     assert gromov_bounds(*clouds(0, 501, 5)).gw2 is None
     with pytest.raises(InputError, match="limited to 2000"):
         gromov_bounds(*clouds(0, 2001, 5), solver="pot")
+
+
+def test_the_bounds_in_tiles_are_the_sorted_ones(monkeypatch):
+    x, y = clouds(0, 300, 200)
+    exact = gromov_bounds(x, y, solver="bounds")
+    monkeypatch.setattr("rgm_sdrl.rgm.gromov._SORTED_ROWS", 10)
+    monkeypatch.setattr("rgm_sdrl.rgm.tiled_bounds._TILE", 128)
+    tiled = gromov_bounds(x, y, solver="bounds")
+    assert (tiled.flb2, tiled.slb2) == pytest.approx((exact.flb2, exact.slb2), rel=1e-4)

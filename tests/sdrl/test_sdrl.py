@@ -25,7 +25,7 @@ def brief(**options):
 
 def network_only(**options):
     """Without `regularize` there is no linear fallback, which would win on data as simple as these."""
-    return brief(**{"regularize": False, "trainer": Trainer(steps=100, batch_size=64)} | options)
+    return brief(**{"regularize": False, "gaussianize": False, "trainer": Trainer(steps=100, batch_size=64)} | options)
 
 
 def judged(model, judge, x, x_test, y, y_test):

@@ -7,7 +7,7 @@ import torch
 from rgm_sdrl import SDRL, RGMAligner, RGMSampler, Trainer
 from rgm_sdrl.errors import DivergedError
 from rgm_sdrl.networks import MLP, DenseNet
-from rgm_sdrl.training import SGD, Adam, acceleration
+from rgm_sdrl.training import SGD, Adam, AdamW, acceleration
 from rgm_sdrl.training.batches import Rows, crop_and_flip
 from rgm_sdrl.training.learner import Learner
 from rgm_sdrl.training.loop import train
@@ -22,6 +22,7 @@ TINY = {"network": MLP((8,)), "random_state": 0}
     ("spec", "peer"),
     [
         (Adam(1e-2, 1e-2), lambda weights: torch.optim.Adam(weights, 1e-2, eps=1e-8, weight_decay=1e-2)),
+        (AdamW(1e-2, 0.5), lambda weights: torch.optim.AdamW(weights, 1e-2, weight_decay=0.5)),
         (SGD(1e-2, 1e-2), lambda weights: torch.optim.SGD(weights, 1e-2, momentum=0.9, weight_decay=1e-2)),
     ],
 )

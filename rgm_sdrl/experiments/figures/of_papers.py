@@ -14,6 +14,7 @@ from rgm_sdrl.experiments.reports.runs import Runs
 from rgm_sdrl.experiments.store import Run
 
 Panel = tuple[str, dict[str, Any], Callable[[Axes, Run], None]]
+_PUBLISHED, _OURS = {"experiment": "rgm_mnist"}, {"experiment": "rgm_mnist_ours"}
 
 
 def _missing(axes: Axes) -> None:
@@ -46,17 +47,21 @@ def rgm_figure1(runs: Runs) -> Figure:
 
 def rgm_figure2(runs: Runs) -> Figure:
     contents: list[Panel] = [
-        ("MMD, d = 2", {"discrepancy": "mmd_dim"}, _pictures("sample_images")),
+        ("MMD, d = 2", _PUBLISHED, _pictures("sample_images")),
         ("Sinkhorn, d = 4", {"discrepancy": "sinkhorn"}, _pictures("sample_images")),
+        ("ours: (a) with a round trip", _OURS, _pictures("sample_images")),
         ("real images", {}, _pictures("real_images")),
     ]
     return _row(runs, contents, width=2.9, height=3.3)
 
 
 def rgm_figure3(runs: Runs) -> Figure:
-    return _row(
-        runs, [("B of test images, by digit", {}, panels.embedding), ("cost against cost", {}, panels.costs)], width=3.7
-    )
+    contents: list[Panel] = [
+        ("B of test images, by digit", _PUBLISHED, panels.embedding),
+        ("cost against cost", _PUBLISHED, panels.costs),
+        ("ours: (a) with a round trip", _OURS, panels.embedding),
+    ]
+    return _row(runs, contents, width=3.7)
 
 
 def rgm_figure6(runs: Runs) -> Figure:

@@ -33,7 +33,7 @@ def _sample_images(run: Run) -> Figure:
 
 def _sample_columns(run: Run) -> Figure:
     names = run.arrays["columns"]
-    return views.columns_figure(names, run.arrays["real_rows"], run.arrays["sample_rows"])
+    return views.columns_figure(names, run.arrays["real_rows"], run.arrays["sample_rows"], run.arrays.get("report"))
 
 
 def samples_in_training(run: Run) -> Figure:

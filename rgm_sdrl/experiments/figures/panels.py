@@ -51,7 +51,11 @@ def curves(axes: Axes, run: Run, names: Sequence[str] | None = None) -> None:
     history = history[list(names or history.columns)]
     for name, values in history.items():
         axes.plot(values, label=name, linewidth=1.1)
-    axes.set(xlabel="step", ylabel="mean over batches", yscale="log" if "lagrangian" in history else "linear")
+    axes.set(
+        xlabel="step",
+        ylabel="mean over batches",
+        yscale="log" if "lagrangian" in history and history.min(axis=None) >= 0 else "linear",
+    )
     axes.locator_params("x", nbins=4)
     axes.legend(ncols=2, columnspacing=0.8, handlelength=1.2, fontsize=7)
 

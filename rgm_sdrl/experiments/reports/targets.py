@@ -94,6 +94,7 @@ class Target:
 
 
 def _budget(sweep: dict[str, Any], budget: str) -> str:
+    budget = min(budget, sweep.get("most_budget", budget), key=BUDGETS.index)
     if budget != "paper" or not sweep.get("paper_needs_gpu"):
         return budget
     import torch

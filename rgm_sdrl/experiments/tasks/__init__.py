@@ -26,7 +26,7 @@ def task_for(estimator: Any, data: Clouds | Labelled, config: Config) -> Task:
             )
         return Alignment(estimator, data)
     if isinstance(estimator, RGMSampler):
-        return Sampling(estimator, data)
+        return Sampling(estimator, data, config["compare"], config.get("report_target"))
     if isinstance(estimator, RGMAligner | ConvexRGM):
         raise InputError(f"method={method} needs two clouds, but dataset={dataset} is one; try dataset=pair")
     if data.y is None:

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.ndimage import median_filter
 from sklearn.neighbors import KNeighborsClassifier
 
 from rgm_sdrl.columns.arrays import dense
 from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.datasets.records import Labelled
 from rgm_sdrl.drawing.views import DRAWN_ROWS
+from rgm_sdrl.experiments.messages import optional
 from rgm_sdrl.experiments.tasks.alignment import paired_costs
 from rgm_sdrl.experiments.tasks.base import Outcome, as_rows
 from rgm_sdrl.measures.discrepancies import Energy
@@ -22,7 +24,10 @@ _GRID_IMAGES, _DRAWN_PER_CLASS, _DRAWN_COLUMNS = 64, 125, 12
 
 
 class Sampling:
-    def __init__(self, estimator: RGMSampler, data: Labelled) -> None:
+    def __init__(self, estimator: RGMSampler, data: Labelled, report: bool = False, target: Any = None) -> None:
+        self.report, self.target = report, target
+        if len(np.shape(data.x)) > 2 and estimator.network is None and estimator.discrepancy is None:
+            estimator.set_params(discrepancy="energy")  # the flow is for tables
         x, self.y, x_test, self.y_test = data.splits()[0]
         self.model, self.image_shape, self.training_rows = (
             estimator,
@@ -36,7 +41,7 @@ class Sampling:
 
     def evaluate(self) -> Outcome:
         model, outcome = self.model, Outcome(self.model.evaluate(self.x))
-        if self.training_rows > (limit := min(EVALUATION_ROWS, model.aligner_.objective_.discrepancy.max_rows)):
+        if self.training_rows > (limit := model.evaluated_rows()):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
         samples, test = model.sample(DRAWN_ROWS, random_state=0), self.x_test
         embedding, drawn = model.transform(self.x_test), subsample(test.shape[0], DRAWN_ROWS)
@@ -44,9 +49,7 @@ class Sampling:
         for name, rows in (("sample_energy", samples), ("sample_energy_reference", training)):
             clouds = (torch.from_numpy(model.encoding_.encode(part)) for part in (rows, take(test, drawn)))
             outcome.metrics[name] = Energy()(*clouds).item()
-        outcome.arrays |= paired_costs(
-            model.aligner_, embedding[drawn[:50]], model.encoding_.encode(take(test, drawn[:50]))
-        )
+        outcome.arrays |= paired_costs(model.aligner_, embedding[drawn[:50]], model.as_mapped(take(test, drawn[:50])))
         if self.y is not None and holds_classes(self.y):
             labels, test_labels = np.asarray(self.y).astype(str), np.asarray(self.y_test).astype(str)
             outcome.metrics["knn_accuracy"] = scores.knn_accuracy(
@@ -59,7 +62,21 @@ class Sampling:
             outcome.arrays["labels"] = test_labels[drawn]
         outcome.arrays["embedding"] = embedding[drawn]
         outcome.arrays |= self._images(test) if self.image_shape else self._columns(samples, test)
+        if self.image_shape:
+            outcome.metrics |= {"speckle": self._speckle(samples), "speckle_reference": self._speckle(training)}
+        elif self.report:
+            with optional("The sampler's report"):
+                report = model.report(test, self.target)
+                outcome.metrics |= report["sampler"].to_dict() | report["copula"].add_prefix("copula_").to_dict()
+                outcome.arrays["report"] = report.to_numpy()
+        if "round_trip" in outcome.metrics:
+            outcome.caveats.append("our departure: the loss has a round-trip term")
         return outcome
+
+    def _speckle(self, rows: np.ndarray) -> float:
+        """The mean gap between a pixel and the median of its 3 x 3 block, as a share of the data's range."""
+        images = rows[:500].reshape(-1, *self.image_shape or ()).astype(float)
+        return float(np.abs(images - median_filter(images, (1, 1, 3, 3))).mean() / np.ptp(self.x_test))
 
     def _least_share(self, samples: Any, labels: np.ndarray) -> float:
         """The rarest class's share of the samples, each judged by its nearest real row."""

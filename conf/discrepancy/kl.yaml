@@ -1,0 +1,2 @@
+# Goes with network=flow.
+_target_: rgm_sdrl.measures.KL

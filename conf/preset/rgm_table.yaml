@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - rgm
+  - _self_
+
+compare: true
