@@ -71,8 +71,8 @@ class TriangularFlow(Network):
         super().__init__(spec, in_shape, out_shape, replicas)
         levels, self.bins, self.sampling = torch.tensor(spec.levels), spec.bins, spec.sampling
         self.levels, width, most = list(spec.levels), len(levels), max(*spec.levels, 1)
-        embedding = spec.embedding or (64 if width <= 40 else 32 if width <= 200 else 16)
-        hidden, linear = spec.hidden or max(3 * embedding // 4, 16), width * (width <= MOST_LINEAR_COLUMNS)
+        embedding = spec.embedding or (128 if width <= 40 else 32 if width <= 200 else 16)
+        hidden, linear = spec.hidden or max(embedding // 2, 16), width * (width <= MOST_LINEAR_COLUMNS)
         chosen, dense = levels.nonzero()[:, 0], (levels == 0).nonzero()[:, 0]
         stored = {
             "order": torch.arange(width),

@@ -52,6 +52,8 @@ def correlation(scores: np.ndarray) -> np.ndarray:
 def _started(spec: Flow, columns: list[Intervals], order: list[int], matrix: Matrix, seed: int) -> TriangularFlow:
     """A flow that knows the levels' shares, and each numeric column's regression on the earlier ones."""
     levels, width = [columns[n].levels for n in order], len(order)
+    if spec.embedding is None and width <= 40 and matrix.shape[0] < 8000:  # too few rows for the full size
+        spec = replace(spec, embedding=48, hidden=spec.hidden or 32)
     with seeded(seed):
         flow = TriangularFlow(replace(spec, levels=tuple(levels)), (width,), (width,), 1).float()
     flow.order.copy_(torch.tensor(order))
@@ -109,7 +111,7 @@ def fit_flow(
     lazy = LazyRows(lambda some: cell_intervals(columns, training[some], np.float32), np.arange(rows), (2, width))
     small = isinstance(matrix, np.ndarray) or rows * width <= MAX_DENSE_VALUES // 10
     table = {"intervals": as_table(lazy[:] if small else lazy, device)}
-    plan = trainer.planned(rows, int(np.clip(rows // 4, 100, 1500)), batch_size=256 if width <= 200 else 64)
+    plan = trainer.planned(rows, int(np.clip(rows // 4, 100, 900)), batch_size=256 if width <= 200 else 64)
     history = History()
     for number in range(_MOST_ROUNDS if trainer.steps is None and trainer.epochs is None else 1):
         name, steps = f"round{number + 1}", plan.steps * 2**number

@@ -166,7 +166,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         assert isinstance(spec, Flow)
         optimizer = as_optimizer("optimizer", self.optimizer, 8e-3, "one_cycle")
         if self.optimizer in ("adam", Adam()):  # the fewer the rows, the nearer it stays to its start
-            optimizer = AdamW(optimizer.lr, float(np.clip(5000 / numbers.shape[0], 0.25, 5)), "one_cycle")
+            optimizer = AdamW(optimizer.lr, float(np.clip((3700 / numbers.shape[0]) ** 2, 0.1, 5)), "one_cycle")
         learner, history = fit_flow(
             spec, columns, order, numbers, objective, optimizer, as_trainer(self.trainer), Seeds(seed)
         )
