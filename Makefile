@@ -5,14 +5,15 @@ READY := .venv/.ready
 TARGETS := $(basename $(notdir $(wildcard conf/published/*.yaml)))
 OPTIONS = budget=$(BUDGET) $(if $(LAUNCHER),hydra/launcher=$(LAUNCHER)) $(ARGS)
 
-.PHONY: help install run test check bench compare-sdrl compare-sampler report all $(TARGETS)
+.PHONY: help install run test check bench compare-sdrl compare-sampler compare-aligner docs report all $(TARGETS)
 
 help:
 	@echo "make run       train the RGM sampler on MNIST"
 	@echo "make test      run the tests (ARGS=--device=cuda runs them on a GPU)"
 	@echo "make check     ruff, mypy and import-linter"
+	@echo "make docs      build the manual into site/"
 	@echo "make bench     time the package beside its peers"
-	@echo "make compare-sdrl, compare-sampler   our defaults beside baselines, on real tables"
+	@echo "make compare-sdrl, compare-sampler, compare-aligner   our defaults beside peers, on real data"
 	@echo "make install   set up .venv, as every other target does when needed"
 	@echo "make report    write outputs/report.html"
 	@echo "make all       every target below, then the report"
@@ -39,14 +40,21 @@ check: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(READY)
+bench: .venv/.peers
 	$(BIN)/python -m scripts.bench $(ARGS)
 
 .venv/.peers: $(READY)
 	$(BIN)/python -m pip install --quiet --editable '.[peers]'
 	touch $@
 
-compare-sdrl compare-sampler: compare-%: .venv/.peers
+.venv/.docs: $(READY)
+	$(BIN)/python -m pip install --quiet --editable '.[docs]'
+	touch $@
+
+docs: .venv/.docs
+	$(BIN)/mkdocs build --strict
+
+compare-sdrl compare-sampler compare-aligner: compare-%: .venv/.peers
 	$(BIN)/python -m scripts.compare.$* $(ARGS)
 
 report: $(READY)

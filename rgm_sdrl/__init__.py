@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rgm_sdrl.sdrl.estimator import SDRL
     from rgm_sdrl.training.trainer import Trainer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["SAVE", "SDRL", "SIR", "ConvexRGM", "RGMAligner", "RGMSampler", "Trainer", "gromov_bounds", "load"]
 
 # Imported on first use, so that the command line answers without loading torch.

@@ -14,6 +14,7 @@ from rgm_sdrl.experiments.config import options
 from rgm_sdrl.experiments.messages import EXPECTED, explain, speak_plainly
 from rgm_sdrl.experiments.store import Run
 from rgm_sdrl.files.options import ReadOptions
+from rgm_sdrl.progress import showing
 
 HELP = """\
 rgm-sdrl: maps between point clouds (RGM), and Gaussian features (SDRL)
@@ -27,9 +28,10 @@ Train. Finished runs are skipped; interrupted ones continue.
 Common keys: seed, budget=smoke|quick|paper, force, output_root, trainer.steps,
 trainer.device, method.lam, method.n_components. rgm-sdrl explain shows all.
 
-Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz or mtx.
+Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz, mtx or h5ad.
   rgm-sdrl transform RUN_DIR new.csv -o out.csv     (also: inverse-transform)
   rgm-sdrl predict RUN_DIR new.csv -o out.csv
+  rgm-sdrl match RUN_DIR x.csv y.csv -o out.csv
   rgm-sdrl sample RUN_DIR -n 1000 -o out.csv
 
 Report.
@@ -46,6 +48,10 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see {self.prog} --help")
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
 
 
 def _train(arguments: list[str]) -> int:
@@ -66,10 +72,10 @@ def _train(arguments: list[str]) -> int:
 
 def _applying(parser: _Parser, arguments: list[str], *inputs: str) -> tuple[list[Path], ReadOptions]:
     """The run, its input files and the output, and how to read."""
-    parser.add_argument("run", type=Path, help="a run's folder, or a saved model")
+    parser.add_argument("run", type=_path, help="a run's folder, or a saved model")
     for name in inputs:
-        parser.add_argument(name, type=Path)
-    parser.add_argument("-o", "--output", type=Path, required=True)
+        parser.add_argument(name, type=_path)
+    parser.add_argument("-o", "--output", type=_path, required=True)
     parser.add_argument("--separator", help="a character, tab or space")
     parser.add_argument("--decimal", choices=("point", "comma"))
     parser.add_argument("--header", choices=("true", "false"))
@@ -79,9 +85,11 @@ def _applying(parser: _Parser, arguments: list[str], *inputs: str) -> tuple[list
     parser.add_argument("--day-first", choices=("true", "false"), help="for dates such as 01/02/2024")
     parser.add_argument("--transpose", action="store_true", help="each column of the file is a sample")
     parser.add_argument("--sheet")
+    parser.add_argument("--matrix", help="of an .h5ad file: a name in obsm or layers")
     parser.add_argument("--drop-invalid", action="store_true", help="drop rows with an empty or stray cell")
     given = vars(parser.parse_args(arguments))
     paths = [given.pop(name) for name in ("run", *inputs, "output")]
+    given.pop("label", None)
     given |= {name: given[name] and given[name] == "true" for name in ("header", "day_first")}
     return paths, ReadOptions(flags=True, **given)
 
@@ -103,11 +111,21 @@ def _predict(arguments: list[str]) -> int:
     return 0
 
 
+def _match(arguments: list[str]) -> int:
+    parser = _Parser("match", "Find each row of x its nearest row of y, by an aligner.")
+    parser.add_argument("--label", help="a column of y, to carry over to x")
+    (run, x, y, output), reading = _applying(parser, arguments, "x", "y")
+    from rgm_sdrl.experiments.applying import match_files
+
+    print(f"wrote {match_files(run, x, y, output, parser.parse_args(arguments).label, reading)} rows to {output}")
+    return 0
+
+
 def _sample(arguments: list[str]) -> int:
     parser = _Parser("sample", "Draw new rows from an RGM sampler.")
-    parser.add_argument("run", type=Path, help="a run's folder, or a saved model")
+    parser.add_argument("run", type=_path, help="a run's folder, or a saved model")
     parser.add_argument("-n", type=int, help="the number of rows (default: 1000)")
-    parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("-o", "--output", type=_path, required=True)
     parser.add_argument("--seed", type=int)
     parser.add_argument("--given", action="append", default=[], metavar="COLUMN=VALUE | FILE", help="may be repeated")
     given = parser.parse_args(arguments)
@@ -118,7 +136,7 @@ def _sample(arguments: list[str]) -> int:
 
 
 def _output_root(overrides: list[str]) -> Path:
-    return Path(_last_value(overrides, "output_root", "outputs"))
+    return _path(_last_value(overrides, "output_root", "outputs"))
 
 
 def _last_value(overrides: list[str], key: str, default: str) -> str:
@@ -155,7 +173,7 @@ def _report(arguments: list[str]) -> int:
     if folders := [word for word in words if "=" not in word or Path(word).is_dir()]:
         from rgm_sdrl.experiments.reports.sweeps import report_sweep
 
-        print("\n\n".join(report_sweep(Path(folder)) for folder in folders))
+        print("\n\n".join(report_sweep(_path(folder)) for folder in folders))
     else:
         from rgm_sdrl.experiments.reports.page import write_page
 
@@ -191,7 +209,7 @@ def _list(arguments: list[str]) -> int:
 def _explain(arguments: list[str]) -> int:
     parser = _Parser("explain", "Show a run's settings, defaults included, and where each came from.")
     parser.add_argument("overrides", nargs="*")
-    parser.add_argument("-cd", "--config-dir", type=Path)
+    parser.add_argument("-cd", "--config-dir", type=_path)
     given = parser.parse_intermixed_args(arguments)
     from rgm_sdrl.experiments.explaining import explain_settings
 
@@ -203,6 +221,7 @@ _COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "transform": _transform,
     "inverse-transform": lambda arguments: _transform(arguments, inverse=True),
     "predict": _predict,
+    "match": _match,
     "sample": _sample,
     "reproduce": _reproduce,
     "report": _report,
@@ -216,7 +235,8 @@ def run(arguments: list[str]) -> int:
     speak_plainly()
     try:
         if arguments and arguments[0] in _COMMANDS:
-            return _COMMANDS[arguments[0]](arguments[1:])
+            with showing(arguments[0] != "reproduce"):  # whose jobs go by trainer.progress
+                return _COMMANDS[arguments[0]](arguments[1:])
         if not arguments or {"-h", "--help", "help"} & set(arguments):
             print(HELP)
         elif arguments == ["--version"]:
@@ -229,7 +249,8 @@ def run(arguments: list[str]) -> int:
         print(f"error: {explain(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("interrupted; the same command continues from the last checkpoint", file=sys.stderr)
+        again = "; without force=true it also keeps the jobs that finished" * ("force=true" in arguments)
+        print(f"interrupted; the same command continues from the last checkpoint{again}", file=sys.stderr)
         return 130
     return 0
 

@@ -32,7 +32,7 @@ class DivergedError(RuntimeError):
 
 
 class AmbiguousAlignmentWarning(UserWarning):
-    """A clearly different alignment scores nearly as well as the one that was kept."""
+    """The alignment is no better than one with noise, or a clearly different one scores nearly as well."""
 
 
 class LinearFeaturesWarning(UserWarning):

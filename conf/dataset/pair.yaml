@@ -1,11 +1,14 @@
 _target_: rgm_sdrl.datasets.user.pair
 x: null
 y: null
-pairs: null          # known pairs, as ids, or as rows from 0 without ids: [[0,12],[7,3]]
+pairs: null          # known pairs, as ids, or as rows from 0 without ids: [[0,12],[7,3]]; or names, for every common id
+shared: null         # columns that measure the same thing: [[CD4,adt_CD4]]; or names, for every common name
 weight_x: null       # a column of sample weights
 weight_y: null
 partners: null       # for scoring only: rows, or id
-label: null          # for scoring only: a column of both files
+label: null          # a column of either file or both, for figures, scores and rgm-sdrl match
+use_labels: null     # true: the labels guide training too
+matrix: null         # of .h5ad files: a name in obsm or layers, or one for each file; null: X
 id: auto             # columns that name the rows; null for none
 ignore: null
 drop_invalid: false  # drop rows with an empty or stray cell

@@ -14,6 +14,8 @@ optimizer: ${optimizer}
 n_init: null
 init: null
 scale: null
+preprocess: null                 # the aligner only: none, rows or counts, or a pair
+unbalanced: null                 # the aligner only: let rows go without a counterpart
 lam_cycle: null                  # ours: the weight of a round trip
 condition_on: null               # the sampler only: columns that sample can be given
 terms: null                      # a list of your own: see docs/extending.md

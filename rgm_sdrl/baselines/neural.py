@@ -18,6 +18,7 @@ from rgm_sdrl.estimators.neural import (
     cross_entropy,
     feature_network,
     require_classes,
+    scaled_for,
 )
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.dependence import distance_correlation
@@ -25,6 +26,7 @@ from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 from rgm_sdrl.networks.densenet import ImageDecoder
 from rgm_sdrl.networks.mlp import MLP
+from rgm_sdrl.training.context import fits
 from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.loop import train
 from rgm_sdrl.training.optimizers import Optimizer, OptimizerLike, OptimizerSpec, as_optimizer
@@ -62,8 +64,9 @@ class _HeadReducer(NeuralReducer):
     @abstractmethod
     def _terms(self, batch: Batch, features: Tensor, output: Tensor) -> dict[str, Tensor]: ...
 
+    @fits
     def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
-        folds = [Fold.of(X, y, self.response, "columns") for X, y in data]
+        folds = [scaled_for(self.network, Fold.of(X, y, self.response, "columns")) for X, y in data]
         if not alike(folds):
             for model, (X, y) in zip(models, data):
                 model.fit(X, y)

@@ -62,11 +62,24 @@ class _Sliced(LinearReducer):
 
 
 class SIR(_Sliced):
-    """The directions along which the mean of x moves most with y.
+    """Sliced inverse regression (Li 1991): the directions along which the mean of x moves most with y.
 
-    >>> X = np.random.default_rng(0).normal(size=(500, 3))
-    >>> np.abs(SIR(n_components=1).fit(X, X[:, 1] ** 3).directions_).argmax().item()
-    1
+    For whitened x, they are the leading eigenvectors of
+
+        sum over slices of share * mean(x | slice) mean(x | slice)'
+
+    Parameters:
+        n_components (int): The number of directions.
+        n_slices (int): The slices of a numeric y. A class is a slice.
+        response (str): "classes", "numbers" or "auto".
+
+    Attributes:
+        directions_ (ndarray): A column for each feature, and a row for each standardized input.
+
+    Examples:
+        >>> X = np.random.default_rng(0).normal(size=(500, 3))
+        >>> np.abs(SIR(n_components=1).fit(X, X[:, 1] ** 3).directions_).argmax().item()
+        1
     """
 
     def _slice_matrix(self, whitened: np.ndarray) -> np.ndarray:
@@ -75,7 +88,25 @@ class SIR(_Sliced):
 
 
 class SAVE(_Sliced):
-    """The directions along which the covariance of x moves most with y."""
+    """Sliced average variance estimation (Cook and Weisberg 1991): it sees a symmetric dependence, as SIR cannot.
+
+    For whitened x, its directions are the leading eigenvectors of
+
+        sum over slices of share * (I - cov(x | slice))^2
+
+    Parameters:
+        n_components (int): The number of directions.
+        n_slices (int): The slices of a numeric y. A class is a slice.
+        response (str): "classes", "numbers" or "auto".
+
+    Attributes:
+        directions_ (ndarray): A column for each feature, and a row for each standardized input.
+
+    Examples:
+        >>> X = np.random.default_rng(0).normal(size=(500, 3))
+        >>> np.abs(SAVE(n_components=1).fit(X, X[:, 1] ** 2).directions_).argmax().item()
+        1
+    """
 
     def _slice_matrix(self, whitened: np.ndarray) -> np.ndarray:
         identity = np.eye(whitened.shape[1])

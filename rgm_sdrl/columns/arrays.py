@@ -27,6 +27,10 @@ def to_host(data: Any) -> Any:
     return data.X if hasattr(data, "obs_names") else data  # AnnData
 
 
+def row_names(data: Data) -> pd.Index | None:
+    return data.index if isinstance(data, pd.DataFrame) else getattr(data, "obs_names", None)
+
+
 def holds_images(data: Data) -> bool:
     return len(data.shape if hasattr(data, "shape") else np.asarray(data).shape) > 2
 

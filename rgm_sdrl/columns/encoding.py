@@ -126,7 +126,8 @@ class Encoding:
         return len(self.layout[0])
 
     def _check_gaps(self, matrix: Matrix, name: str) -> None:
-        for rows, block in statistics.row_blocks(matrix) if self.complete or matrix.ndim > 2 else ():
+        suspect = (self.complete or matrix.ndim > 2) and np.isnan(matrix.sum())
+        for rows, block in statistics.row_blocks(matrix) if suspect else ():
             if (gaps := np.isnan(block)).any():
                 row, column = np.argwhere(gaps)[0][:2]
                 where = f"row {rows.start + row}, column {self.schema.label(column)!r} (from 0)"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.arrays import Data, Matrix, numeric_array
+from rgm_sdrl.columns.arrays import Data, Matrix, numeric_array, row_names, to_host
 from rgm_sdrl.columns.codecs import Codec, Number, Text, codec_for, number_codec
 from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
 from rgm_sdrl.errors import InputError
@@ -15,6 +15,8 @@ from rgm_sdrl.errors import InputError
 
 def _names(data: Data) -> list[Any] | None:
     """None where the columns are only numbered from 0, as pandas does when it is given no names."""
+    if hasattr(data, "var_names"):  # AnnData, whose genes may share a name
+        return list(data.var_names) if data.var_names.is_unique else None
     if not isinstance(data, pd.DataFrame) or list(data.columns) == list(range(data.shape[1])):
         return None
     if data.columns.has_duplicates:
@@ -90,6 +92,8 @@ class Schema:
 
     def numbers(self, data: Data, name: str, owner: str = "the model", images: bool = False) -> Matrix:
         """One number a cell, NaN for a gap. Sparse data stay sparse, and images keep their dtype."""
+        if hasattr(data, "var_names") and self.names and (names := _names(data)) and names != self.names:
+            data = to_host(data)[:, self._ordered(pd.DataFrame([range(len(names))], columns=names), name).to_numpy()[0]]
         data = _unpacked(self._ordered(data, name) if isinstance(data, pd.DataFrame) else data)
         if not isinstance(data, pd.DataFrame):
             if any(codec.kind in ("text", "date") for codec in self.codecs or ()):
@@ -113,7 +117,7 @@ class Schema:
 
     def table(self, matrix: np.ndarray, like: Data = None, typed: bool = False) -> Data:
         """A DataFrame, with the index of `like`, if the training data were one. With `typed`, in their dtypes."""
-        index = like.index if isinstance(like, pd.DataFrame) else None
+        index = row_names(like)
         named = self.names is not None and all(isinstance(name, str) for name in self.names)
         if not named and not (typed and any(codec.kind != "number" for codec in self.codecs or ())):
             return matrix

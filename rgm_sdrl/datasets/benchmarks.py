@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
-from rgm_sdrl.datasets.downloads import data_folder, ensure_files
+from rgm_sdrl.datasets.downloads import Download, data_folder, ensure_files
 from rgm_sdrl.datasets.records import Clouds, Labelled, with_test_rows
 from rgm_sdrl.errors import InputError, check_count, check_flag
 from rgm_sdrl.rows import subsample
@@ -24,19 +24,11 @@ SNARE_MD5 = {
 _SNARE_ROWS = 1047
 
 
-def _download_years(scratch: Path) -> None:
-    from torchvision.datasets.utils import download_url
-
-    download_url(YEAR_URL, scratch, "years.zip")
-    with zipfile.ZipFile(scratch / "years.zip") as archive:  # its CRC exposes a broken transfer
-        archive.extract(_YEAR_FILE, scratch / "yearprediction")
-
-
 def year_prediction(path: str | None = None, n: int | None = None, folds: int = 5, seed: int = 0) -> Labelled:
     """A song's year from 90 audio features (Bertin-Mahieux 2011). `path` is a local text file, or its zip."""
     file = Path(path).expanduser() if path else data_folder() / "yearprediction" / _YEAR_FILE
     if not path:
-        ensure_files(data_folder(), "yearprediction", [_YEAR_FILE], _download_years, YEAR_URL)
+        ensure_files(data_folder(), "yearprediction", [Download([YEAR_URL], [_YEAR_FILE])])
     layout = "UCI's layout: a year and 90 numbers a row, between commas, with no header"
     try:
         table = pd.read_csv(file, header=None, dtype=np.float32).dropna(how="all").to_numpy()
@@ -51,13 +43,6 @@ def year_prediction(path: str | None = None, n: int | None = None, folds: int = 
     return Labelled(x=table[:, 1:], y=table[:, 0], folds=folds, seed=seed, source=source, caveats=caveats)
 
 
-def _download_snare(scratch: Path) -> None:
-    from torchvision.datasets.utils import download_url
-
-    for name, md5 in SNARE_MD5.items():
-        download_url(SNARE_URL + name, scratch / "snare-seq", name, md5)
-
-
 def snare_seq(path: str | None = None, held_out: bool = False, seed: int = 0) -> Clouds:
     """Chromatin accessibility and expression of the same cells (GEO GSE126074, as prepared by SCOT).
 
@@ -67,7 +52,9 @@ def snare_seq(path: str | None = None, held_out: bool = False, seed: int = 0) ->
     check_flag("dataset.held_out", held_out)
     folder = Path(path).expanduser() if path else data_folder() / "snare-seq"
     if not path:
-        ensure_files(data_folder(), "snare-seq", list(SNARE_MD5), _download_snare, SNARE_URL)
+        ensure_files(
+            data_folder(), "snare-seq", [Download([SNARE_URL + name], [name], md5) for name, md5 in SNARE_MD5.items()]
+        )
     *features, types = (folder / name for name in SNARE_MD5)
     try:
         x, y = (array / np.linalg.norm(array, axis=1, keepdims=True) for array in map(np.load, features))

@@ -5,52 +5,79 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.datasets.records import Clouds
-from rgm_sdrl.errors import InputError, listed
+from rgm_sdrl.errors import InputError, check_flag, listed
+from rgm_sdrl.files.annotated import obs_column, read_annotated
 from rgm_sdrl.files.binary import read_sparse
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.tables import TableFile
 
 
 class _Side:
-    """One file of a pair."""
+    """One file of a pair. `label` and `ignore` may name columns that only the other file has."""
 
     def __init__(
         self, side: str, path: Any, label: Any, weight: Any, id: Any, ignore: Any, options: ReadOptions
     ) -> None:
-        self.path = existing_file(path, f"dataset.{side}")
+        self.path, self.side = existing_file(path, f"dataset.{side}"), side
         self.ids: list[str] = []
-        self.ignored: list[Any] = []
+        #: Which of the names in `label` and `ignore` are its own.
+        self.found: list[Any] = []
         self.caveats: list[str] = []
+        self.names: pd.Index | None = None
         self.labels = self.weights = None
+        self.reading: dict[str, Any] = {"transpose": options.transpose, "matrix": options.matrix}
         self.points: Any = read_sparse(self.path, options.transpose)
         if self.points is not None:
-            if label is not None or weight is not None:
-                raise InputError(f"{self.path} is a sparse matrix, with no column for dataset.label or a weight")
-            self.rows, self.reading = self.points.shape[0], {"transpose": options.transpose}
-            self.places = pd.RangeIndex(self.rows)
+            if weight is not None:
+                raise InputError(f"{self.path} is a sparse matrix, with no column for dataset.weight_{side}")
+        elif (annotated := read_annotated(self.path, options.matrix)) is not None:
+            self._take_annotated(annotated, label, weight)
+        else:
+            self._take_table(TableFile(self.path, options), label, weight, id, ignore)
             return
-        self.file = file = TableFile(self.path, options)
-        labels, weights = file.require(label, "dataset.label"), file.require(weight, f"dataset.weight_{side}")
-        self.ignored = [name for name in listed(ignore) if isinstance(name, int) or file.find(name)]
-        features, self.ids = file.features(labels + weights, file.require(self.ignored, "dataset.ignore"), id)
+        self.rows = np.shape(self.points)[0]
+        self.places = pd.RangeIndex(self.rows)
+
+    def _take_annotated(self, data: Any, label: Any, weight: Any) -> None:
+        self.points, self.names = data, data.obs_names
+        self.found = [name for name in listed(label) if str(name) in data.obs]
+        if self.found:
+            self.labels = as_labels(data.obs[str(self.found[0])]).fillna("").to_numpy(str)
+        if weight is not None:
+            self.weights = pd.to_numeric(obs_column(data, weight, self.path), errors="coerce").to_numpy(float)
+
+    def _take_table(self, file: TableFile, label: Any, weight: Any, id: Any, ignore: Any) -> None:
+        labelling, ignored = (
+            [n for n in listed(names) if isinstance(n, int) or file.find(n)] for names in (label, ignore)
+        )
+        self.found = labelling + ignored
+        labels, weights = file.require(labelling, "dataset.label"), file.require(weight, f"dataset.weight_{self.side}")
+        features, self.ids = file.features(labels + weights, file.require(ignored, "dataset.ignore"), id)
         for name, kind in file.kinds(features).items():
             if kind in ("text", "date"):
                 raise InputError(
                     f"column {name!r} of {file.path} is {kind}; name it in dataset.label or dataset.ignore"
                 )
-        frame = file.read(features + labels + weights, dict.fromkeys(labels, "text"), features + labels + weights)
+        frame = file.read(features + labels + weights, dict.fromkeys(labels, "text"), features + weights)
         self.points = frame[features]
-        self.labels = frame[labels[0]].to_numpy(str) if labels else None
+        self.labels = frame[labels[0]].astype(object).fillna("").to_numpy(str) if labels else None
         self.weights = frame[weights[0]].to_numpy(float) if weights else None
+        self.names = pd.Index(file.ids(self.ids[:1]).iloc[:, 0][frame.index].astype(str)) if self.ids else None
         self.rows, self.reading, self.caveats = len(file.cells), file.reading(), file.caveats()
         #: For each row that was kept, its place among the file's rows.
         self.places = pd.Index(file.cells.index.get_indexer(frame.index))
 
     def keys(self, option: str) -> pd.Index:
-        if not self.ids or not (ids := self.file.ids(self.ids[:1]).iloc[:, 0]).is_unique:
+        if self.names is None or not self.names.is_unique:
             raise InputError(f"{option} needs an id column without repeats in {self.path}; name it in dataset.id")
-        return pd.Index(ids[self.points.index].astype(str))
+        return self.names
+
+    def column(self, name: Any) -> Any:
+        """A column of `dataset.shared` as the aligner takes it. On the command line, numbers start at 1."""
+        known = getattr(self.points, "var_names", getattr(self.points, "columns", ()))
+        return str(name) if str(name) in known or not isinstance(name, int) else name - 1
 
 
 def _common(keys_x: pd.Index, keys_y: pd.Index) -> np.ndarray:
@@ -60,15 +87,21 @@ def _common(keys_x: pd.Index, keys_y: pd.Index) -> np.ndarray:
     return np.column_stack([keys_x.get_indexer(shared), keys_y.get_indexer(shared)])
 
 
+def _lists_pairs(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in value)
+
+
 def _known_pairs(pairs: Any, x: _Side, y: _Side) -> np.ndarray:
-    if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+    if pairs == "names":
+        return _common(x.keys("dataset.pairs=names"), y.keys("dataset.pairs=names"))
+    if not _lists_pairs(pairs):
         raise InputError(
             "dataset.pairs must list ids, or rows from 0 in a file without ids, as in 'dataset.pairs=[[0,12],[7,3]]'"
         )
     columns = []
     for side, wanted in zip((x, y), zip(*pairs)):
         # Where a file has ids, a number is one of them: they are often numbers themselves.
-        numbered = not side.ids and all(isinstance(key, int) for key in wanted)
+        numbered = side.names is None and all(isinstance(key, int) for key in wanted)
         rows = (
             side.places.get_indexer(wanted)
             if numbered
@@ -91,18 +124,22 @@ def pair(
     weight_y: Any = None,
     id: Any = "auto",
     ignore: Any = None,
+    *,
+    shared: Any = None,
+    use_labels: bool = False,
+    matrix: Any = None,
     **reading: Any,
 ) -> Clouds:
-    """Two tables. `partners` ("rows" or "id") and the column `label` are used for scoring alone."""
+    """Two tables. `partners` ("rows" or "id") is for scoring alone, as is the column `label` unless `use_labels`."""
     if partners not in (None, "rows", "id"):
         raise InputError(f"dataset.partners must be rows (the files are in the same order) or id, not {partners!r}")
-    options = ReadOptions(**reading)
-    first, second = (
-        _Side("x", x, label, weight_x, id, ignore, options),
-        _Side("y", y, label, weight_y, id, ignore, options),
-    )
-    if unknown := [name for name in listed(ignore) if name not in first.ignored + second.ignored]:
-        raise InputError(f"neither file has the column {unknown[0]!r} of dataset.ignore; check its spelling")
+    check_flag("dataset.use_labels", use_labels)
+    matrices = listed(matrix) or [None]
+    first = _Side("x", x, label, weight_x, id, ignore, ReadOptions(matrix=matrices[0], **reading))
+    second = _Side("y", y, label, weight_y, id, ignore, ReadOptions(matrix=matrices[-1], **reading))
+    for option, names in (("label", label), ("ignore", ignore)):
+        if unknown := [name for name in listed(names) if name not in first.found + second.found]:
+            raise InputError(f"neither file has the column {unknown[0]!r} of dataset.{option}; check its spelling")
     data = Clouds(x=first.points, y=second.points, labels_x=first.labels, labels_y=second.labels)
     data.weights_x, data.weights_y = first.weights, second.weights
     data.caveats, data.id_columns = (
@@ -110,6 +147,15 @@ def pair(
         list(dict.fromkeys(first.ids + second.ids)),
     )
     data.reading = [first.reading, second.reading]
+    if use_labels and (first.labels is None or second.labels is None):
+        raise InputError("dataset.use_labels needs the column dataset.label in both files")
+    data.use_labels = use_labels or None
+    if shared == "names":
+        data.shared = shared
+    elif shared:
+        if not _lists_pairs(shared):
+            raise InputError("dataset.shared must be names, or list columns as in 'dataset.shared=[[CD4,adt_CD4]]'")
+        data.shared = [(first.column(a), second.column(b)) for a, b in shared]
     if pairs:
         data.pairs = _known_pairs(pairs, first, second)
     if partners == "id":

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.model_selection import KFold
 
-from rgm_sdrl.columns.arrays import row_groups
+from rgm_sdrl.columns.arrays import row_groups, to_host
 from rgm_sdrl.errors import InputError, check_count, check_number
 from rgm_sdrl.rows import take
 
@@ -36,6 +36,9 @@ class Data:
             if value is None or name == "reading":
                 continue
             checksum.update(name.encode())
+            if hasattr(value, "var_names"):  # AnnData
+                checksum.update(repr(list(value.var_names)).encode())
+                value = to_host(value)
             if isinstance(value, np.ndarray) and value.dtype.kind == "O":
                 value = pd.DataFrame(value)
             if sparse.issparse(value):
@@ -60,6 +63,9 @@ class Clouds(Data):
     pairs: np.ndarray | None = None
     weights_x: np.ndarray | None = None
     weights_y: np.ndarray | None = None
+    #: Pairs of columns that measure the same thing; and whether the labels guide training too.
+    shared: list[tuple[Any, Any]] | str | None = None
+    use_labels: bool | None = None
     #: Rows to score on, if not the training rows. The partners and labels then refer to these.
     x_test: Any = None
     y_test: Any = None

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
+from sklearn.decomposition import PCA
 
 from rgm_sdrl.drawing.canvas import COLOURS, grid, literal, styled
 from rgm_sdrl.metrics import scores
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import subsample, take
 
 #: The most points that a scatter plot keeps.
 DRAWN_ROWS = 2000
@@ -135,4 +136,25 @@ def columns_figure(
         axes.set(xlim=(0, 1.2), xticks=(0, 0.5, 1), xlabel=title)
     for axes in cells:
         axes.set_visible(axes.has_data())
+    return figure
+
+
+def in_plane(real: np.ndarray, mapped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if real.shape[1] <= 2:
+        return real, mapped
+    projection = PCA(2, random_state=0).fit(real)
+    return projection.transform(real), projection.transform(mapped)
+
+
+@styled()
+def alignment_figure(
+    in_x: Sequence[np.ndarray], in_y: Sequence[np.ndarray], labels: Sequence[Any], diagnosis: str
+) -> Figure:
+    """Each space has its own rows, then the images of the other's. `labels` are those of X and of Y."""
+    figure, row = grid(1, 2, width=4.4)
+    for axes, side, clouds, names in zip(row, "xy", (in_x, in_y), (labels, labels[::-1])):
+        first, second = (subsample(len(points), DRAWN_ROWS) for points in clouds)
+        shown = take(names[0], first), take(names[1], second)
+        overlay(axes, side, *in_plane(clouds[0][first], clouds[1][second]), *shown, clouds[0].shape[1])
+    figure.suptitle(diagnosis and f"diagnosis: {diagnosis}", fontsize=9)
     return figure

@@ -14,7 +14,9 @@ from sklearn.base import BaseEstimator
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.estimators.persistence import save
 from rgm_sdrl.networks.base import Network
+from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import Inputs, blocks
+from rgm_sdrl.training.context import exact_float32
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Learner, copy_of, restore
 
@@ -44,6 +46,7 @@ class Estimator(BaseEstimator):
 
 
 @torch.no_grad()
+@exact_float32()
 def apply_network(network: Network, rows: Inputs, device: torch.device | None = None) -> np.ndarray:
     """A lone replica's outputs. Light networks run in float64, so that batching leaves no trace in a row."""
     where = (torch.device("cpu"), torch.float64) if network.light else (device or torch.device("cpu"), torch.float32)
@@ -54,7 +57,7 @@ def apply_network(network: Network, rows: Inputs, device: torch.device | None = 
         else 64 * math.ceil(4096 / math.prod(network.in_shape))
     )
     outputs = np.empty((len(rows), *network.out_shape))
-    for block in blocks(len(rows), size):
+    for block in tracked(blocks(len(rows), size), "applying"):
         outputs[block] = network(torch.from_numpy(rows[block]).to(*where)[None])[0].cpu().numpy()
     return outputs
 

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from rgm_sdrl.errors import DivergedError, InputError, check_flag
 from rgm_sdrl.estimators.base import apply_network, at_snapshots
 from rgm_sdrl.estimators.reducer import Fold, Reducer
 from rgm_sdrl.measures.dependence import MIN_ROWS
-from rgm_sdrl.networks import MLP, DenseNet, NetworkLike, as_network
+from rgm_sdrl.networks import MLP, DenseNet, NetworkLike, Pretrained, as_network
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape, seeded
 from rgm_sdrl.rows import Inputs, LazyRows
 from rgm_sdrl.training.batches import Noise, Rows, Sampler, Source, as_table, crop_and_flip
@@ -40,6 +40,20 @@ def alike(folds: Sequence[Fold]) -> bool:
 
 def feature_network(network: NetworkLike, images: bool) -> NetworkSpec:
     return as_network("network", network, DenseNet() if images else MLP((128, 64), "leaky_relu"))
+
+
+def scaled_for(network: NetworkLike, fold: Fold) -> Fold:
+    """A pretrained backbone gets pixels scaled as in its own training, if they run from 0 to 1 or to 255."""
+    if (
+        not isinstance(network, Pretrained)
+        or fold.x.ndim != 4
+        or fold.numbers.min() < 0
+        or (top := fold.numbers.max()) > 255
+    ):
+        return fold
+    centre, scale = network.pixel_moments(fold.x.shape[1]) * (255 if top > 1 else 1)
+    encoding = replace(fold.encoding, centre=centre, scale=scale)
+    return replace(fold, encoding=encoding, x=encoding.rows(fold.numbers))
 
 
 class Stack:

@@ -30,6 +30,7 @@ _MODULE_CLASSES = {
     "baselines.sliced": "SIR SAVE",
     "columns.codecs": "Number Whole Boolean Date Text",
     "columns.intervals": "Intervals",
+    "columns.preprocessing": "Preprocessing",
     "columns.ramps": "Ramps",
     "columns.schema": "Schema",
     "columns.encoding": "Encoding",
@@ -205,6 +206,17 @@ def save(estimator: BaseEstimator, path: str | PathLike[str]) -> None:
         shutil.rmtree(fresh, ignore_errors=True)
 
 
+def read_files(folder: Path) -> tuple[dict[str, Any], bytes]:
+    """A model's description and its weights, checked against each other."""
+    description, weights = folder / "model.json", folder / "weights.safetensors"
+    if not (description.is_file() and weights.is_file()):
+        raise storage.damaged(folder)
+    content, stored = storage.read_json(description, "model", "sha256", newest=MODEL_FORMAT), weights.read_bytes()
+    if _checksum(content["model"], stored) != content["sha256"]:
+        raise storage.damaged(folder)
+    return content, stored
+
+
 def load(path: str | PathLike[str], *, network: Any = None, network_back: Any = None, **own: Any) -> Any:
     """Open a saved model, or the model of a run folder, on the CPU.
 
@@ -215,11 +227,7 @@ def load(path: str | PathLike[str], *, network: Any = None, network_back: Any = 
         folder = folder / "model"
     if not (folder / "model.json").is_file():
         raise InputError(f"{path} holds no saved model; give a finished run's folder, or one written by save()")
-    content = storage.read_json(folder / "model.json", "model", "sha256", newest=MODEL_FORMAT)
-    file = folder / "weights.safetensors"
-    weights = file.read_bytes() if file.is_file() else b""
-    if _checksum(content["model"], weights) != content["sha256"]:
-        raise storage.damaged(folder)
+    content, weights = read_files(folder)
     reader = _Reader(
         safetensors.torch.load(weights), {"network": network, "network_back": network_back, **own}, content["format"]
     )

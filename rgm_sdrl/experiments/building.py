@@ -1,6 +1,7 @@
 """From a resolved config to the data and the estimator."""
 
 import inspect
+import re
 from typing import Any
 
 from hydra.errors import InstantiationException
@@ -22,12 +23,19 @@ def _without_nulls(node: Any) -> Any:
 
 def _instantiate(node: Any, **arguments: Any) -> Any:
     """Hydra's `instantiate`, with its errors unwrapped."""
+    node = _without_nulls(node)
+    # The config is resolved already, and Hydra would do so again to a column named ${a}.
+    literal = {key: item for key, item in node.items() if "${" in str(item) and not isinstance(item, dict)}
     try:
-        return instantiate(_without_nulls(node), _convert_="all", **arguments)
-    except InstantiationException as error:
-        if isinstance(error.__cause__, ImportError):
-            raise InputError(f"{str(error.__cause__).splitlines()[0]} Install it, or add it to PYTHONPATH") from error
-        raise error.__cause__ or error from None
+        rest = {key: item for key, item in node.items() if key not in literal}
+        return instantiate(rest, _convert_="all", _partial_=True, **arguments)(**literal)
+    except Exception as error:
+        cause = error.__cause__ or error if isinstance(error, InstantiationException) else error
+        if isinstance(cause, ImportError):
+            raise InputError(f"{str(cause).splitlines()[0]} Install it, or add it to PYTHONPATH") from error
+        if isinstance(cause, TypeError) and (key := re.search(r"unexpected keyword argument ('\w+')", str(cause))):
+            raise InputError(f"there is no setting {key[1]}; rgm-sdrl explain shows those that exist") from error
+        raise cause from cause.__cause__
 
 
 def load_data(config: Config) -> Clouds | Labelled:

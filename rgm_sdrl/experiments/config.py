@@ -1,13 +1,17 @@
 """Finds the configs, resolves one, and names its run. Imports nothing heavy."""
 
+import difflib
 import json
+import os
+import re
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from rgm_sdrl import storage
-from rgm_sdrl.errors import check_choice, check_count, check_flag, check_number
+from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, check_number
 
 Config = dict[str, Any]
 BUDGETS = ("smoke", "quick", "paper")
@@ -64,19 +68,34 @@ def register_presets(own_folder: Path | None = None) -> None:
                 store.store(f"{method}_{dataset}", node, group="preset", package="_global_")
 
 
-def resolve(composed: Any, choices: dict[str, Any]) -> Config:
+def _check_added_keys(composed: Any, overrides: Sequence[str]) -> None:
+    """`+key=value` adds any key, whether or not something reads it."""
+    from omegaconf import OmegaConf
+
+    added = {word.lstrip("+").partition("=")[0].partition(".")[0] for word in overrides if word.startswith("+")}
+    known = {*OmegaConf.load(CONF / "config.yaml"), *(folder.name for folder in CONF.iterdir())}
+    for key in added.intersection(composed) - known:
+        if not re.search(rf"\$\{{[^}}]*\b{re.escape(key)}\b", OmegaConf.to_yaml(composed)):
+            if close := difflib.get_close_matches(key, list(map(str, known)), 1, 0.7):
+                raise InputError(f"nothing reads +{key}; did you mean {close[0]}?")
+            warnings.warn(f"nothing reads +{key}; it is only recorded", stacklevel=2)
+
+
+def resolve(composed: Any, choices: dict[str, Any], overrides: Sequence[str] = ()) -> Config:
     """A plain dict, with the budget's length filled in unless the user gave one."""
     from omegaconf import OmegaConf
 
     check_choice("budget", composed.budget, BUDGETS)
-    check_count("seed", composed.seed, 0)
+    check_number("seed", check_count("seed", composed.seed, 0), below=2**32)
     check_flag("force", composed.force)
     check_number("checkpoint_seconds", composed.checkpoint_seconds)
+    _check_added_keys(composed, overrides)
     if composed.trainer.steps is None and composed.trainer.epochs is None:
         composed.trainer.steps, composed.trainer.epochs = composed.sized.get("steps"), composed.sized.get("epochs")
     config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     if config["dataset"].get("seed") is not None:
-        check_count("dataset.seed", config["dataset"]["seed"], 0)
+        check_number("dataset.seed", check_count("dataset.seed", config["dataset"]["seed"], 0), below=2**32)
+    config["output_root"] = os.path.expanduser(str(config["output_root"]))
     config["choices"] = {group: option for group, option in choices.items() if not group.startswith("hydra/")}
     return config
 

@@ -40,7 +40,7 @@ def explain_settings(overrides: list[str], own_folder: Path | None = None) -> st
             source = next(source for source in loader.get_sources() if source.is_config(str(default.config_path)))
             content = OmegaConf.to_container(source.load_config(str(default.config_path)).config)
             origins |= {key: f"{default.config_path}.yaml" for key, _ in _leaves(content, default.package or "")}
-        written, config = dict(_leaves(OmegaConf.to_container(composed))), resolve(composed, dict(choices))
+        written, config = dict(_leaves(OmegaConf.to_container(composed))), resolve(composed, dict(choices), overrides)
     values = dict(_leaves(config))
     lines = {key: (values[key], origins.get(key, "")) for key in written if key in values and "budgets." not in key}
     for key, value in written.items():

@@ -16,8 +16,9 @@ from hydra.types import RunMode
 from rgm_sdrl import storage
 from rgm_sdrl.errors import MissingDataError
 from rgm_sdrl.experiments.config import resolve
-from rgm_sdrl.experiments.messages import EXPECTED, explain, speak_plainly
+from rgm_sdrl.experiments.messages import explain, is_expected, speak_plainly
 from rgm_sdrl.experiments.store import Job
+from rgm_sdrl.progress import showing
 
 
 def _interrupt(*_: Any) -> None:
@@ -48,12 +49,12 @@ def execute(composed: Any, jobs: list[Job]) -> None:
     else:
         jobs.append(job)
     try:
-        job.config = resolve(composed, dict(hydra.runtime.choices))
+        job.config = resolve(composed, dict(hydra.runtime.choices), job.overrides)
         if folder:
             job.write(folder / "job.json")
         from rgm_sdrl.experiments.runner import run_job
 
-        with _sigterm_as_interrupt():
+        with _sigterm_as_interrupt(), showing(job.config["trainer"]["progress"] is True):
             print(run_job(job, folder.parent.name if folder else None).summary(), flush=True)
         job.status = "finished"
     except BaseException as error:
@@ -69,7 +70,7 @@ def execute(composed: Any, jobs: list[Job]) -> None:
             with suppress(OSError):
                 storage.write_text(folder / "traceback.txt", traceback.format_exc())
                 job.traceback = str(folder / "traceback.txt")
-        elif not isinstance(error, EXPECTED):
+        elif not is_expected(error):
             traceback.print_exc()
     finally:
         if folder:

@@ -6,14 +6,17 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.utils import JobReturn, JobStatus
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.experimental.callback import Callback
 from omegaconf.errors import OmegaConfBaseException
@@ -24,7 +27,7 @@ from rgm_sdrl.experiments.config import CONF, options, register_presets
 from rgm_sdrl.experiments.store import Job, read_jobs
 
 _NAMING_KEY = re.compile(
-    r"dataset\.(target|id|ignore|categorical|label|weight_[xy]|sheet|pairs)|report_target|method\.condition_on"
+    r"dataset\.(target|id|ignore|categorical|label|weight_[xy]|sheet|pairs|shared|matrix)|report_target|method\.condition_on"
 )
 
 
@@ -40,10 +43,37 @@ _launched: ContextVar[Launched] = ContextVar("launched")
 
 
 class SweepFolder(Callback):
-    """Tells `launch` where Hydra put the sweep."""
+    """Tells `launch` where Hydra put the sweep, and lists every job, so that a report misses none that never ran."""
 
     def on_multirun_start(self, config: Any, **_: Any) -> None:
-        _launched.get(Launched()).sweep = Path(config.hydra.sweep.dir)
+        _launched.get(Launched()).sweep = sweep = Path(config.hydra.sweep.dir)
+        if not config.hydra.sweeper._target_.endswith(".BasicSweeper"):
+            return
+        words = [f"{key}={values}" for key, values in (config.hydra.sweeper.params or {}).items()]
+        axes = {}
+        for parsed in OverridesParser.create().parse_overrides([*words, *config.hydra.overrides.task]):
+            values = (
+                parsed.sweep_string_iterator() if parsed.is_sweep_override() else [parsed.get_value_element_as_str()]
+            )
+            axes[parsed.get_key_element()] = [f"{parsed.get_key_element()}={value}" for value in values]
+        for number, overrides in enumerate(product(*axes.values())):
+            Job(list(overrides), error="it never started").write(sweep / str(number) / "job.json")
+
+
+@contextmanager
+def _outliving_dead_jobs() -> Iterator[None]:
+    """Hydra's submitit launcher gives up at the first job that dies, while others go on. It has no hook for this."""
+    from submitit.core.core import Job as Submitted
+    from submitit.core.utils import UncompletedJobError
+
+    def results(submitted: Any, original: Any = Submitted.results) -> list[JobReturn]:
+        try:
+            return original(submitted)
+        except UncompletedJobError:  # its record says that it is lost
+            return [JobReturn(status=JobStatus.COMPLETED)]
+
+    with mock.patch.object(Submitted, "results", results):
+        yield
 
 
 def _quoting_hint(override: str) -> str:
@@ -64,6 +94,13 @@ def with_names_quoted(override: str) -> str:
             r"(?<![^\[, ])(?!-?[1-9]\d*(?![^\], ])|0(?![^\], ]))[+-]?\.?\d[\d_.eE+-]*(?![^\], ])", r"'\g<0>'", value
         )
     )
+
+
+def _with_home(override: str) -> str:
+    """Hydra would make a folder named ~."""
+    if not (found := re.fullmatch(r"""(output_root|hydra\.(?:run|sweep)\.dir)=['"]?(~[^'"]*)['"]?""", override)):
+        return override
+    return f'{found[1]}="{Path(found[2]).expanduser().as_posix()}"'
 
 
 def check_syntax(overrides: list[str], sweeping: bool) -> None:
@@ -87,7 +124,7 @@ def _one_line(error: Exception) -> str:
     if lines[0].startswith("Could not override"):
         problem = lines[0].split(". ")[0].rstrip(".")
         return f"{problem}: this method and data set have no such key; rgm-sdrl explain shows theirs"
-    return " ".join(lines[:2])
+    return " ".join(lines[:2]) + "; in a name, write ${ as \\${" * lines[0].startswith("Interpolation key")
 
 
 @contextmanager
@@ -113,6 +150,7 @@ def _run_hydra(arguments: list[str], launched: Launched) -> None:
 
 def launch(arguments: list[str]) -> Launched:
     """Run one config, or with `-m` a sweep."""
+    arguments = [*map(_with_home, arguments)]
     flags = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     flags.add_argument("-m", "--multirun", action="store_true")
     flags.add_argument("-cd", "--config-dir", type=Path)
@@ -127,10 +165,9 @@ def launch(arguments: list[str]) -> Launched:
         raise InputError("an experiment is a sweep; add -m")
     register_presets(known.config_dir)
     launched = Launched()
-    try:  # Hydra's parser wants the overrides side by side
-        _run_hydra(
-            [*map(with_names_quoted, overrides)] + [word for word in arguments if word not in overrides], launched
-        )
+    try:
+        with _outliving_dead_jobs() if known.multirun else nullcontext():  # Hydra wants the overrides side by side
+            _run_hydra([*map(with_names_quoted, overrides)] + [w for w in arguments if w not in overrides], launched)
     except Exception as error:
         if launched.sweep is None or isinstance(error, InputError):
             raise

@@ -1,6 +1,8 @@
 """How the program talks: progress notes and warnings as single lines on standard error."""
 
+import io
 import logging
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -22,7 +24,19 @@ def _one_line_warning(message: Any, *_: Any, **__: Any) -> str:
     return f"warning: {message}\n"
 
 
+def _lacks_memory(error: BaseException) -> bool:
+    """torch says so in a RuntimeError."""
+    return isinstance(error, MemoryError) or bool(re.search("can't allocate memory|out of memory", str(error)))
+
+
+def is_expected(error: BaseException) -> bool:
+    return isinstance(error, EXPECTED) or _lacks_memory(error)
+
+
 def speak_plainly() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows has a code page without Greek letters
+            stream.reconfigure(errors="backslashreplace")
     log = logging.getLogger("rgm_sdrl")
     log.handlers, log.propagate = [_Handler()], False
     log.setLevel(logging.INFO)
@@ -46,6 +60,6 @@ def explain(error: BaseException) -> str:
             + (f": {error.filename}" if error.filename else "")
             + "; fix that and run the same command again"
         )
-    if isinstance(error, MemoryError):
-        return f"out of memory ({text or 'no details'}); use fewer rows or columns, or a smaller network"
+    if _lacks_memory(error):
+        return f"out of memory ({text[:150] or 'no details'}); use fewer rows or columns, or a smaller network"
     return text if isinstance(error, EXPECTED) else f"{type(error).__name__}: {text}"

@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 from rgm_sdrl import __version__, storage
 from rgm_sdrl.datasets.records import Clouds, Labelled
 from rgm_sdrl.errors import DamagedFileError, InputError
-from rgm_sdrl.estimators.persistence import can_save
+from rgm_sdrl.estimators.persistence import can_save, read_files
 from rgm_sdrl.experiments.building import build_estimator, load_data
 from rgm_sdrl.experiments.caveats import known_failure, set_up_caveats
 from rgm_sdrl.experiments.config import Config, method_version, run_name
@@ -55,20 +55,31 @@ def _locked(root: Path, name: str, wait: bool) -> Iterator[None]:
 
 
 def _earlier_run(folder: Path, force: bool, sweep: str | None) -> Run | None:
-    """What the folder holds, after `force` has moved it aside. A requeued job does not force twice."""
+    """What the folder holds, after `force` has moved it aside. A forced run that was cut off goes on."""
     try:
         run = Run(folder) if (folder / "result.json").exists() else None
     except DamagedFileError:
         if not force:
             raise
         run = None
-    if force and folder.exists() and not (run and sweep and run.result.get("sweep") == sweep):
+    requeued = run and sweep and run.result.get("sweep") == sweep
+    cut_off = run and run.status == "interrupted" and run.config.get("force")
+    if force and folder.exists() and not (requeued or cut_off):
         aside = folder.parents[1] / "replaced" / f"{folder.name}-{time.time_ns()}"
         aside.parent.mkdir(exist_ok=True)
         folder.rename(aside)
         log.info("Moved the earlier run to %s.", aside)
         return None
     return run
+
+
+def _check_whole(run: Run) -> None:
+    if (run.folder / "model").exists():
+        read_files(run.folder / "model")
+    try:
+        run.arrays, run.history  # noqa: B018
+    except (OSError, ValueError) as error:
+        raise storage.damaged(run.folder) from error
 
 
 def _device(estimator: Any) -> str:
@@ -156,6 +167,7 @@ def run_job(job: Job, sweep: str | None) -> Run:
     with _locked(root, job.run, wait=sweep is not None):
         earlier = _earlier_run(folder, config["force"], sweep)
         if earlier and earlier.status == "finished":
+            _check_whole(earlier)
             log.info("This run has already finished; force=true runs it anew.")
             return earlier
         if warning := known_failure(config):

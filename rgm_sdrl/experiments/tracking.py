@@ -13,6 +13,8 @@ from rgm_sdrl.experiments.messages import explain
 from rgm_sdrl.experiments.store import Run
 
 log = logging.getLogger(__name__)
+#: The seconds for which wandb's server may hold up a job's end. Left alone, it can do so for ever.
+FINISH_SECONDS = 60.0
 
 
 class Tracker:
@@ -49,7 +51,13 @@ class Tracker:
             name=folder.name,
             dir=folder.parents[1],
             config=config,
-            settings=wandb.Settings(console="off", quiet=True, login_timeout=30),
+            settings=wandb.Settings(
+                console="off",
+                quiet=True,
+                login_timeout=30,
+                finish_timeout=FINISH_SECONDS,
+                finish_timeout_raises=True,
+            ),
         )
         # wandb drops a step that goes backwards, as it does after a resume; a metric of our own may.
         self._run.define_metric("train/*", step_metric="train/step")

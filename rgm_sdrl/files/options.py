@@ -25,6 +25,8 @@ class ReadOptions:
     transpose: bool = False
     day_first: bool | None = None
     skip_footer: int | None = None
+    #: Of an .h5ad file: a name in its `obsm` or `layers`.
+    matrix: str | None = None
     #: How a model's training file was read, and its columns' names. They count only where this file leaves doubt.
     remembered: dict[str, Any] = field(default_factory=dict)
     known_names: frozenset[str] = frozenset()

@@ -48,7 +48,8 @@ def _footer(cells: pd.DataFrame, empty: np.ndarray, path: Path, options: ReadOpt
         summary = _SUMMARY.fullmatch(label.strip()) and (column == label).sum() == 1 and count < len(places)
         if summary or (count == notes and not apart and cells.shape[1] > 2):
             raise InputError(
-                f"row {cells.index[places[-count]]} of {path} is a {'summary' if summary else 'note'} ({label[:40]!r}), "
+                f"row {cells.index[places[-count]]} of {path} is a {'summary' if summary else 'note'} "
+                f"({label[:40]!r}), "
                 f"not data; delete it, or set {options.spell('skip_footer', str(count))} (0 keeps it)"
             )
     return notes if apart else 0

@@ -177,7 +177,7 @@ class TableFile:
     def _check_reading(self, name: str, parsed: Parsed) -> None:
         if parsed.ambiguous:
             raise InputError(
-                f"the date {parsed.ambiguous!r} in column {name!r} of {self.path} could start with its day or its month; "
+                f"the date {parsed.ambiguous!r} in column {name!r} of {self.path} could start with its day or month; "
                 f"set {self.options.spell('day_first', 'true')} or false"
             )
         if parsed.mostly_digits:
@@ -213,7 +213,8 @@ class TableFile:
             ]
             fixes += [f"drop such rows with {spell('drop_invalid', 'true')}"] * (2 * count <= len(frame))
             raise InputError(
-                f"row {row}, column {name!r} of {self.path} {fault} ({count:,} of {len(frame):,} rows); {', or '.join(fixes)}"
+                f"row {row}, column {name!r} of {self.path} {fault} ({count:,} of {len(frame):,} rows); "
+                f"{', or '.join(fixes)}"
             )
         self.dropped = int(rows.sum())
         worst = sorted(invalid, key=lambda name: -invalid[name].sum())[:3]

@@ -74,10 +74,14 @@ class Cost(ABC):
 
 @dataclass(frozen=True)
 class RBF(Cost):
-    """exp(-|x - y|^2 / bandwidth). `"auto"` is the cloud's total variance, and `"dim"` its width.
+    """exp(-|x - y|^2 / bandwidth).
 
-    >>> round(RBF(2.0)(torch.tensor([[0.0]]), torch.tensor([[2.0]])).log().item(), 5)
-    -2.0
+    Parameters:
+        bandwidth: A number, "auto" for the cloud's total variance, or "dim" for its width.
+
+    Examples:
+        >>> round(RBF(2.0)(torch.tensor([[0.0]]), torch.tensor([[2.0]])).log().item(), 5)
+        -2.0
     """
 
     bandwidth: float | str = "auto"
@@ -103,7 +107,16 @@ class RBF(Cost):
 
 @dataclass(frozen=True)
 class Distance(Cost):
-    """|x - y|^power."""
+    """|x - y|^power.
+
+    Parameters:
+        power: The exponent.
+
+    Examples:
+        >>> x, y = torch.tensor([[1.0, 2.0]]), torch.tensor([[4.0, 6.0]])
+        >>> round(Distance()(x, y).item(), 4)
+        5.0
+    """
 
     power: float = 1.0
 
@@ -117,7 +130,13 @@ class Distance(Cost):
 
 @dataclass(frozen=True)
 class InnerProduct(Cost):
-    """x . y"""
+    """x . y
+
+    Examples:
+        >>> x, y = torch.tensor([[1.0, 2.0]]), torch.tensor([[4.0, 6.0]])
+        >>> InnerProduct()(x, y).item()
+        16.0
+    """
 
     @property
     def base(self) -> Base:
@@ -135,7 +154,17 @@ class InnerProduct(Cost):
 
 @dataclass(frozen=True)
 class Polynomial(InnerProduct):
-    """(x . y + offset)^degree."""
+    """(x . y + offset)^degree.
+
+    Parameters:
+        degree: The exponent.
+        offset: The constant.
+
+    Examples:
+        >>> x, y = torch.tensor([[1.0, 2.0]]), torch.tensor([[4.0, 6.0]])
+        >>> Polynomial()(x, y).item()
+        289.0
+    """
 
     degree: int = 2
     offset: float = 1.0
@@ -160,7 +189,16 @@ class Polynomial(InnerProduct):
 
 @dataclass(frozen=True, eq=False)
 class Bilinear(InnerProduct):
-    """x' A y for a positive semi-definite A, by default the cloud's inverse covariance."""
+    """x' A y.
+
+    Parameters:
+        matrix: A, positive semi-definite. None is the cloud's inverse covariance.
+
+    Examples:
+        >>> x, y = torch.tensor([[1.0, 2.0]]), torch.tensor([[4.0, 6.0]])
+        >>> round(Bilinear([[1, 0], [0, 2]])(x, y).item(), 3)
+        28.0
+    """
 
     matrix: Any = None
     _roots: dict[tuple[torch.device, torch.dtype], Tensor] = field(default_factory=dict, init=False, repr=False)

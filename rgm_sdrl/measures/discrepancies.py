@@ -64,11 +64,16 @@ class _KernelDiscrepancy(Discrepancy):
 
 @dataclass(frozen=True)
 class MMD(_KernelDiscrepancy):
-    """The biased squared maximum mean discrepancy. RGM's joint term uses the product of the kernels.
+    """The biased squared maximum mean discrepancy: mean k(a, a') + mean k(b, b') - 2 mean k(a, b).
 
-    >>> a = torch.tensor([[0.0], [1.0]])
-    >>> MMD(RBF(1.0))(a, a.flip(0)).item()
-    0.0
+    Parameters:
+        kernel: k. RGM's joint term uses the product of the two spaces' kernels.
+        kernel_y: That of Y, if it differs.
+
+    Examples:
+        >>> a = torch.tensor([[0.0], [1.0]])
+        >>> MMD(RBF(1.0))(a, a.flip(0)).item()
+        0.0
     """
 
     kernel: Cost = field(default_factory=RBF)
@@ -106,7 +111,13 @@ class MMD(_KernelDiscrepancy):
 
 @dataclass(frozen=True)
 class Energy(_KernelDiscrepancy):
-    """2 E|a - b| - E|a - a'| - E|b - b'|: the MMD whose kernel is minus the distance."""
+    """2 E|a - b| - E|a - a'| - E|b - b'|: the MMD whose kernel is minus the distance.
+
+    Examples:
+        >>> a, b = torch.tensor([[0.0]]), torch.tensor([[3.0]])
+        >>> round(Energy()(a, b).item(), 3)
+        6.0
+    """
 
     def _kernel(self, pairs: Pairs) -> Tensor:
         return -pairs.cost(_DISTANCE)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rgm_sdrl import shortcuts
 from rgm_sdrl.measures.costs import Base, Cost
+from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import blocks, upper_tiles
 
 
@@ -78,8 +79,9 @@ class Block:
     def means(self, integrand: Integrand) -> Tensor:
         """The mean of each matrix of `integrand`, stacked on a new first axis."""
         if self.tile is not None:
-            parts = (count * block.means(integrand).double() for count, block in self._tiles(self.tile))
-            return sum(parts, torch.zeros(()))
+            tiles = tracked(self._tiles(self.tile), "evaluating", unit="tile")
+            parts = torch.stack([count * block.means(integrand) for count, block in tiles])
+            return parts.cpu().double().sum(0)  # on the host, since Apple's GPUs have no float64
         means = [weighted_mean(m, self.left.weights, self.right.weights) for m in integrand(self.x, self.y)]
         return torch.stack(torch.broadcast_tensors(*means))
 

@@ -24,9 +24,16 @@ def _extent(*samples: Tensor) -> float:
 
 @dataclass(frozen=True)
 class Sinkhorn(Discrepancy):
-    """The debiased Sinkhorn divergence at regularization `epsilon`, by GeomLoss.
+    """The debiased Sinkhorn divergence, OT(a, b) - OT(a, a) / 2 - OT(b, b) / 2, by GeomLoss.
 
-    GeomLoss anneals by `scaling` and never tests convergence: values nearer 1 are slower and more exact.
+    Parameters:
+        epsilon: The entropic regularization of OT.
+        scaling: GeomLoss anneals by it, and never tests convergence: nearer 1 is slower and more exact.
+
+    Examples:
+        >>> a, b = torch.tensor([[0.0]]), torch.tensor([[3.0]])
+        >>> round(Sinkhorn()(a, b).item(), 2)
+        9.0
     """
 
     epsilon: float = 1e-4
@@ -92,7 +99,7 @@ def _optimal_coupling(cost: np.ndarray, weights_a: Tensor | None, weights_b: Ten
     import ot
 
     a, b = (
-        np.ones(rows) if weights is None else weights.double().cpu().numpy()
+        np.ones(rows) if weights is None else weights.cpu().double().numpy()
         for rows, weights in zip(cost.shape, (weights_a, weights_b))
     )
     scaled = cost.astype(float) / (cost.max() or 1.0)
@@ -107,7 +114,13 @@ def _transport_cost(cost: Tensor, weights_a: Tensor | None, weights_b: Tensor | 
 
 @dataclass(frozen=True)
 class Wasserstein(Discrepancy):
-    """The exact squared 2-Wasserstein distance between two batches: Sinkhorn's limit at epsilon = 0."""
+    """The least mean |a - b|^2 over couplings of two batches: Sinkhorn's limit at epsilon = 0.
+
+    Examples:
+        >>> a, b = torch.tensor([[0.0]]), torch.tensor([[3.0]])
+        >>> round(Wasserstein()(a, b).item(), 3)
+        9.0
+    """
 
     static: ClassVar[bool] = False
     max_rows: ClassVar[float] = 2000

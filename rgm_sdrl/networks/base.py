@@ -1,6 +1,7 @@
 """What every network shares: a leading axis of independent replicas."""
 
 import math
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,13 +14,15 @@ from torch import Tensor, nn
 from rgm_sdrl.errors import InputError
 
 Shape = tuple[int, ...]
+# A user's modules draw from torch's one generator, so threads must take turns with it.
+_generator = threading.RLock()
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Seed torch's generators inside the block, and leave the caller's as they were."""
     on_gpu = device is not None and device.type == "cuda"
-    with torch.random.fork_rng(devices=[device] if on_gpu else []):
+    with _generator, torch.random.fork_rng(devices=[device] if on_gpu else []):
         torch.default_generator.manual_seed(seed)
         if on_gpu:
             torch.cuda.manual_seed(seed)

@@ -42,10 +42,15 @@ class _Head(nn.Linear):
 
 @dataclass(frozen=True)
 class DenseNet(ModuleSpec):
-    """Three blocks of `(depth - 4) // 6` bottleneck layers, with compression 0.5.
+    """DenseNet-BC (Huang et al. 2017), with compression 0.5.
 
-    >>> sum(weight.numel() for weight in DenseNet(20).module((1, 28, 28), (16,)).parameters())
-    44272
+    Parameters:
+        depth: Each of three blocks has `(depth - 4) // 6` bottleneck layers.
+        growth: The channels that each adds.
+
+    Examples:
+        >>> sum(weight.numel() for weight in DenseNet(20).module((1, 28, 28), (16,)).parameters())
+        44272
     """
 
     depth: int = 20

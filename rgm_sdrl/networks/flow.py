@@ -23,9 +23,18 @@ MOST_LINEAR_COLUMNS = 2000
 
 @dataclass(frozen=True)
 class Flow(NetworkSpec):
-    """Columns add an `embedding` to a running sum, which the next column's head reads through `hidden` units.
+    """The sampler's triangular flow: z_k = Phi^-1(P(y_k | y_1, ..., y_k-1)). Sizes left as None suit the table.
 
-    A numeric column then gets a shift, a scale and a spline of `bins`. Sizes left as None shrink as the table widens.
+    Parameters:
+        embedding: Each column adds a vector of this width to a running sum.
+        hidden: The units through which the next column reads that sum.
+        bins: Those of a numeric column's spline, which follows a shift and a scale.
+
+    Examples:
+        >>> from rgm_sdrl import RGMSampler, Trainer
+        >>> sampler = RGMSampler(network=Flow(embedding=8), trainer=Trainer(steps=5))
+        >>> sampler.fit(torch.rand(50, 3)).sample(2).shape
+        (2, 3)
     """
 
     embedding: int | None = None

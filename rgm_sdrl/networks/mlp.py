@@ -13,6 +13,7 @@ from torch.nn import functional
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 
+_MOST_WEIGHTS = 1_000_000_000
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
     "leaky_relu": partial(functional.leaky_relu, negative_slope=0.2),
@@ -23,10 +24,17 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 @dataclass(frozen=True)
 class MLP(NetworkSpec):
-    """Linear layers of the `hidden` widths. `output` names an activation for the last one.
+    """A multilayer perceptron.
 
-    >>> MLP(hidden=(8,)).build((3,), (2,), replicas=5)(torch.zeros(1, 10, 3)).shape
-    torch.Size([5, 10, 2])
+    Parameters:
+        hidden: The widths of the hidden layers.
+        activation: "silu", "relu", "leaky_relu" or "tanh".
+        output: An activation for the last layer.
+        bias: Whether the layers have one.
+
+    Examples:
+        >>> MLP(hidden=(8,)).build((3,), (2,), replicas=5)(torch.zeros(1, 10, 3)).shape
+        torch.Size([5, 10, 2])
     """
 
     hidden: Sequence[int] = (64, 64)
@@ -67,6 +75,10 @@ class StackedMLP(Network):
     def __init__(self, spec: MLP, in_shape: Shape, out_shape: Shape, replicas: int) -> None:
         super().__init__(spec, in_shape, out_shape, replicas)
         widths = [math.prod(in_shape), *spec.hidden, math.prod(out_shape)]
+        if (count := replicas * sum(a * b for a, b in pairwise(widths))) > _MOST_WEIGHTS:
+            raise InputError(
+                f"these layers would hold {count:,} weights, above {_MOST_WEIGHTS:,}; narrow network.hidden"
+            )
         self.layers = nn.ModuleList(_Layer(replicas, *pair, spec.bias) for pair in pairwise(widths))
         self.activations = [*[spec.activation] * len(spec.hidden), spec.output]
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -40,10 +41,19 @@ class _Resize(nn.Module):
 
 @dataclass(frozen=True)
 class Pretrained(ModuleSpec):
-    """The timm model `name`, on images resized to `size`. With `download=False` its weights are random.
+    """A timm backbone under a small head.
 
-    `head` is the paper's "spinal", or "mlp": 128 units on the standardized features. With a `backbone_rate`
-    below 1, the head trains alone at first, and the backbone then at that share of its rate.
+    Parameters:
+        name: Its name in timm.
+        size: Images are resized to this many pixels a side.
+        head_width: That of the spinal head's layers.
+        download: With False, the weights are random.
+        head: The paper's "spinal", or "mlp": 128 units on the standardized features.
+        backbone_rate: Below 1, the head trains alone at first, and the backbone then at this share of its rate.
+
+    Examples:
+        >>> Pretrained("test_resnet", 32, download=False).module((3, 8, 8), (4,))(torch.rand(2, 3, 8, 8)).shape
+        torch.Size([2, 4])
     """
 
     name: str = "wide_resnet101_2"
@@ -65,16 +75,31 @@ class Pretrained(ModuleSpec):
         network.spec = self
         return network
 
+    def _config(self) -> Any:
+        import timm
+
+        # timm also accepts hub addresses and folders, which a saved model must not be able to name.
+        if not timm.is_model(self.name):
+            raise InputError(f"timm has no model {self.name!r}; timm.list_models() gives the names")
+        return timm.get_pretrained_cfg(self.name) or timm.models.PretrainedCfg()
+
+    def pixel_moments(self, channels: int) -> np.ndarray:
+        """`[2, channels, 1, 1]`: the mean and deviation that it was trained with, for pixels from 0 to 1."""
+        moments = np.array([self._config().mean, self._config().std])
+        return (moments if moments.shape[1] == channels else moments.mean(1, keepdims=True).repeat(channels, 1))[
+            ..., None, None
+        ]
+
     def module(self, in_shape: Shape, out_shape: Shape) -> nn.Module:
         import timm
 
         if len(in_shape) != 3:
             raise InputError(f"a pretrained backbone needs images, not rows of shape {in_shape}; use an MLP")
-        # timm also accepts hub addresses and folders, which a saved model must not be able to name.
-        if not timm.is_model(self.name):
-            raise InputError(f"timm has no model {self.name!r}; timm.list_models() gives the names")
+        sized: Any = {"img_size": self.size} if self._config().fixed_input_size else {}  # as in ViT and Swin
         try:
-            backbone = timm.create_model(self.name, pretrained=self.download, num_classes=0, in_chans=in_shape[0])
+            backbone = timm.create_model(self.name, self.download, num_classes=0, in_chans=in_shape[0], **sized)
+        except (TypeError, AssertionError) as error:
+            raise InputError(f"{self.name!r} cannot take images of {self.size} pixels; change network.size") from error
         except Exception as error:  # the hub's client has errors of many kinds
             raise InputError(
                 f"cannot load the weights of {self.name!r} ({type(error).__name__}); "

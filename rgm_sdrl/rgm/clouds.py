@@ -1,18 +1,16 @@
 """Two weighted clouds, as the maps see them."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
-from rgm_sdrl.columns.arrays import Data, normalized_weights, to_host
+from rgm_sdrl.columns.arrays import Data, normalized_weights
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.schema import Schema
-from rgm_sdrl.errors import InputError, check_flag
+from rgm_sdrl.errors import check_flag
 from rgm_sdrl.rows import MAX_DENSE_VALUES, subsample
 from rgm_sdrl.training.batches import as_table
 
@@ -37,6 +35,14 @@ class Cloud:
             return Cloud(self.points[subsample(len(self), limit, seed)])
         return Cloud(self.points[np.random.default_rng(seed).choice(len(self), int(limit), p=self.weights)])
 
+    def unweighted(self, limit: int) -> Tensor:
+        """At most `limit` points in random order that follow the weights, with as few repeats as they allow."""
+        if self.weights is None:
+            return (points := self.at_most(limit).points)[np.random.default_rng(0).permutation(len(points))]
+        count = int(min(limit, 1 / np.sum(self.weights**2), MAX_DENSE_VALUES // self.points.shape[1]))
+        rows = np.searchsorted(self.weights.cumsum(), (np.arange(count) + 0.5) / count)
+        return self.points[np.random.default_rng(0).permutation(rows)]
+
     def typical_points(self) -> Tensor:
         """Unweighted points that follow the cloud."""
         if self.weights is None:
@@ -57,6 +63,15 @@ class Problem:
     y: Cloud
     pairs: np.ndarray | None = None
 
+    @property
+    def wide(self) -> bool:
+        """Whether both are like embeddings, with more axes than a few rows can show."""
+        return min(self.x.points.shape[1], self.y.points.shape[1]) > 64
+
+    def paired(self) -> tuple[Tensor, Tensor]:
+        rows = np.zeros((0, 2), int) if self.pairs is None else self.pairs
+        return self.x.points[rows[:, 0]], self.y.points[rows[:, 1]]
+
 
 def encoded_cloud(encoding: Encoding, data: Data, name: str, weights: Data = None, dtype: Any = np.float32) -> Cloud:
     points = as_table(encoding.inputs(data, name, dtype=dtype))
@@ -72,30 +87,3 @@ def fit_cloud(
     masses = normalized_weights(weights, numbers.shape[0], f"weights_{name.lower()}")
     encoding = Encoding.fit_numbers(schema, numbers, "cloud" if scale else "none", name, True, masses)
     return encoding, Cloud(as_table(encoding.rows(numbers, dtype)), masses)
-
-
-def _row_numbers(names: Data, data: Data, side: str) -> np.ndarray:
-    """A whole number is a row's place, and anything else its name."""
-    if all(isinstance(name, Integral) for name in names):
-        return np.array(names)
-    index = getattr(data, "obs_names", data.index if isinstance(data, pd.DataFrame) else None)
-    if index is None or not index.is_unique:
-        raise InputError(f"pairs names {names[0]!r}, but the rows of {side} have no distinct names; give row numbers")
-    if ((rows := index.get_indexer(names)) < 0).any():
-        raise InputError(f"pairs names {names[rows.argmin()]!r}, which is not a row of {side}")
-    return rows
-
-
-def check_pairs(pairs: Data, X: Data, Y: Data, rows_x: int, rows_y: int) -> np.ndarray | None:
-    if pairs is None or len(pairs) == 0:
-        return None
-    listed = np.asarray(to_host(pairs), dtype=object)
-    if listed.ndim != 2 or listed.shape[1] != 2:
-        raise InputError("pairs must list (row of X, row of Y) by number or name, such as [(0, 12), (7, 3)]")
-    array = np.column_stack([_row_numbers(list(names), *side) for names, side in zip(listed.T, ((X, "X"), (Y, "Y")))])
-    outside = ((array < 0) | (array >= [rows_x, rows_y])).any(1)
-    if outside.any():
-        raise InputError(
-            f"the pair {array[outside][0].tolist()} is outside X's {rows_x} and Y's {rows_y} rows (from 0)"
-        )
-    return array.astype(np.int64)

@@ -29,13 +29,32 @@ def _kernel_product(kernel: Cost, rows: np.ndarray, points: np.ndarray, matrix: 
 class ConvexRGM(Estimator):
     """Problem (E.2) of the RGM paper: a lower bound on the Lagrangian of any maps, under MMD.
 
-    Each cost is also its space's kernel, so it must be positive definite and not standardized. `terms_`
-    holds the minimum. A new x gets the weights W(x) = K(x, X) F over the rows of Y (equation 3.15), and
-    `ridge` steadies them. They average over symmetries: a circle is mapped to its centre.
+    The maps are lifted to matrices F and B, in which the Lagrangian is a convex quadratic. By (3.15), a new x gets
 
-    >>> X = np.random.default_rng(0).exponential(size=(30, 2))
-    >>> round(ConvexRGM().fit(X, X[:, ::-1]).terms_["lagrangian"], 6)
-    0.0
+        W(x) = K(x, X) F
+
+    as its weights over the rows of Y. They average over symmetries: a circle is mapped to its centre.
+
+    Parameters:
+        lam: The weight of each of the three penalties.
+        lam_joint: The joint penalty's own weight.
+        lam_x: That of the marginal in X.
+        lam_y: That of the marginal in Y.
+        cost: Also the kernel, so it must be positive definite and not standardized.
+        cost_y: That of Y, if it differs.
+        solver: "structured" (up to 3,000 rows) or "cvxpy" (up to 40).
+        ridge: Steadies the weights, and leaves the minimum as it is.
+        scale: Whether each cloud is centred and scaled as a whole.
+
+    Attributes:
+        terms_ (dict): The minimum, and its four terms.
+        forward_coef_ (ndarray): F.
+        backward_coef_ (ndarray): B.
+
+    Examples:
+        >>> X = np.random.default_rng(0).exponential(size=(30, 2))
+        >>> round(ConvexRGM().fit(X, X[:, ::-1]).terms_["lagrangian"], 6)
+        0.0
     """
 
     lam: float = 100.0

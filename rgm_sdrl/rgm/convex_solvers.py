@@ -93,8 +93,19 @@ def solve_cvxpy(gram_x: np.ndarray, gram_y: np.ndarray, weights: Sequence[float]
     )
     terms = with_lagrangian(cost, [cp.sum_squares(residual) for residual in residuals], weights)
     problem = cp.Problem(cp.Minimize(terms["lagrangian"]))
-    problem.solve(solver=cp.OSQP)
-    if forward.value is None or backward.value is None:
+    try:
+        problem.solve(solver=cp.OSQP)
+    except cp.SolverError as error:
+        raise InputError("CVXPY's solver failed; use solver=structured") from error
+    if problem.status != cp.OPTIMAL:  # a solver that hit its limit fills in values too
         raise InputError(f"CVXPY ended with status {problem.status}; use solver=structured")
     values = {name: float(term.value) for name, term in terms.items()}
+    # Its tolerances are absolute, so under large weights it calls a poor point optimal.
+    if (
+        values["lagrangian"]
+        > 1.02 * (least := solve_structured(gram_x, gram_y, weights, 1e-12).terms["lagrangian"]) + 1e-6
+    ):
+        raise InputError(
+            f"CVXPY stopped at {values['lagrangian']:.3g}, above the minimum {least:.3g}; use solver=structured"
+        )
     return Solution(np.asarray(forward.value), np.asarray(backward.value), values)

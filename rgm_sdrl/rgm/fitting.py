@@ -1,20 +1,22 @@
 """Fits RGM's maps to two clouds of tensors, for the aligner and the sampler alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from rgm_sdrl.errors import InputError, check_count, check_number, component
+from rgm_sdrl.errors import InputError, check_count, check_number, component, listed
 from rgm_sdrl.measures import KL
-from rgm_sdrl.measures.names import DiscrepancyLike, as_costs, as_discrepancy
+from rgm_sdrl.measures.names import COSTS, DiscrepancyLike, as_costs, as_discrepancy
 from rgm_sdrl.networks import MLP, NetworkSpec, as_network
 from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.rgm.candidates import Candidate
 from rgm_sdrl.rgm.clouds import Cloud, Problem
 from rgm_sdrl.rgm.learners import RGMLearner
 from rgm_sdrl.rgm.objective import Objective, multipliers
 from rgm_sdrl.rgm.restarts import Standings
-from rgm_sdrl.rgm.starts import STARTS, Start
+from rgm_sdrl.rgm.starts import STARTS, GromovStart, Start
 from rgm_sdrl.rgm.terms import RoundTrip, Term
 from rgm_sdrl.training.batches import Rows, combined
 from rgm_sdrl.training.history import History
@@ -40,6 +42,10 @@ class Design:
     @classmethod
     def of(cls, estimator: Any) -> "Design":
         start: Start = component("init", estimator.init, Start, STARTS)
+        own = estimator.network, estimator.network_back, estimator.cost_y, *listed(estimator.terms)
+        usual = as_costs(estimator.cost, None)[0] == COSTS["rbf"]() and not estimator.lam_cycle
+        if estimator.init == "auto" and not (usual and all(part is None for part in own)):
+            start = GromovStart()  # the user's own network and loss decide, and no linear map overrules them
         forward = as_network("network", estimator.network, MLP())
         backward = as_network("network_back", estimator.network_back, forward)
         optimizer = as_optimizer("optimizer", estimator.optimizer, start.rate, "cosine")
@@ -63,6 +69,13 @@ class FittedMaps:
     standings: Standings
     history: History
     diverged: int
+    untrained: Sequence[Candidate]
+
+    def trained(self) -> list[Candidate]:
+        """The restarts that survive, the lowest loss first."""
+        learner, scores = self.standings.learner, self.standings.scores
+        alive = [index for index in scores.argsort().tolist() if scores[index].isfinite()]
+        return [Candidate("trained", learner.forward.replica(n), learner.backward.replica(n), n) for n in alive]
 
 
 def fit_maps(problem: Problem, objective: Objective, design: Design, plan: Plan, seed: RandomState) -> FittedMaps:
@@ -75,7 +88,7 @@ def fit_maps(problem: Problem, objective: Objective, design: Design, plan: Plan,
         forward = design.forward.build(*shapes, design.restarts).to(device, torch.float32)
         backward = design.backward.build(shapes[1], shapes[0], design.restarts).to(device, torch.float32)
     learner = RGMLearner(forward, backward, objective, design.optimizer)
-    design.start.propose(learner, problem, plan, seeds["start"])
+    untrained = design.start.propose(learner, problem, plan, seeds["start"]) or ()
 
     x, y = (Cloud(cloud.points.to(device), cloud.weights) for cloud in (problem.x, problem.y))
     sources = [
@@ -91,7 +104,11 @@ def fit_maps(problem: Problem, objective: Objective, design: Design, plan: Plan,
             learner, combined(*sources), plan.preliminary("trial", min(_TRIAL_STEPS, plan.steps)), seeds["trial"]
         )
         standings = Standings.of(learner, history, x, y, paired, rows=512)
-        learner, diverged = learner.narrowed(standings.finalists()), standings.diverged
+        learner, diverged = (
+            learner.narrowed(standings.finalists()[: 4 if design.start.juried else None]),
+            standings.diverged,
+        )
     history = train(learner, combined(*sources), plan, seeds["training"])
-    standings = Standings.of(learner, history, x, y, paired, rows=2000 if learner.forward.replicas > 1 else 512)
-    return FittedMaps(standings, history, diverged + standings.diverged)
+    by_loss = learner.forward.replicas > 1 and not design.start.juried
+    standings = Standings.of(learner, history, x, y, paired, rows=2000 if by_loss else 512)
+    return FittedMaps(standings, history, diverged + standings.diverged, untrained)

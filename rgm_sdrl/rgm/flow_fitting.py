@@ -111,7 +111,8 @@ def fit_flow(
     lazy = LazyRows(lambda some: cell_intervals(columns, training[some], np.float32), np.arange(rows), (2, width))
     small = isinstance(matrix, np.ndarray) or rows * width <= MAX_DENSE_VALUES // 10
     table = {"intervals": as_table(lazy[:] if small else lazy, device)}
-    plan = trainer.planned(rows, int(np.clip(rows // 4, 100, 900)), batch_size=256 if width <= 200 else 64)
+    longest = 420 + 600 * np.mean([not column.levels for column in columns])  # splines take longer than levels
+    plan = trainer.planned(rows, int(np.clip(rows // 4, 100, longest)), batch_size=256 if width <= 200 else 64)
     history = History()
     for number in range(_MOST_ROUNDS if trainer.steps is None and trainer.epochs is None else 1):
         name, steps = f"round{number + 1}", plan.steps * 2**number

@@ -151,13 +151,27 @@ def gromov_bounds(
     scale: bool = True,
     random_state: RandomState = 0,
 ) -> GromovBounds:
-    """GW^2 between two clouds, from `n_init` starts, with its lower bounds FLB^2 and SLB^2.
+    """The squared Gromov-Wasserstein distance between two clouds, with two lower bounds.
 
-    `solver="bounds"` skips GW, and "auto" does so above 500 rows. A cloud is subsampled to `max_rows`.
-    With `scale`, each cloud is first centred and scaled, as `RGMAligner` does.
+        GW^2 = min over couplings of mean (c_X(x, x') - c_Y(y, y'))^2
 
-    >>> X = np.random.default_rng(0).normal(size=(20, 2))
-    >>> round(gromov_bounds(X, 5 * X[::-1, ::-1]).gw2, 6)
-    0.0
+    Parameters:
+        X: One cloud.
+        Y: The other.
+        cost: c_X.
+        cost_y: c_Y, if it differs.
+        solver: "pot", "bounds" (which skips GW) or "auto", which is "pot" up to 500 rows.
+        n_init: The number of starts, since POT finds a local minimum.
+        max_rows: A larger cloud is subsampled.
+        scale: Whether each cloud is first centred and scaled, as `RGMAligner` does.
+        random_state: The seed.
+
+    Returns:
+        `gw2`, and the bounds `flb2` and `slb2`.
+
+    Examples:
+        >>> X = np.random.default_rng(0).normal(size=(20, 2))
+        >>> round(gromov_bounds(X, 5 * X[::-1, ::-1]).gw2, 6)
+        0.0
     """
     return GromovWasserstein(cost, cost_y, solver, n_init, max_rows, scale, random_state).fit(X, Y).bounds_

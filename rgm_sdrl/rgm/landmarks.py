@@ -50,9 +50,9 @@ def landmark_targets(clouds: Problem, objective: Objective, count: int, seed: in
         starts = list(problem.starts(STARTS, np.random.default_rng(seed)))
         mismatch = None
         if pairs is not None:  # a landmark and its partner should have the same costs to the known pairs
-            to_x = objective.cost_x(centres_x, x.points[pairs[:, 0]].double())
-            to_y = objective.cost_y(centres_y, y.points[pairs[:, 1]].double())
-            mismatch = cdist(to_x, to_y, "sqeuclidean") / len(pairs)
+            to_x = objective.cost_x(centres_x, x.points[pairs[:500, 0]].double())
+            to_y = objective.cost_y(centres_y, y.points[pairs[:500, 1]].double())
+            mismatch = cdist(to_x, to_y, "sqeuclidean") / to_x.shape[1]
             starts.append(problem.coupling_for(mismatch))
         minima = sorted(
             (problem.descend(start, mismatch, tolerance=1e-2) for start in starts), key=lambda minimum: minimum[0]

@@ -14,8 +14,8 @@ from rgm_sdrl.rgm.terms import Maps
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch
 
-# Distances between two restarts' images of X, as shares of the variance of Y. Unrelated maps are 2 apart.
-_SAME, _CLEARLY_DIFFERENT = 0.05, 0.5
+# Two restarts are the same if their images of X are this share of Y's variance apart.
+_SAME = 0.05
 
 
 @torch.no_grad()
@@ -87,8 +87,3 @@ class Standings:
                 distinct.append(restart)
         contending = self._close_behind(torch.isin(torch.arange(len(self.scores)), torch.tensor(distinct)), share=1.0)
         return [restart for restart in distinct if contending[restart]]
-
-    def rival_score(self) -> float | None:
-        """The score of an alignment that clearly differs from the best and is nearly as good, if there is one."""
-        rivals = self._close_behind(self.distances[self.best] > _CLEARLY_DIFFERENT, share=0.1)
-        return float(self.scores[rivals].min()) if rivals.any() else None

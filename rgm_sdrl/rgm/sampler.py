@@ -34,6 +34,7 @@ from rgm_sdrl.rgm.starts import Start
 from rgm_sdrl.rgm.terms import Term
 from rgm_sdrl.rows import MAX_DENSE_VALUES, blocks, subsample
 from rgm_sdrl.training.batches import as_table
+from rgm_sdrl.training.context import fits
 from rgm_sdrl.training.optimizers import Adam, AdamW, OptimizerLike, as_optimizer
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
@@ -53,20 +54,49 @@ def gaussian_cloud(rows: int, width: int, seed: int) -> np.ndarray:
 
 @dataclass(repr=False, eq=False)
 class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
-    """Learns a map from N(0, I) to a table's rows, and one back: a sampler and an embedding.
+    """Learns a map F from N(0, I) to a table's rows, and B back: a sampler and an embedding.
 
-    By default the maps are a triangular flow and its exact inverse, fitted by `discrepancy="kl"`. `n_components` is then
-    the number of coordinates that `transform` gives: at most 16 by default, or "all". `condition_on` names the
-    columns that `sample` can be given.
+    By default F is a triangular flow and B its exact inverse, which is our addition. RGM's penalties are then one:
 
-    A smaller `n_components` than the width, another `network`, `discrepancy` or `scale` gives the paper's two
-    networks. `scale` standardizes each column, or with "range" sends the extremes to -1 and 1, as suits pixels.
-    The other parameters are `RGMAligner`'s, with the Gaussian as its X.
+        mean (c_X(B y, B y') - c_Y(y, y'))^2 + (lam_joint + lam_x + lam_y) KL(data || F's image of N(0, I))
 
-    >>> Y = np.random.default_rng(0).normal(size=(100, 3))
-    >>> sampler = RGMSampler(n_components=2, trainer=Trainer(steps=20), random_state=0).fit(Y)
-    >>> sampler.sample(5).shape, sampler.transform(Y).shape
-    ((5, 3), (100, 2))
+    An `n_components` below the width, or another `network`, `discrepancy` or `scale`, gives the paper's two
+    networks and `RGMAligner`'s loss, with the Gaussian as X. Samples carry no privacy guarantee.
+
+    Parameters:
+        n_components: The Gaussian's dimension. Under the flow, the number of coordinates that `transform` gives:
+            at most 16 by default, or "all".
+        lam: The weight of each of the three penalties.
+        lam_joint: The joint penalty's own weight.
+        lam_x: That of the Gaussian's marginal.
+        lam_y: That of the data's marginal.
+        cost: The cost in the Gaussian's space.
+        cost_y: The cost among the rows, if it differs.
+        discrepancy: None is "kl" for the flow, and otherwise "energy".
+        network: F: "flow", a spec, or your own `factory(inputs, outputs)`.
+        network_back: B, if it is a network of its own and differs.
+        optimizer: For the flow, "adam" has a weight decay that suits the number of rows.
+        n_init: The number of restarts of two networks.
+        init: Where they start; see `RGMAligner`.
+        scale: True standardizes each column, and "range" sends the extremes to -1 and 1, as suits pixels.
+        trainer: The length, batch size and device. The flow finds its own length unless one is given.
+        random_state: The seed, of `sample` too.
+        terms: Further terms of the loss.
+        lam_cycle: The weight of a round trip through two networks, which removes speckle from images.
+        condition_on: The columns that `sample` can be given.
+
+    Attributes:
+        n_components_ (int): The width of `transform`.
+        aligner_ (RGMAligner): The two maps, between the Gaussian and the encoded rows.
+        history_ (DataFrame): The terms, step by step.
+        n_steps_ (int): The number of steps taken.
+        columns_ (DataFrame): How each column was read.
+
+    Examples:
+        >>> Y = np.random.default_rng(0).normal(size=(100, 3))
+        >>> sampler = RGMSampler(n_components=2, trainer=Trainer(steps=20), random_state=0).fit(Y)
+        >>> sampler.sample(5).shape, sampler.transform(Y).shape
+        ((5, 3), (100, 2))
     """
 
     n_components: int | str | None = None
@@ -109,6 +139,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             raise InputError(f"network=flow, discrepancy=kl and condition_on do not go with this {first}; leave it out")
         return not any(obstacles.values())
 
+    @fits
     def fit(self, X: Data, y: Data = None) -> Self:
         """Fit to the rows of X, which may have text, dates and gaps; `y` is ignored."""
         check_choice("scale", self.scale, _SCALINGS)

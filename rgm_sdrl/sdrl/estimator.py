@@ -14,7 +14,7 @@ from rgm_sdrl.columns.encoding import Scaling
 from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.columns.response import filled, holds_classes, labelled_rows, response_numbers
 from rgm_sdrl.errors import InputError, LinearFeaturesWarning, check_choice, check_number
-from rgm_sdrl.estimators.neural import NeuralReducer, alike
+from rgm_sdrl.estimators.neural import NeuralReducer, alike, scaled_for
 from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.names import DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
@@ -25,9 +25,10 @@ from rgm_sdrl.sdrl.importances import importances
 from rgm_sdrl.sdrl.linear_fallback import linear_network
 from rgm_sdrl.sdrl.ordering import is_a_score
 from rgm_sdrl.sdrl.predictor import Predictor
-from rgm_sdrl.sdrl.selection import Choice, judged, smallest_sufficient
+from rgm_sdrl.sdrl.selection import Choice, candidate_counts, judged, smallest_sufficient
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.sdrl.validation import hold_out
+from rgm_sdrl.training.context import fits
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer
@@ -38,17 +39,51 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False, eq=False)
 class SDRL(NeuralReducer):
-    """Learns R(x) by minimizing `-dependence(R(x), y) + lam * pull(R(x) -> N(0, I))`.
+    """Learns a few Gaussian features R(x) that keep what x says about y.
 
-    `recipe` ("direct", "stable", "printed" or "authors") fills every option that is left as None, and
-    `settings_` records the outcome. `n_components="auto"` chooses the dimension on held-out rows.
-    With `regularize`, held-out rows also choose among regularized MLPs, and linear features are kept
-    unless the network clearly beats them (`linear_`).
-    `classifier_weight` adds the cross-entropy of a linear classifier on the features (SDRL+CN).
+    It minimizes (4) of the SDRL paper (a later version is arXiv:2006.05865):
 
-    >>> X = np.random.default_rng(0).normal(size=(200, 5))
-    >>> SDRL(n_components=1, trainer=Trainer(steps=20), random_state=0).fit_transform(X, X[:, 0] ** 2).shape
-    (200, 1)
+        -dependence(R(x), y) + lam * pull(R(x) -> N(0, I))
+
+    Parameters:
+        n_components: The number of features, or "auto" to choose it on held-out rows.
+        recipe: "direct" (ours), "stable", "printed" or "authors". It fills every option that is left as None.
+        lam: The weight of the pull.
+        dependence: "dcov", "dcor" or "rv".
+        reference: What the features are pulled to: "gaussian", "sphere" or "uniform".
+        pull: A particle flow ("kl", "js" or "chi2"), or "direct", which minimizes `discrepancy`.
+        discrepancy: That of the direct pull.
+        step_size: How far the flow moves its particles: one number, or one for each stage.
+        step_milestones: The fractions of the run at which those stages change.
+        max_move: A cap on each particle's move.
+        classifier_weight: The weight of a linear classifier's cross-entropy (SDRL+CN).
+        regularize: Whether held-out rows choose among regularized MLPs and a linear map.
+        network: R: a spec, a name, or your own `factory(inputs, outputs)`. None is an MLP, or DenseNet-20 for images.
+        critic: The flow's critic.
+        optimizer: R's: "adam", "adamw", "sgd" or a spec.
+        critic_optimizer: The critic's.
+        response: "classes", "numbers" or "auto".
+        standardize: Whether x and y are scaled.
+        augment: Whether images are cropped and flipped.
+        validation_fraction: The share of the rows that is held out to stop early.
+        trainer: The length, batch size and device.
+        random_state: The seed.
+        gaussianize: Whether an invertible last step brings the features nearer to the Gaussian.
+        class_weight: "balanced", or a weight for each class.
+
+    Attributes:
+        n_components_ (int): The number of features.
+        settings_ (dict): The options as the recipe filled them in.
+        linear_ (bool): Whether a linear map was kept in place of the network.
+        feature_importances_ (ndarray): Each column's share in the prediction.
+        best_step_ (int): The step whose weights were kept.
+        history_ (DataFrame): The terms, step by step.
+        columns_ (DataFrame): How each column was read.
+
+    Examples:
+        >>> X = np.random.default_rng(0).normal(size=(200, 5))
+        >>> SDRL(n_components=1, trainer=Trainer(steps=20), random_state=0).fit_transform(X, X[:, 0] ** 2).shape
+        (200, 1)
     """
 
     n_components: int | str = 2
@@ -92,22 +127,31 @@ class SDRL(NeuralReducer):
         self._fit_each([self], [(X, y)], sample_weight)
         return self
 
+    @fits
     def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]], weights: Data = None) -> None:
         settings = self.settings_for(*data[0])
         recipe, kind = settings.recipe, "classes" if settings.classes else "numbers"
         scaling: Scaling = "none" if not recipe.standardize else "tempered" if recipe.regularize else "columns"
         folds = [self._class_weighted(Fold.of(X, y, kind, scaling, weights=weights)) for X, y in data]
+        folds = [scaled_for(settings.network, fold) for fold in folds]
         if self.n_components == "auto":
-            seed = Seeds(self.random_state, "auto")["auto"]  # one seed, so one split
             for model, fold in zip(models, folds):
-                choice = smallest_sufficient(lambda count: self._choices([fold], count, settings, seed)[0], fold)  # noqa: B023
-                model._become(choice, fold, settings)
+                count = self._sufficient_count(fold, settings)
+                model._become(self._choices([fold], count, settings, self.random_state)[0], fold, settings)
             return
         groups = [folds] if alike(folds) else [[fold] for fold in folds]
         count = folds[0].check_components(self.n_components)
         choices = (choice for group in groups for choice in self._choices(group, count, settings, self.random_state))
         for model, fold, choice in zip(models, folds, choices):
             model._become(choice, fold, settings)
+
+    def _sufficient_count(self, fold: Fold, settings: Settings) -> int:
+        """From one short fit of nested features, in which each leading few must do on their own."""
+        seeds, counts = seeds_for(settings, Seeds(self.random_state, "auto")["auto"]), candidate_counts(fold)
+        if not (split := hold_out(fold, settings.recipe.validation_fraction, seeds["split"])):
+            raise InputError("n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0")
+        (nested,) = train_features([split[0]], [split[1]], counts[-1], settings, self.trainer, seeds, nested=counts)
+        return smallest_sufficient(nested, *split, settings.recipe.regularize, counts)
 
     def _choices(self, folds: Sequence[Fold], components: int, settings: Settings, seed: RandomState) -> list[Choice]:
         seeds, recipe = seeds_for(settings, seed), settings.recipe
@@ -128,7 +172,7 @@ class SDRL(NeuralReducer):
         if choice.linear:
             self.network_, self.linear_ = linear_network(fold, self.n_components_), True
             message = "on held-out rows the network did no better than a linear map, so the features come from that"
-            warnings.warn(message, LinearFeaturesWarning, stacklevel=4)
+            warnings.warn(message, LinearFeaturesWarning, stacklevel=5)
         images = fold.x.ndim > 2
         sample = fold.unweighted(10_000 if images else 20_000)
         features = self._features(sample.x)

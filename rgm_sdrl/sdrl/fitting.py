@@ -61,12 +61,16 @@ def train_features(
     settings: Settings,
     trainer: Trainer | None,
     seeds: Seeds,
+    nested: Sequence[int] = (),
 ) -> list[Trained]:
-    """A network for each fold: the best step of its best variant, if there are rows to judge by."""
+    """A network for each fold: the best step of its best variant, if there are rows to judge by.
+
+    With `nested`, each step trains one of those numbers of leading features, in turn.
+    """
     recipe, code, first = settings.recipe, (components,), folds[0]
     regularizers, steps = _effort(first) if recipe.regularize else ([(0.0, 0.0)], 2500)
     folds, variants = [_tilted(fold) if recipe.regularize else fold for fold in folds], len(regularizers)
-    stack, classifier = Stack(folds, trainer, seeds, variants, steps), None
+    stack, classifier = Stack(folds, trainer, seeds, variants, steps * 2 // 3 if nested else steps), None
     features = stack.build("features", settings.network, first.x.shape[1:], code)
     if settings.classifier_weight:
         require_classes(folds)
@@ -78,7 +82,10 @@ def train_features(
     ]
     if any(noise for noise, _ in regularizers):
         sources.append(stack.noise("noise", REFERENCES["gaussian"], first.widest))
-    plan, stopping = replace(stack.plan, stage=f"features{components}"), None
+    if nested:
+        masks = (torch.arange(components) < torch.tensor(nested)[:, None]).to(stack.device, torch.float32)
+        sources.append(lambda step: {"leading": masks[step % len(masks)].expand(len(folds), 1, -1)})
+    plan, stopping = replace(stack.plan, stage="nested" if nested else f"features{components}"), None
     if held_out:
         judge = HeldOutLoss(features, held_out, recipe, stack.device)
         stopping = EarlyStopping(features, judge, patience=max(plan.steps // 2, 1), every=plan.steps // 20)

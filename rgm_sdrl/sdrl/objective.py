@@ -55,8 +55,10 @@ class SDRLLearner(Learner):
         if "noise" in batch:  # ramps, which come last, get none
             noise = torch.nn.functional.pad(batch["noise"], (0, batch["x"].shape[-1] - batch["noise"].shape[-1]))
             batch = batch | {"x": torch.addcmul(batch["x"], self.noise[:, None, None], noise)}
-        z = self.features(batch["x"])
-        terms = {"dependence": self.dependence(z, batch["y"]), "pull": self.pull(z, batch["reference"])}
+        z, reference = self.features(batch["x"]), batch["reference"]
+        if "leading" in batch:
+            z, reference = z * batch["leading"], reference * batch["leading"]
+        terms = {"dependence": self.dependence(z, batch["y"]), "pull": self.pull(z, reference)}
         loss = self.recipe.lam_for(z.shape[-1]) * terms["pull"] - terms["dependence"]
         if self.classifier is not None:
             weight, classifier = self.classifier

@@ -12,7 +12,7 @@ from rgm_sdrl.estimators.reducer import Fold
 
 
 def is_a_score(X: Data, y: Data) -> bool:
-    """Whether y is four or more consecutive numbers that start above 1, or five or more whose rows lie in their order."""
+    """Whether y is four or more consecutive numbers that start above 1, or five or more whose rows lie in order."""
     values = np.unique(filled(y))
     if values.dtype.kind not in "iuf" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
         return False

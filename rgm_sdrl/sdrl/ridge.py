@@ -6,7 +6,7 @@ from rgm_sdrl.rows import subsample
 
 
 def ridge(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients for centred x and y, at the penalty with the least leave-one-out error; and x's principal axes."""
+    """The coefficients for centred x and y, at the penalty of least leave-one-out error; and x's principal axes."""
     rows, wide = len(x), x.shape[1] > len(x)
     values, vectors = (part[..., ::-1] for part in np.linalg.eigh(x @ x.T if wide else x.T @ x))
     kept = values > 1e-12 * values[0]

@@ -1,14 +1,13 @@
 """Chooses, on held-out rows, between the network and linear features, and among numbers of features."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
-from rgm_sdrl.errors import InputError
 from rgm_sdrl.estimators.base import apply_network
 from rgm_sdrl.estimators.neural import Trained
 from rgm_sdrl.estimators.reducer import Fold
@@ -30,35 +29,55 @@ class Choice:
 
 
 def judged(trained: Trained, training: Fold, held_out: Fold, against_linear: bool) -> Choice:
-    errors = prediction_errors(trained.network, training, held_out)
-    if against_linear:
-        linear = prediction_errors(linear_network(training, trained.network.out_shape[0]), training, held_out)
-        if not beats_linear(errors, linear, negligible_error(training)):
-            return Choice(trained, best_judged(linear), linear=True)
-    return Choice(trained, best_judged(errors))
+    return _choices(trained, training, held_out, against_linear, trained.network.out_shape)[0]
 
 
-def smallest_sufficient(fit: Callable[[int], Choice], fold: Fold) -> Choice:
-    """Add features until twice in a row they explain under 1% more of the held-out y's variance."""
-    best, failures = fit(1), 0
-    if best.errors is None:
-        raise InputError("n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0")
-    for choice in (fit(count) for count in AUTO_COMPONENTS[1:] if count <= fold.widest):
-        assert choice.errors is not None and best.errors is not None
-        if clearly_better(choice.errors, best.errors, negligible_error(fold)):
-            best, failures = choice, 0
-        elif (failures := failures + 1) == 2:
-            break
-    return best
+def _choices(
+    trained: Trained, training: Fold, held_out: Fold, against_linear: bool, counts: Sequence[int]
+) -> list[Choice]:
+    """One for each number of leading features."""
+    found = prediction_errors(trained.network, training, held_out, counts)
+    if not against_linear:
+        return [Choice(trained, best_judged(errors)) for errors in found]
+    linear, negligible = linear_network(training, counts[-1]), negligible_error(training)
+    return [
+        Choice(trained, best_judged(errors))
+        if beats_linear(errors, other, negligible)
+        else Choice(trained, best_judged(other), linear=True)
+        for errors, other in zip(found, prediction_errors(linear, training, held_out, counts))
+    ]
 
 
-def prediction_errors(network: Network, training: Fold, held_out: Fold) -> np.ndarray:
-    """Each held-out row's squared error from the features: `[2, rows]`, by neighbours and by a linear fit."""
+def candidate_counts(fold: Fold) -> list[int]:
+    """The mean of y never needs more features than y has columns."""
+    return [count for count in AUTO_COMPONENTS if count <= min(fold.widest, max(fold.y.shape[1], 3))]
+
+
+def smallest_sufficient(
+    nested: Trained, training: Fold, held_out: Fold, against_linear: bool, counts: Sequence[int]
+) -> int:
+    """Add leading features while they explain 1% more of the held-out y's variance."""
+    errors = [choice.errors for choice in _choices(nested, training, held_out, against_linear, counts)]
+    best, negligible = 0, negligible_error(training)
+    for place in range(1, len(counts)):
+        if clearly_better(errors[place], errors[best], negligible):  # type: ignore[arg-type]
+            best = place
+    return counts[best]
+
+
+def prediction_errors(network: Network, training: Fold, held_out: Fold, counts: Sequence[int]) -> list[np.ndarray]:
+    """Each held-out row's squared error from the leading features: `[2, rows]`, by neighbours and by a linear fit."""
     training = training.unweighted(10_000)
     known, new = standardized(apply_network(network, training.x), apply_network(network, held_out.x))
-    judges = KNeighborsRegressor(math.ceil(len(known) ** 0.4)), LinearRegression()
-    y = training.y[:]
-    return np.stack([np.sum((judge.fit(known, y).predict(new) - held_out.y[:]) ** 2, 1) for judge in judges])
+    judges, y, truth = (
+        (KNeighborsRegressor(math.ceil(len(known) ** 0.4)), LinearRegression()),
+        training.y[:],
+        held_out.y[:],
+    )
+    return [
+        np.stack([np.sum((judge.fit(known[:, :count], y).predict(new[:, :count]) - truth) ** 2, 1) for judge in judges])
+        for count in counts
+    ]
 
 
 def best_judged(errors: np.ndarray) -> np.ndarray:
@@ -79,6 +98,6 @@ def beats_linear(errors: np.ndarray, linear: np.ndarray, negligible: float) -> b
 
 
 def clearly_better(errors: np.ndarray, others: np.ndarray, margin: float = 0.0, sureness: float = 2.0) -> bool:
-    """By `margin`, and by `sureness` standard errors of the paired difference: the same rows also chose when to stop."""
+    """By `margin`, and by `sureness` standard errors of the paired difference."""
     gains = others - errors
     return bool(gains.mean() > max(margin, sureness * gains.std(ddof=1) / math.sqrt(len(gains))))

@@ -10,9 +10,11 @@ from tqdm.auto import tqdm
 
 from rgm_sdrl.errors import DamagedFileError, DivergedError, InputError
 from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.progress import showing, tracked
 from rgm_sdrl.training.acceleration import EagerStep, accelerated
 from rgm_sdrl.training.batches import Source
 from rgm_sdrl.training.checkpoints import read_checkpoint, write_checkpoint
+from rgm_sdrl.training.context import exact_float32, one_thread
 from rgm_sdrl.training.early_stopping import EarlyStopping
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Learner, copy_of, restore
@@ -20,11 +22,21 @@ from rgm_sdrl.training.supervision import HeldSignals, current_supervision
 from rgm_sdrl.training.trainer import Plan
 
 log = logging.getLogger(__name__)
+# In rows times weights: below it, a second thread saves under a tenth.
+_SMALL_STEP = 12_000_000
 
 
 def train(learner: Learner, batches: Source, plan: Plan, seed: int, stopping: EarlyStopping | None = None) -> History:
     """Train `learner` in place. Inside a supervised run, continue from its checkpoint."""
-    with seeded(seed, plan.trainer.torch_device()):  # for dropout in a user's network
+    networks = learner.networks.values()
+    operations = plan.batch_size * sum(weight.numel() for network in networks for weight in network.parameters())
+    small = all(len(net.in_shape) == 1 for net in networks) and operations < _SMALL_STEP and plan.batch_size <= 256
+    with (
+        seeded(seed, plan.trainer.torch_device()),  # for dropout in a user's network
+        one_thread(small),
+        exact_float32(),
+        showing(plan.trainer.progress),
+    ):
         return _Loop(learner, batches, plan, stopping).run()
 
 
@@ -55,8 +67,7 @@ class _Loop:
 
     def _iterate(self, step: Callable[..., torch.Tensor], eager: EagerStep) -> None:
         history, total = self.history, self.plan.steps
-        hidden = None if self.plan.trainer.progress else True  # None: shown on a terminal only
-        bar = tqdm(total=total, initial=history.step, unit="step", leave=False, disable=hidden)
+        bar = tracked(None, self.plan.stage, total=total, initial=history.step, unit="step")
         with bar, HeldSignals(enabled=self.supervision is not None) as signals:
             while not self._finished():
                 self.learner.set_progress(history.step / total)

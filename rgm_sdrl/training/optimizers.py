@@ -33,10 +33,19 @@ def check_milestones(name: str, milestones: Any) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class OptimizerSpec(ABC):
-    """`schedule` is "constant", "cosine", "one_cycle" (a linear rise, then a cosine), or "step".
+    """What the optimizers share. A rate or schedule left as None is the method's own choice.
 
-    "step" multiplies the rate by `decay` at `milestones`.
-    A rate or schedule left as None is the method's own choice.
+    Parameters:
+        lr: The highest rate.
+        weight_decay: The pull of the weights toward zero.
+        schedule: "constant", "cosine", "one_cycle" (a linear rise, then a cosine) or "step".
+        milestones: The fractions of the run at which "step" lowers the rate.
+        decay: The factor by which it does.
+        momentum: SGD's, or Adam's first beta.
+
+    Examples:
+        >>> SGD(0.1, schedule="step", milestones=[0.5]).rate(progress=0.7)
+        0.05
     """
 
     lr: float | None = None
@@ -75,6 +84,8 @@ class OptimizerSpec(ABC):
 
 @dataclass(frozen=True)
 class Adam(OptimizerSpec):
+    """Kingma and Ba (2015), with the weight decay added to the gradient."""
+
     def _decayed(self, weights: list[Tensor], grads: list[Tensor], lr: Tensor) -> list[Tensor]:
         return list(torch._foreach_add(grads, weights, alpha=self.weight_decay))
 
@@ -109,6 +120,8 @@ class AdamW(Adam):
 
 @dataclass(frozen=True)
 class SGD(OptimizerSpec):
+    """Gradient descent with momentum."""
+
     def initial_state(self, weights: list[Tensor]) -> dict[str, list[Tensor]]:
         return {"velocity": [torch.zeros_like(weight) for weight in weights]}
 

@@ -15,9 +15,19 @@ from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, c
 class Trainer(BaseEstimator):
     """How long and where to train. A length or batch size left as None is the estimator's own choice.
 
-    `steps` wins over `epochs`. `compile` is True, False or "auto", which compiles long runs only.
-    `precision="auto"` trains convolutional networks in bfloat16 where the hardware has it.
-    `snapshots` lists fractions of the run at which the estimator keeps a copy of itself, in `snapshots_`.
+    Parameters:
+        steps: The length. It wins over `epochs`.
+        epochs: The length in passes: steps = epochs * ceil(rows / batch_size).
+        batch_size: The rows of a step.
+        device: "auto" (CUDA if there is one), "cpu", "cuda" or "mps".
+        compile: True, False or "auto", which compiles long runs only.
+        precision: "float32", "bfloat16" or "auto", which trains convolutions in bfloat16 where the hardware has it.
+        progress: Whether each stage that takes over a second shows a bar.
+        snapshots: Fractions of the run at which the estimator keeps a copy of itself, in `snapshots_`.
+
+    Examples:
+        >>> Trainer(epochs=3, batch_size=50).planned(rows=120, steps=999, batch_size=999).steps
+        9
     """
 
     steps: int | None = None
@@ -67,7 +77,7 @@ class Plan:
 
     def preliminary(self, stage: str, steps: int) -> "Plan":
         """A short stage before the run proper."""
-        return Plan(steps, self.batch_size, replace(self.trainer, compile=False, progress=False, snapshots=()), stage)
+        return Plan(steps, self.batch_size, replace(self.trainer, compile=False, snapshots=()), stage)
 
 
 def as_trainer(trainer: Any) -> Trainer:

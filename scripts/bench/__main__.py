@@ -4,10 +4,20 @@ import argparse
 
 import torch
 
-from scripts.bench import alignment, dependence, rgm, scaling, sdrl, tables
+from scripts.bench import alignment, dependence, fits, rgm, scaling, sdrl, tables
 
 ON_ANY_DEVICE = (rgm.mmd, rgm.sinkhorn, rgm.wasserstein, sdrl.table1, sdrl.densenet)
-ON_CPU = (alignment.align, dependence.dcov, rgm.convex, tables.reading, scaling.startup, scaling.scaling)
+ON_CPU = (
+    fits.fits,
+    fits.pbmc,
+    alignment.align,
+    dependence.dcov,
+    rgm.convex,
+    tables.reading,
+    tables.applying,
+    scaling.startup,
+    scaling.scaling,
+)
 
 
 def main() -> None:

@@ -2,16 +2,20 @@
 
 import contextlib
 import io
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from rgm_sdrl import SIR
 from rgm_sdrl.cli import run
 from rgm_sdrl.datasets.user import table
-from scripts.bench.timing import Row, duration, in_fresh_process, memory_now, timed
+from scripts.bench.timing import Row, duration, in_fresh_process, memory_now, step_times, timed
 
 
 def write_rows(path: Path, rows: int, columns: int) -> None:
@@ -48,3 +52,20 @@ def reading(device: str) -> Iterator[Row | str]:
         words = "method=sdrl", "dataset=table", f"dataset.path={path}", "dataset.target=y", f"output_root={folder}"
         seconds, peak = in_fresh_process(__name__, f"command(*{words!r})")
         yield f"| A whole SDRL run on 200 x 20,000 | | {duration(seconds)} | | | peak {peak:.2f} GB |"
+
+
+def applying(device: str) -> Iterator[Row]:
+    """Inside one process, and as whole commands with their imports."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, model = Path(folder) / "rows.csv", Path(folder) / "model"
+        write_rows(path, 1_000_000, 11)
+        rows = pd.read_csv(path, nrows=5000)
+        SIR().fit(rows.drop(columns="y"), rows["y"]).save(model)
+        words = "transform", str(model), str(path), "-o", f"{folder}/features.parquet"
+        work = "`transform` by SIR, a million rows, CSV to Parquet"
+        ours, theirs = step_times(lambda: command(*words), lambda: pd.read_csv(path), calls=1, rounds=3)
+        yield Row(work, "pandas reading it", ours, theirs)
+        commands = ["run.py", *words], ["-c", f"import pandas; pandas.read_csv({str(path)!r})"]
+        whole = (partial(subprocess.run, [sys.executable, *rest], check=True, capture_output=True) for rest in commands)
+        ours, theirs = step_times(*whole, calls=1, rounds=3)
+        yield Row("The same, with each side's imports", "pandas reading it", ours, theirs)

@@ -1,4 +1,4 @@
-"""`python -m scripts.compare.sampler [TABLE ...]`: the default sampler's report on a held-out quarter, over three seeds."""
+"""`python -m scripts.compare.sampler [TABLE ...]`: the default sampler's report on a held-out quarter; three seeds."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""`python -m scripts.compare.sdrl [TABLE ...]`: two features at the defaults, on a held-out quarter, over three seeds."""
+"""`python -m scripts.compare.sdrl [TABLE ...]`: two features at the defaults, on a held-out quarter; three seeds."""
 
 import sys
 import time
@@ -19,7 +19,8 @@ from rgm_sdrl.metrics import scores
 from rgm_sdrl.metrics.prediction import boosted_trees, prediction_scores
 from scripts.compare.tables import print_means, tables
 
-TABLES = "housing adult diamonds Default Caravan mlc_churn HI Computers abalone credit_data wine digits cancer diabetes penguins meats pd_speech"
+TABLES = "housing adult diamonds Default Caravan mlc_churn HI Computers"
+TABLES += " abalone credit_data wine digits cancer diabetes penguins meats pd_speech"
 
 
 def _headline(expected: np.ndarray, y: np.ndarray) -> float:

@@ -20,19 +20,28 @@ PIXELS = np.random.default_rng(0).integers(0, 256, (10, 3, 32, 32), dtype=np.uin
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
-    def copyfile(self, source, destination):
-        content = source.read()
-        destination.write(content[: len(content) // 2] if self.server.broken else content)
+    def do_GET(self):
+        self.server.asked.append(self.headers["Range"])
+        if self.server.statuses or not (file := self.server.folder / self.path[1:]).is_file():
+            return self.send_error(self.server.statuses.pop() if self.server.statuses else 404)
+        start = int((self.headers["Range"] or "bytes=0-")[6:-1])
+        content = file.read_bytes()[start:]
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content[: len(content) // 2] if self.server.broken else content)
 
     def log_message(self, *_):
         pass
 
 
 @pytest.fixture
-def server(tmp_path):
+def server(tmp_path, monkeypatch):
+    monkeypatch.setattr("rgm_sdrl.datasets.downloads.PAUSES", (0, 0))
     (tmp_path / "served").mkdir()
     server = http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path / "served"))
     server.folder, server.url, server.broken = tmp_path / "served", f"http://127.0.0.1:{server.server_port}/", False
+    server.asked, server.statuses = [], []
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
     server.shutdown()
@@ -104,17 +113,38 @@ def serve_snare(server, monkeypatch):
         serve_snare,
     ],
 )
-def test_a_broken_transfer_leaves_nothing_and_a_whole_one_is_kept(serve, server, monkeypatch, tmp_path):
+def test_a_broken_transfer_is_continued_and_a_whole_one_is_kept(serve, server, monkeypatch, tmp_path):
     load, is_right = serve(server, monkeypatch)
     server.broken = True
-    with pytest.raises(MissingDataError, match="put them there"):
+    with pytest.raises(MissingDataError, match="put it there"):
         load()
-    assert not [path for path in (tmp_path / "data").rglob("*") if path.suffix != ".lock"]
-    server.broken = False
+    assert {path.suffix for path in (tmp_path / "data").rglob("*") if path.is_file()} <= {".lock", ".part"}
+    server.broken, server.asked = False, []
     data = load()
+    assert server.asked[0].startswith("bytes=")
     assert is_right(data) and data.source == "sample" and data.caveats[0].startswith("data sample")
     server.broken = True
     assert is_right(load())
+
+
+def test_a_busy_server_is_tried_again_and_every_mirrors_reason_is_given(server, monkeypatch):
+    load, is_right = serve_idx("mnist", server, monkeypatch)
+    monkeypatch.setattr(datasets.MNIST, "mirrors", [server.url, server.url + "gone/"])
+    server.statuses = [503] * 3
+    with pytest.raises(MissingDataError, match=r"ubyte.gz: HTTP Error 503.*gone/.*404"):
+        load()
+    server.statuses = [503] * 2
+    assert is_right(load())
+
+
+def test_an_archive_in_the_data_folder_is_used_and_an_altered_batch_is_never_unpickled(server, monkeypatch, tmp_path):
+    load, is_right = serve_cifar(server, monkeypatch)
+    (tmp_path / "data").mkdir()
+    (server.folder / datasets.CIFAR10.filename).rename(tmp_path / "data" / datasets.CIFAR10.filename)
+    assert is_right(load()) and not server.asked
+    (tmp_path / "data" / "cifar-10-batches-py" / "test_batch").write_bytes(pickle.dumps({}))
+    with pytest.raises(InputError, match=r"altered.*cifar10-sample.npz"):
+        load()
 
 
 def test_images_are_counted_against_labels(server, monkeypatch, tmp_path):

@@ -74,7 +74,9 @@ def test_pipelines_and_grid_search():
     pipeline = make_pipeline(SDRL(1, trainer=Trainer(steps=5), random_state=0), LinearRegression())
     search = GridSearchCV(pipeline, {"sdrl__trainer__steps": [2, 4]}, cv=2).fit(X, X[:, 0])
     assert search.best_score_ > 0.95 and search.best_estimator_[0].n_steps_ <= 4
-    search = GridSearchCV(RGMSampler(2, random_state=0), {"trainer": [Trainer(steps=1), Trainer(steps=60)]}, cv=2).fit(X)
+    search = GridSearchCV(RGMSampler(2, random_state=0), {"trainer": [Trainer(steps=1), Trainer(steps=60)]}, cv=2).fit(
+        X
+    )
     assert search.best_params_["trainer"].steps == 60
 
 

@@ -19,6 +19,11 @@ RUNS = {
     "flow": CPU + "method=sdrl dataset=model_a dataset.n=500 recipe=printed trainer.steps=450",
     "rounds": CPU
     + "method=rgm dataset=digits trainer.steps=220 trainer.batch_size=16 network=flow network.embedding=4",
+    "consensus": CPU
+    + "method=rgm dataset=gaussian preset=rgm dataset.n=60 method.init=consensus method.n_init=2 "
+    + "method.unbalanced=true method.preprocess=rows trainer.steps=210",
+    "nested": CPU
+    + "method=sdrl dataset=digits method.n_components=auto trainer.steps=210 trainer.batch_size=16 compare=false",
     "stopping": CPU + "method=sdrl dataset=digits trainer.steps=450",
     "images": CPU + "method=sdrl dataset=moons budget=smoke method.augment=true trainer.batch_size=8 trainer.steps=30",
 }

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 import torch
 from torch import nn
 
+from rgm_sdrl import SDRL, Trainer
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.networks import MLP, DenseNet, Pretrained, as_network
 from rgm_sdrl.networks.densenet import ImageDecoder
@@ -80,3 +82,14 @@ def test_densenet_gives_the_values_and_gradients_of_a_plain_one():
         for network, output in ((ours, ours(images[None])[0]), (theirs, theirs(images)))
     ]
     torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("name", ["test_vit", "test_resnet"])
+def test_a_backbone_gets_its_own_input_size_and_pixel_scale(name):
+    import timm
+
+    images, config = np.random.default_rng(0).integers(0, 256, (8, 3, 8, 8), np.uint8), timm.get_pretrained_cfg(name)
+    model = SDRL(network=Pretrained(name, 32, download=False), trainer=Trainer(steps=1)).fit(images, ["a", "b"] * 4)
+    expected = (images / 255 - np.reshape(config.mean, (3, 1, 1))) / np.reshape(config.std, (3, 1, 1))
+    np.testing.assert_allclose(model.encoding_.encode(images), expected, atol=1e-5)
+    assert np.isfinite(model.transform(images)).all()

@@ -137,3 +137,21 @@ def test_the_bounds_in_tiles_are_the_sorted_ones(monkeypatch):
     monkeypatch.setattr("rgm_sdrl.rgm.tiled_bounds._TILE", 128)
     tiled = gromov_bounds(x, y, solver="bounds")
     assert (tiled.flb2, tiled.slb2) == pytest.approx((exact.flb2, exact.slb2), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "words"), [("error", "failed"), ("user_limit", "user_limit"), ("optimal", "above the minimum")]
+)
+def test_a_cvxpy_answer_that_is_no_minimum_is_refused(outcome, words, monkeypatch):
+    import cvxpy
+
+    def solve(problem, **_):
+        if outcome == "error":
+            raise cvxpy.SolverError
+        for variable in problem.variables():
+            variable.value = np.zeros(variable.shape)
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", solve)
+    monkeypatch.setattr(cvxpy.Problem, "status", outcome)
+    with pytest.raises(InputError, match=f"{words}.*solver=structured"):
+        ConvexRGM(solver="cvxpy").fit(np.eye(4), np.eye(4))

@@ -5,14 +5,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import hydra
 import yaml
 
 from rgm_sdrl import storage
 from rgm_sdrl.drawing import canvas
 from rgm_sdrl.errors import check_choice
-from rgm_sdrl.experiments.config import BUDGETS, CONF, options
+from rgm_sdrl.experiments.config import BUDGETS, CONF, options, register_presets
 from rgm_sdrl.experiments.figures import of_papers
-from rgm_sdrl.experiments.launch import describe_problems, launch
+from rgm_sdrl.experiments.launch import describe_problems, hydra_errors, launch
 from rgm_sdrl.experiments.reports import formats
 from rgm_sdrl.experiments.reports.runs import Runs
 from rgm_sdrl.experiments.reports.tables import Table, fill
@@ -42,7 +43,7 @@ class Target:
         self.jobs = []
         for sweep in self.declared["sweeps"]:
             self.jobs += launch(
-                ["-m", f"experiment={sweep['experiment']}", f"budget={_budget(sweep, budget)}", *overrides]
+                ["-m", f"experiment={sweep['experiment']}", f"budget={_budget(sweep, budget, overrides)}", *overrides]
             ).jobs
         # Where and how the jobs ran is no part of the result.
         deciding = [word for word in overrides if not word.startswith(("output_root=", "hydra/", "hydra.", "force="))]
@@ -93,10 +94,29 @@ class Target:
         )
 
 
-def _budget(sweep: dict[str, Any], budget: str) -> str:
-    budget = min(budget, sweep.get("most_budget", budget), key=BUDGETS.index)
-    if budget != "paper" or not sweep.get("paper_needs_gpu"):
-        return budget
+def _jobs_have_gpu(overrides: list[str]) -> bool:
+    """A cluster's jobs have what they ask for, whatever this machine has."""
     import torch
 
-    return budget if torch.cuda.is_available() else "quick"
+    register_presets()
+    with hydra_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        words = [
+            word
+            for word in overrides
+            if word.lstrip("+").startswith(("hydra/launcher", "hydra.launcher", "trainer.device"))
+        ]
+        config = hydra.compose("config", words, return_hydra_config=True)
+    launcher = config.hydra.launcher
+    if config.trainer.device != "auto":
+        return config.trainer.device != "cpu"
+    if "Slurm" not in launcher._target_:
+        return torch.cuda.is_available()
+    return (
+        bool(launcher.gpus_per_node or launcher.gpus_per_task)
+        or "gpu" in f"{launcher.gres}{launcher.additional_parameters}"
+    )
+
+
+def _budget(sweep: dict[str, Any], budget: str, overrides: list[str]) -> str:
+    budget = min(budget, sweep.get("most_budget", budget), key=BUDGETS.index)
+    return "quick" if budget == "paper" and sweep.get("paper_needs_gpu") and not _jobs_have_gpu(overrides) else budget

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.decomposition import PCA
 
 from rgm_sdrl.columns.arrays import dense
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.datasets.records import Clouds, Labelled
-from rgm_sdrl.drawing.views import DRAWN_ROWS
+from rgm_sdrl.drawing.views import DRAWN_ROWS, in_plane
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.tasks.base import Outcome, as_rows
 from rgm_sdrl.metrics import scores
@@ -31,13 +30,6 @@ def paired_costs(aligner: RGMAligner, x: np.ndarray, y: np.ndarray) -> dict[str,
     }
 
 
-def _in_plane(name: str, real: np.ndarray, mapped: np.ndarray) -> dict[str, np.ndarray]:
-    if real.shape[1] > 2:
-        projection = PCA(2, random_state=0).fit(real)
-        real, mapped = projection.transform(real), projection.transform(mapped)
-    return {name: real, f"mapped_to_{name}": mapped}
-
-
 class Alignment:
     def __init__(self, estimator: RGMAligner | ConvexRGM, data: Clouds) -> None:
         self.model, self.data, self.training_rows = estimator, data, max(data.rows)
@@ -45,8 +37,11 @@ class Alignment:
     def fit(self) -> Any:
         data = self.data
         if isinstance(self.model, RGMAligner):
-            return self.model.fit(data.x, data.y, data.pairs, data.weights_x, data.weights_y)
-        if any(part is not None for part in (data.pairs, data.weights_x, data.weights_y)):
+            known: dict[str, Any] = {"labels_x": data.labels_x, "labels_y": data.labels_y} if data.use_labels else {}
+            return self.model.fit(
+                data.x, data.y, data.pairs, data.weights_x, data.weights_y, shared=data.shared, **known
+            )
+        if any(part is not None for part in (data.pairs, data.weights_x, data.weights_y, data.shared, data.use_labels)):
             raise InputError("the convex relaxation takes neither pairs nor weights; use method=rgm")
         return self.model.fit(data.x, data.y)
 
@@ -54,25 +49,30 @@ class Alignment:
         data, model = self.data, self.model
         x, y = (data.x, data.y) if data.x_test is None else (data.x_test, data.y_test)
         fx, by = np.asarray(model.transform(x)), np.asarray(model.inverse_transform(y))
+        x, y = (model.prepared(x, "X"), model.prepared(y, "Y")) if isinstance(model, RGMAligner) else (x, y)
         x, y = dense(model.encoding_x_.numbers(x)).astype(float), dense(model.encoding_y_.numbers(y)).astype(float)
         outcome = self._terms(model, x, fx) if isinstance(model, RGMAligner) else Outcome(dict(model.terms_))
         if data.partners is not None:
             i, j = data.partners.T
             outcome.metrics["foscttm"] = (scores.share_nearer(fx[i], y[j]) + scores.share_nearer(by[j], x[i])) / 2
         rows_x, rows_y = subsample(len(x), DRAWN_ROWS), subsample(len(y), DRAWN_ROWS)
-        if data.labels_x is not None and data.labels_y is not None:
+        for name, labels, rows in (("labels_x", data.labels_x, rows_x), ("labels_y", data.labels_y, rows_y)):
+            outcome.arrays |= {} if labels is None else {name: labels[rows].astype(str)}
+        if data.labels_x is not None and data.labels_y is not None and not data.use_labels:
+            i, j = (np.flatnonzero(labels.astype(str) != "") for labels in (data.labels_x, data.labels_y))
             both = (
-                scores.knn_accuracy(y, data.labels_y, fx, data.labels_x),
-                scores.knn_accuracy(x, data.labels_x, by, data.labels_y),
+                scores.knn_accuracy(y[j], data.labels_y[j], fx[i], data.labels_x[i]),
+                scores.knn_accuracy(x[i], data.labels_x[i], by[j], data.labels_y[j]),
             )
             outcome.metrics["label_transfer_accuracy"] = sum(both) / 2
-            outcome.arrays |= {
-                "labels_x": data.labels_x[rows_x].astype(str),
-                "labels_y": data.labels_y[rows_y].astype(str),
-            }
         if data.covariance is not None:
             self._add_isomorphism_error(outcome, data.covariance)
-        outcome.arrays |= _in_plane("x", x[rows_x], by[rows_y]) | _in_plane("y", y[rows_y], fx[rows_x])
+        outcome.arrays |= dict(
+            zip(
+                ("x", "mapped_to_x", "y", "mapped_to_y"),
+                in_plane(x[rows_x], by[rows_y]) + in_plane(y[rows_y], fx[rows_x]),
+            )
+        )
         outcome.arrays["widths"] = np.array([x.shape[1], y.shape[1]])
         return outcome
 
@@ -83,8 +83,9 @@ class Alignment:
         )
         if self.training_rows > (limit := min(EVALUATION_ROWS, model.objective_.discrepancy.max_rows)):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
+        outcome.metrics |= {name: model.diagnosis_.evidence[name] for name in ("agreement", "null_agreement")}
         if model.ambiguous_:
-            outcome.caveats.append("a clearly different alignment scores nearly as well; a few known pairs settle it")
+            outcome.caveats.append(f"diagnosis {model.diagnosis_}: {model.diagnosis_.reason}")
         if model.n_diverged_:
             outcome.caveats.append(f"{model.n_diverged_} of {model.n_init} restarts diverged, and were dropped")
         return outcome

@@ -1,0 +1,107 @@
+"""Turns what the user knows (pairs, shared columns, labels) into known pairs and weights."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.preprocessing import normalize, scale
+
+from rgm_sdrl.columns.arrays import Data, dense, row_names, to_host
+from rgm_sdrl.columns.kinds import as_labels, is_gap
+from rgm_sdrl.columns.preprocessing import log_normalized
+from rgm_sdrl.columns.schema import Schema
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.rgm.clouds import Cloud
+from rgm_sdrl.rgm.consensus import mutual_neighbours
+from rgm_sdrl.rows import subsample
+
+_ROWS, _PAIRS_A_LABEL = 4000, 5
+
+
+def _row_numbers(names: Data, data: Data, side: str) -> np.ndarray:
+    """A whole number is a row's place, and anything else its name."""
+    if all(isinstance(name, Integral) for name in names):
+        return np.array(names)
+    return _rows_named(names, data, side)
+
+
+def _rows_named(names: list[Any], data: Data, side: str) -> np.ndarray:
+    index = row_names(data)
+    if index is None or not index.is_unique:
+        raise InputError(f"pairs names {names[0]!r}, but the rows of {side} have no distinct names; give row numbers")
+    if ((rows := index.get_indexer(names)) < 0).any():
+        raise InputError(f"pairs names {names[rows.argmin()]!r}, which is not a row of {side}")
+    return rows
+
+
+def check_pairs(pairs: Data, X: Data, Y: Data, rows_x: int, rows_y: int) -> np.ndarray | None:
+    if pairs is None or len(pairs) == 0:
+        return None
+    if isinstance(pairs, str):
+        first, second = row_names(X), row_names(Y)
+        if pairs != "names" or first is None or second is None or (common := first.intersection(second)).empty:
+            raise InputError("pairs='names' needs rows that have the same name in X and Y; or list the pairs")
+        return np.column_stack([_rows_named(list(common), *side) for side in ((X, "X"), (Y, "Y"))])
+    listed = np.asarray(to_host(pairs), dtype=object)
+    if listed.ndim != 2 or listed.shape[1] != 2:
+        raise InputError("pairs must list (row of X, row of Y) by number or name, such as [(0, 12), (7, 3)]")
+    array = np.column_stack([_row_numbers(list(names), *side) for names, side in zip(listed.T, ((X, "X"), (Y, "Y")))])
+    outside = ((array < 0) | (array >= [rows_x, rows_y])).any(1)
+    if outside.any():
+        raise InputError(
+            f"the pair {array[outside][0].tolist()} is outside X's {rows_x} and Y's {rows_y} rows (from 0)"
+        )
+    return array.astype(np.int64)
+
+
+def shared_pairs(shared: Any, X: Data, Y: Data, kinds: tuple[str, str]) -> np.ndarray:
+    """Mutual nearest neighbours in the columns that both sides measure, standardized."""
+    tables = [Schema.fit(data, side) for data, side in zip((X, Y), "XY")]
+    if isinstance(shared, str) and shared == "names":
+        common = pd.Index(tables[0][0].names or []).intersection(pd.Index(tables[1][0].names or []))
+        if not (shared := [(name, name) for name in common]):
+            raise InputError("shared='names', but no column has the same name in X and Y; list the pairs of columns")
+    if isinstance(shared, str) or not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in shared):
+        raise InputError("shared must list (column of X, column of Y), such as [(0, 0), ('CD4', 'adt_CD4')]")
+    sides = []
+    for (schema, numbers), wanted, kind, side in zip(tables, zip(*shared), kinds, "XY"):
+        known = {n: n for n in range(schema.width)} | {name: n for n, name in enumerate(schema.names or ())}
+        if unknown := [name for name in wanted if name not in known]:
+            raise InputError(f"shared names {unknown[0]!r}, which is not a column of {side}")
+        rows = np.sort(subsample(numbers.shape[0], _ROWS))
+        numbers = log_normalized(numbers[rows], side) if kind == "counts" else numbers[rows]
+        sides.append((rows, scale(dense(numbers[:, [known[name] for name in wanted]]).astype(float))))
+    (rows_x, x), (rows_y, y) = sides
+    x, y = (torch.from_numpy(normalize(part) if len(shared) > 2 else part).float() for part in (x, y))
+    i, j = mutual_neighbours(-torch.cdist(x, y).square())
+    return np.column_stack([rows_x[i.numpy()], rows_y[j.numpy()]])
+
+
+def labels_of(labels: Data, data: Data, rows: int, name: str) -> pd.Series:
+    """A label for each row, or a gap. A word names a column of an AnnData's `obs`."""
+    if isinstance(labels, str):
+        if labels not in getattr(data, "obs", ()):
+            raise InputError(f"{name}={labels!r} is no column of an AnnData's obs; give one label for each row")
+        labels = data.obs[labels]
+    values = pd.Series(np.asarray(to_host(labels)).ravel())
+    if len(values) != rows:
+        raise InputError(f"{name} has {len(values):,} labels for {rows:,} rows; give one for each row")
+    return values.mask(is_gap(as_labels(values)))
+
+
+def by_labels(x: Cloud, y: Cloud, labels_x: pd.Series, labels_y: pd.Series) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Pairs of typical rows of each common label, and weights that give each label one share on both sides."""
+    labels = [as_labels(side).mask(side.isna()) for side in (labels_x, labels_y)]
+    shares = pd.concat([side.value_counts(normalize=True) for side in labels], axis=1).astype(float).fillna(0)
+    if len(common := shares.index[shares.min(axis=1) > 0]) < 2:
+        raise InputError("labels_x and labels_y have fewer than two labels in common; spell them alike")
+    typical: list[list[int]] = [[], []]
+    for label in common:
+        members = [np.flatnonzero((side == label).fillna(False))[:2000] for side in labels]
+        for found, cloud, rows in zip(typical, (x, y), members):
+            distances = ((points := cloud.points[rows]) - points.mean(0)).norm(dim=1)
+            found += rows[distances.argsort()[: min(_PAIRS_A_LABEL, *map(len, members))].numpy()].tolist()
+    factors = [(shares.min(axis=1) / own.clip(1e-12)).to_dict() for _, own in shares.items()]
+    return np.column_stack(typical), [side.map(f).to_numpy(float, na_value=1.0) for side, f in zip(labels, factors)]
