@@ -1,12 +1,16 @@
 """The code in the README and the docs runs, and does what the text says."""
 
+import inspect
 import re
 import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import rgm_sdrl
 from rgm_sdrl import load
 from rgm_sdrl.errors import InputError
 
@@ -30,7 +34,43 @@ def test_the_readmes_examples(tmp_path, monkeypatch):
 def test_the_alignment_guide(tmp_path, monkeypatch):
     names = run_page("docs/aligning.md", tmp_path, monkeypatch)
     assert (names["partners"] == range(len(names["partners"]))).mean() > 0.8
-    assert list(names["samples"]) == ["length", "width", "height"]
+
+
+def run_commands(page, command):
+    """Each line of its shell blocks, where RUN_DIR is the run of the first."""
+    first, *others = re.findall(r"^rgm-sdrl (.*)", (ROOT / page).read_text(), re.MULTILINE)
+    folder = command("", *shlex.split(first), "trainer.steps=30").folder
+    assert all(command(line.replace("RUN_DIR", str(folder))).status == 0 for line in others)
+
+
+def test_the_sampling_guide(tmp_path, monkeypatch):
+    names = run_page("docs/sampling.md", tmp_path, monkeypatch)
+    real = names["table"].query("kind == 'house'")["area"].mean()
+    assert names["samples"].dtypes.equals(names["table"].dtypes) and names["houses"]["area"].mean() == pytest.approx(
+        real, rel=0.05
+    )
+
+
+def test_the_guide_to_h5ad_files(command, tmp_path, monkeypatch):
+    pytest.importorskip("anndata")
+    names = run_page("docs/cell-labels.md", tmp_path, monkeypatch)
+    run_commands("docs/cell-labels.md", command)
+    for labels in (names["query"].obs["cell_type"], pd.read_csv("labels.csv")["label"]):
+        assert np.mean(labels == names["truth"]["query"]) > 0.9
+
+
+def test_the_guide_to_a_vector_index(command, tmp_path, monkeypatch):
+    names = run_page("docs/vector-index.md", tmp_path, monkeypatch)
+    run_commands("docs/vector-index.md", command)
+    assert np.mean(names["found"] == range(100)) > 0.8 and np.load("moved.npy").shape == (600, 96)
+
+
+@pytest.mark.parametrize("name", ["RGMAligner", "RGMSampler", "SDRL", "ConvexRGM", "SIR", "Trainer", "gromov_bounds"])
+def test_a_docstring_lists_every_parameter_in_order(name):
+    described = inspect.getdoc(getattr(rgm_sdrl, name)).split("Parameters:\n")[1].split("\n\n")[0]
+    assert re.findall(r"^    (\w+)", described, re.MULTILINE) == list(
+        inspect.signature(getattr(rgm_sdrl, name)).parameters
+    )
 
 
 def test_the_reduction_guide(tmp_path, monkeypatch):

@@ -39,6 +39,8 @@ class Verdict:
     known: float
     #: The mean partner of each judged row of x, in the coordinates of y.
     partners: Tensor
+    #: The row of y that each is matched to.
+    matching: Tensor
 
     def score(self, unbalanced: bool = False) -> float:
         return (self.free if unbalanced else self.balanced) + self.known
@@ -94,7 +96,16 @@ class Jury:
         a, b, known = torch.cat([x, in_x]), torch.cat([in_y, y]), 0.0
         if len(self.paired_x):
             known = torch.cosine_similarity((self.paired_x @ polar(a.T @ b)).ravel(), self.paired_y.ravel(), 0).item()
-        return Verdict(candidate, agreement(x, y[_assigned(distances)]), agreement(a, b), known, in_y)
+        matching = _assigned(distances)
+        return Verdict(candidate, agreement(x, y[matching]), agreement(a, b), known, in_y, matching)
+
+    def local_agreement(self, verdict: Verdict) -> float:
+        """The same score under a narrow RBF kernel. It sees the shapes within groups, which a mirror may not keep."""
+        grams = []
+        for points in (self.x, self.y[verdict.matching]):
+            gram = (-2 * torch.cdist(points, points).square() / points.var(0).sum()).exp()
+            grams.append((gram - gram.mean(0) - gram.mean(1, keepdim=True) + gram.mean()).ravel())
+        return torch.cosine_similarity(grams[0], grams[1], 0).item()
 
     def null(self) -> float:
         """What matching reaches when y is a Gaussian of the same covariance, and so shares nothing else with x."""

@@ -8,6 +8,7 @@ from rgm_sdrl.rgm.fitting import FittedMaps
 
 # Two matchings this far apart are different answers.
 _DIFFERENT = 0.5
+_TIE = 0.03
 _ADVICE = "give a few known pairs, shared columns or labels"
 
 
@@ -43,7 +44,7 @@ def diagnose(best: Verdict, verdicts: list[Verdict], null: float, unbalanced: bo
     verdict, reason = "ambiguous", "no other alignment that was found comes close"
     if best.known < 0.3 and evidence["lead_over_null"] < 0.13:
         verdict, reason = "poor", f"the clouds match little better than X matches noise; check preprocess, or {_ADVICE}"
-    elif evidence["lead_over_rivals"] < 0.03 and not (guided and unbalanced):
+    elif evidence["lead_over_rivals"] < _TIE and not (guided and unbalanced):
         reason = f"a clearly different alignment scores nearly as well, so this one may be mirrored; {_ADVICE}"
     elif not guided and (unbalanced or evidence["free_lead_over_rivals"] < -0.15):
         reason = (
@@ -64,4 +65,9 @@ def judged(fitted: FittedMaps, problem: Problem, juried: bool, unbalanced: bool)
     if juried and problem.wide:  # a few rows cannot tell a sharp map from a blurred one, and this one saw every axis
         sharp = (v for v in verdicts if v.candidate.origin == "consensus start" and v.distance(best) < _DIFFERENT)
         best = next(sharp, best)
-    return best.candidate, diagnose(best, verdicts, jury.null(), unbalanced, guided)
+    findings = diagnose(best, verdicts, jury.null(), unbalanced, guided)
+    tied = findings["verdict"] == "ambiguous" and findings["evidence"]["lead_over_rivals"] < _TIE
+    if tied and not (by_loss or problem.wide):  # it stays ambiguous, but this is the better guess
+        close = [v for v in verdicts if best.score() - v.score() < 0.2 * (1 - best.balanced)]
+        best = max(close, key=jury.local_agreement, default=best)
+    return best.candidate, findings

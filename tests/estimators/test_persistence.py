@@ -97,3 +97,11 @@ def test_saving_replaces_a_model_but_never_another_folder(saved):
     assert load(saved).n_components == 1
     with pytest.raises(InputError, match="not a saved model"):
         load(saved).save(saved.parent)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint64])
+def test_unsigned_labels_are_saved(dtype, tmp_path):
+    labels = np.array([3, np.iinfo(dtype).max // 4096] * 10, dtype)
+    SDRL(trainer=Trainer(steps=2)).fit(np.random.default_rng(0).normal(size=(20, 3)), labels).save(tmp_path / "m")
+    classes = load(tmp_path / "m").classes_
+    assert classes.dtype == dtype and classes.tolist() == labels[:2].tolist()
