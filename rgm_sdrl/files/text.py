@@ -22,6 +22,8 @@ from rgm_sdrl.files.layout import find_layout
 from rgm_sdrl.files.options import ReadOptions, check_size
 
 _PROBE_BYTES = 500_000
+# Before 3.1, pandas' default parser can miss a number's last digit.
+_EXACTLY = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 _GAP_SPELLINGS = [*GAP_MARKS, *map(str.upper, GAP_MARKS), "NaN", "NaT"]
 Opener = Callable[[], IO[bytes]]
 
@@ -111,7 +113,7 @@ class TextSource:
                 frame = pd.read_csv(
                     file, sep=r"\s+" if layout.separator == " " else layout.separator, header=None, index_col=False,
                     names=range(self._widest), skip_blank_lines=False, skipinitialspace=True, keep_default_na=False,
-                    low_memory=self.width < 1000, **typing,
+                    low_memory=self.width < 1000, **typing, **_EXACTLY,
                 )  # fmt: skip
             except pd.errors.ParserError as error:
                 if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
