@@ -28,7 +28,8 @@ def run_page(page, folder, monkeypatch):
 
 def test_the_readmes_examples(tmp_path, monkeypatch):
     names = run_page("README.md", tmp_path, monkeypatch)
-    assert names["in_y"].shape == (1000, 10) and names["features"].shape == (1797, 2)
+    assert names["in_y"].shape == (1000, 10) and np.mean(names["predicted"] == names["y"]) > 0.9
+    assert names["features"].shape == (178, 2) and set(names["samples"]["grape"]) == {0, 1, 2}
 
 
 def test_the_alignment_guide(tmp_path, monkeypatch):

@@ -34,7 +34,7 @@ _FROM_R = {
 _BUNDLED = {"digits": datasets.load_digits, "diabetes": datasets.load_diabetes, "cancer": datasets.load_breast_cancer}
 
 
-def _load(name: str) -> tuple[pd.DataFrame, str]:
+def load_table(name: str) -> tuple[pd.DataFrame, str]:
     if name in _BUNDLED:
         return _BUNDLED[name](as_frame=True).frame, "target"
     if name in _FILES:
@@ -52,7 +52,7 @@ def tables(names: Iterable[str], columns: Sequence[str]) -> Iterator[tuple[str, 
     print(f"| Table | {' | '.join(columns)} |\n" + "|---" * (len(columns) + 1) + "|", flush=True)
     for name in names:
         try:
-            frame, target = _load(name)
+            frame, target = load_table(name)
         except (FileNotFoundError, ImportError) as error:
             print(f"| {name} | missing: {error} |")
             continue

@@ -1,0 +1,28 @@
+site_name: rgm-sdrl
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions: [pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            members_order: source
+nav:
+  - index.md
+  - gallery.md
+  - Guides: [aligning.md, cell-labels.md, vector-index.md, reducing.md, sampling.md, files.md]
+  - Experiments: [configuration.md, sweeps.md, results.md, performance.md]
+  - Reference: [methods.md, api.md, extending.md, architecture.md, upgrading.md]

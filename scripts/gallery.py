@@ -1,0 +1,70 @@
+"""`python -m scripts.gallery [OUTPUT_ROOT]`: draws the pictures of the README and the guides."""
+
+import io
+import sys
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+from sklearn.model_selection import train_test_split
+
+from rgm_sdrl import SDRL, RGMAligner, RGMSampler
+from rgm_sdrl.datasets.benchmarks import digits, snare_seq
+from rgm_sdrl.drawing import canvas, views
+from rgm_sdrl.experiments.figures import panels
+from rgm_sdrl.experiments.launch import launch
+from rgm_sdrl.experiments.store import Run
+from scripts.compare.tables import load_table
+
+FIGURES = Path(__file__).parents[1] / "docs" / "figures"
+
+
+def keep(figure: Figure, name: str) -> None:
+    figure.savefig(picture := io.BytesIO(), dpi=130)
+    Image.open(picture).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(
+        FIGURES / f"{name}.png", optimize=True
+    )
+
+
+def sampled(preset: str, root: str) -> dict[str, np.ndarray]:
+    (job,) = launch(["method=rgm", "dataset=mnist", f"preset={preset}", f"output_root={root}"]).jobs
+    return Run(Path(root) / "runs" / str(job.run)).arrays
+
+
+@canvas.styled()
+def main(root: str = "outputs") -> None:
+    cells, rows = snare_seq(), digits()
+    aligner, reducer = RGMAligner(random_state=0).fit(cells.x, cells.y), SDRL(random_state=0).fit(rows.x, rows.y)
+    keep(aligner.plot(cells.x, cells.y, cells.labels_x, cells.labels_y), "snare_seq")
+    keep(reducer.plot(rows.x_test, rows.y_test), "digits")
+    frame, target = load_table("housing")
+    training, held_out = train_test_split(frame, random_state=0)
+    keep(RGMSampler(random_state=0).fit(training).plot(held_out, target), "housing")
+
+    four, ten = sampled("rgm_mnist", root), sampled("rgm_mnist_all", root)
+    figure, row = canvas.grid(1, 3, width=3.2, height=3.3)
+    panels.images(row[0], four["sample_images"], "four digits from 2 dimensions")
+    panels.images(row[1], ten["sample_images"], "ten digits from 8 dimensions")
+    panels.images(row[2], ten["real_images"], "real images")
+    keep(figure, "samples")
+
+    figure, row = canvas.grid(1, 3, width=3.2, height=3.1)
+    real, mapped = views.in_plane(cells.y, aligner.transform(cells.x))
+    views.scatter(row[0], real, np.asarray(cells.labels_y, str), legend=False, alpha=0.3, s=16)
+    views.scatter(row[0], mapped, np.asarray(cells.labels_x, str), legend=False, marker="x", linewidths=0.6)
+    views.scatter(row[1], reducer.transform(rows.x_test), rows.y_test.astype(str), legend=False, s=14)
+    panels.images(row[2], ten["sample_images"], "")
+    titles = (
+        "Align: chromatin (crosses) onto RNA (dots)",
+        "Reduce: 64 pixels to 2 features, held out",
+        "Sample: digits from a Gaussian",
+    )
+    for axes, title in zip(row, titles):
+        axes.set_title(title)
+        axes.set_axis_off()
+    keep(figure, "front")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
