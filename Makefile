@@ -32,7 +32,7 @@ run: $(READY)
 
 # One thread a worker. Left alone, numba, which dcor imports, raises torch's thread count too.
 test: $(READY)
-	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m pytest --quiet --numprocesses 2 $(ARGS)
+	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m pytest --quiet --numprocesses 2 --dist worksteal $(ARGS)
 
 check: $(READY)
 	$(BIN)/ruff check .

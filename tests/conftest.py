@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -13,12 +14,19 @@ from rgm_sdrl import cli
 ROOT = Path(__file__).parents[1]
 DATA = os.environ.get("RGM_SDRL_DATA")
 
+# The compiler would spend most of its time on probing the processor.
+os.environ.setdefault("TORCHINDUCTOR_VEC_ISA_OK", "0")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="where the tests that take a device run: cpu, cuda or mps")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection walks through all of torch and pandas
 
 
 @pytest.fixture
@@ -106,3 +114,9 @@ def spawn(tmp_path):
     for process in processes:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes most of a short run's time."""
+    monkeypatch.setattr("rgm_sdrl.experiments.runner.draw_run", lambda _: None)

@@ -16,7 +16,10 @@ from rgm_sdrl.errors import InputError
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning"),
+    pytest.mark.usefixtures("no_figures"),
+]
 
 
 def run_page(page, folder, monkeypatch):

@@ -45,4 +45,5 @@ def test_a_stored_checkpoint_resumes_to_the_stored_result(command, unchanged_met
     shutil.copytree(FIXTURES / "interrupted", "outputs/runs")
     answer = command(EXPECTED["command"])
     assert "Resuming from step 10 of 20" in answer.err
-    assert answer.result["metrics"] == pytest.approx(EXPECTED["metrics"], rel=1e-3)
+    found = {name: answer.result["metrics"][name] for name in EXPECTED["metrics"]}  # a release may add others
+    assert found == pytest.approx(EXPECTED["metrics"], rel=1e-3)

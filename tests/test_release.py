@@ -51,7 +51,8 @@ def test_every_released_target_is_found():
 def test_every_released_option_has_its_keys():
     assert not lacking(composed("config", "method=ols"), RELEASE["keys"])
     for option, keys in RELEASE["options"].items():
-        assert not lacking(composed(option)[option.split("/")[0]], keys), option
+        node = OmegaConf.to_container(OmegaConf.load(CONF / f"{option}.yaml"))
+        assert not lacking(composed(option)[option.split("/")[0]] if "defaults" in node else node, keys), option
 
 
 @pytest.mark.parametrize("line", RELEASE["presets"])

@@ -60,10 +60,16 @@ class Stack:
     """Folds that train side by side."""
 
     def __init__(
-        self, folds: Sequence[Fold], trainer: Trainer | None, seeds: Seeds, variants: int = 1, steps: int = 2500
+        self,
+        folds: Sequence[Fold],
+        trainer: Trainer | None,
+        seeds: Seeds,
+        variants: int = 1,
+        steps: int = 2500,
+        batch_size: int = 128,
     ) -> None:
         self.folds, self.seeds, self.replicas = folds, seeds, len(folds) * variants
-        self.plan = as_trainer(trainer).planned(max(len(fold.x) for fold in folds), steps, batch_size=128)
+        self.plan = as_trainer(trainer).planned(max(len(fold.x) for fold in folds), steps, batch_size)
         if self.plan.batch_size < MIN_ROWS:
             raise InputError(f"trainer.batch_size must be at least {MIN_ROWS}, for the distance covariance")
         self.device = self.plan.trainer.torch_device()

@@ -77,7 +77,7 @@ def _check_whole(run: Run) -> None:
     if (run.folder / "model").exists():
         read_files(run.folder / "model")
     try:
-        run.arrays, run.history  # noqa: B018
+        run.history, (run.folder / "figure_data.npz").exists() and run.arrays
     except (OSError, ValueError) as error:
         raise storage.damaged(run.folder) from error
 

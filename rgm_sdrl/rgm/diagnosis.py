@@ -9,6 +9,8 @@ from rgm_sdrl.rgm.fitting import FittedMaps
 # Two matchings this far apart are different answers.
 _DIFFERENT = 0.5
 _TIE = 0.03
+# Two samples of one cloud leave up to about this much unexplained, over their number of rows.
+_SAMPLING = 15
 _ADVICE = "give a few known pairs, shared columns or labels"
 
 
@@ -41,10 +43,12 @@ def diagnose(best: Verdict, verdicts: list[Verdict], null: float, unbalanced: bo
         "free_lead_over_rivals": lead(free=True),
         "pair_agreement": best.known,
     }
+    perfect = 1 + best.known - _SAMPLING / len(best.matching)
+    tied = evidence["lead_over_rivals"] < _TIE or any(rival.score() > perfect for rival in rivals)
     verdict, reason = "ambiguous", "no other alignment that was found comes close"
     if best.known < 0.3 and evidence["lead_over_null"] < 0.13:
         verdict, reason = "poor", f"the clouds match little better than X matches noise; check preprocess, or {_ADVICE}"
-    elif evidence["lead_over_rivals"] < _TIE and not (guided and unbalanced):
+    elif tied and not (guided and unbalanced):
         reason = f"a clearly different alignment scores nearly as well, so this one may be mirrored; {_ADVICE}"
     elif not guided and (unbalanced or evidence["free_lead_over_rivals"] < -0.15):
         reason = (

@@ -177,7 +177,8 @@ class SDRL(NeuralReducer):
         sample = fold.unweighted(10_000 if images else 20_000)
         features = self._features(sample.x)
         if settings.recipe.gaussianize:
-            self.gaussianizer_ = Gaussianizer.fit(features, close_enough=0.06 if images else 0.03)
+            # A network leaves gaps between classes, which a closer fit would fill. A linear map leaves none.
+            self.gaussianizer_ = Gaussianizer.fit(features, 0.06 if images else 0.03, 1.5 if choice.linear else 3.0)
             features = self.gaussianizer_(features)
         self.predictor_ = Predictor.fit(features, sample.y[:], settings.classes)
         if not images:

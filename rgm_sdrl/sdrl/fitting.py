@@ -34,13 +34,13 @@ def _pull(settings: Settings, stack: Stack, code: tuple[int]) -> Pull:
     return ParticleFlow(settings.recipe.pull, critic, settings.critic_optimizer, *moves, settings.max_move)
 
 
-def _effort(fold: Fold) -> tuple[list[Regularizer], int]:
-    """The variants that train side by side, and for how many steps. More rows need less care, and more time."""
+def _effort(fold: Fold) -> tuple[list[Regularizer], int, int]:
+    """The variants that train side by side, their steps and batch size. More rows need less care, and more time."""
     rows = len(fold.x)
     steps = int(np.clip(rows, 300, 2000 if rows < 100_000 else 6000))
     if rows >= 4000:
-        return [(0.0, 0.001)], steps
-    return [(0.4, 0.0), (0.2, 0.003), (0.0, 0.01)], steps
+        return [(0.0, 0.001)], steps, 128
+    return [(0.4, 0.0), (0.2, 0.003), (0.0, 0.01)], steps, 128 if rows >= 1000 else 64
 
 
 def _tilted(fold: Fold) -> Fold:
@@ -68,9 +68,9 @@ def train_features(
     With `nested`, each step trains one of those numbers of leading features, in turn.
     """
     recipe, code, first = settings.recipe, (components,), folds[0]
-    regularizers, steps = _effort(first) if recipe.regularize else ([(0.0, 0.0)], 2500)
+    regularizers, steps, batch_size = _effort(first) if recipe.regularize else ([(0.0, 0.0)], 2500, 128)
     folds, variants = [_tilted(fold) if recipe.regularize else fold for fold in folds], len(regularizers)
-    stack, classifier = Stack(folds, trainer, seeds, variants, steps * 2 // 3 if nested else steps), None
+    stack, classifier = Stack(folds, trainer, seeds, variants, steps * 2 // 3 if nested else steps, batch_size), None
     features = stack.build("features", settings.network, first.x.shape[1:], code)
     if settings.classifier_weight:
         require_classes(folds)

@@ -32,13 +32,13 @@ class Gaussianizer:
     whitening: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, features: np.ndarray, close_enough: float = 0.03) -> "Gaussianizer":
-        """It stops at a KS of `close_enough`, or where these rows can tell no more."""
+    def fit(cls, features: np.ndarray, close_enough: float = 0.03, slack: float = 3.0) -> "Gaussianizer":
+        """It stops at a KS of `close_enough`, or of `slack` over the root of the rows; chance alone gives about 1.2."""
         (rows, width), centre = features.shape, features.mean(0)
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(features.T)))
         # A direction that holds only rounding is not blown up.
         whitening = axes / np.sqrt(variances.clip(1e-8 * variances[-1] or 1.0)) @ axes.T
-        features, close_enough = (features - centre) @ whitening, max(close_enough, 3 / rows**0.5)
+        features, close_enough = (features - centre) @ whitening, max(close_enough, slack / rows**0.5)
         count = int(np.clip(rows // 100, 6, _MAX_KNOTS if width < 5 else 10))
         levels = (np.arange(count) + 0.5) / count
         bases = np.linalg.qr(np.random.default_rng(0).standard_normal((_MAX_LAYERS, width, width)))[0]

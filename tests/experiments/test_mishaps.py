@@ -15,6 +15,7 @@ from rgm_sdrl.drawing import canvas
 from rgm_sdrl.experiments.reports.targets import _budget
 from rgm_sdrl.training.loop import _Loop
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 RUN = "method=rgm dataset=segment_circle trainer.steps=20 trainer.device=cpu"
 QUICK = "method=gw dataset=segment_circle"
 

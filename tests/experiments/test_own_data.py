@@ -7,6 +7,7 @@ import pytest
 from rgm_sdrl import load
 from scripts.bench.alignment import skewed_pair
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 REDUCE = "method=sdrl dataset=table dataset.path=rows.csv dataset.target=y"
 
 
@@ -114,7 +115,7 @@ def test_a_missing_file_or_target_says_what_to_set(command, rows):
     assert command("method=sdrl dataset=table").refused("dataset.path=FILE")
     assert command("method=sdrl dataset=table dataset.path=rows.csv").refused("dataset.target=NAME")
     assert command(REDUCE, "dataset.target=z").refused("no column 'z'", "id, a, b")
-    assert command("method=sdrl dataset=cifar10").refused("cifar-10-batches-py lacks", "put them there")
+    assert command("method=sdrl dataset=cifar10").refused("cifar-10-batches-py lacks", "put it there")
 
 
 def test_a_null_id_makes_every_column_a_feature(command, rows):

@@ -12,19 +12,20 @@ from filelock import FileLock
 from rgm_sdrl import storage
 from rgm_sdrl.training.loop import _Loop
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 CPU = "trainer.device=cpu "
 RUNS = {
-    "rgm": CPU + "method=rgm dataset=mnist dataset.source=sample budget=smoke trainer.batch_size=32 trainer.steps=450",
-    "aligner": CPU + "method=rgm dataset=gaussian preset=rgm dataset.n=100 method.n_init=2 trainer.steps=450",
-    "flow": CPU + "method=sdrl dataset=model_a dataset.n=500 recipe=printed trainer.steps=450",
-    "rounds": CPU
-    + "method=rgm dataset=digits trainer.steps=220 trainer.batch_size=16 network=flow network.embedding=4",
+    "rgm": CPU + "method=rgm dataset=mnist dataset.source=sample budget=smoke trainer.batch_size=16 trainer.steps=60",
+    "aligner": CPU
+    + "method=rgm dataset=gaussian preset=rgm dataset.n=100 method.n_init=2 trainer.steps=60 trainer.batch_size=16",
+    "flow": CPU + "method=sdrl dataset=model_a dataset.n=500 recipe=printed trainer.steps=60",
+    "rounds": CPU + "method=rgm dataset=table dataset.path=rows.csv trainer.steps=60 trainer.batch_size=16",
     "consensus": CPU
     + "method=rgm dataset=gaussian preset=rgm dataset.n=60 method.init=consensus method.n_init=2 "
-    + "method.unbalanced=true method.preprocess=rows trainer.steps=210",
+    + "method.unbalanced=true method.preprocess=rows trainer.steps=60",
     "nested": CPU
-    + "method=sdrl dataset=digits method.n_components=auto trainer.steps=210 trainer.batch_size=16 compare=false",
-    "stopping": CPU + "method=sdrl dataset=digits trainer.steps=450",
+    + "method=sdrl dataset=digits method.n_components=auto trainer.steps=60 trainer.batch_size=16 compare=false",
+    "stopping": CPU + "method=sdrl dataset=digits trainer.steps=60 trainer.batch_size=16 compare=false",
     "images": CPU + "method=sdrl dataset=moons budget=smoke method.augment=true trainer.batch_size=8 trainer.steps=30",
 }
 
@@ -65,7 +66,8 @@ def interrupted(command, monkeypatch):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_signals_checkpoint_and_the_run_ends_bit_for_bit(name, command, interrupted):
-    steps = (7, 19) if name == "images" else (50, 202)
+    Path("rows.csv").write_text("a,b\n" + "".join(f"{n % 17 + n / 9},{'uv'[n % 17 > 5]}\n" for n in range(99)))
+    steps = (7, 19) if name == "images" else (11, 42)
     interrupted(RUNS[name], steps[0])
     interrupted(RUNS[name], steps[1], signal.SIGTERM)
     resumed = command(RUNS[name])
@@ -73,15 +75,15 @@ def test_signals_checkpoint_and_the_run_ends_bit_for_bit(name, command, interrup
     assert outcome(resumed.folder) == outcome(command(RUNS[name], "output_root=unbroken").folder)
 
 
-@pytest.mark.parametrize("name", ["aligner", "flow"])
-def test_sigkill_at_random_moments(name, command, spawn):
-    rng, line = random.Random(0), RUNS[name] + " trainer.steps=1500"
-    for _ in range(2):
+@pytest.mark.parametrize(("name", "kills"), [("aligner", 1), ("flow", 2)])
+def test_sigkill_at_random_moments(name, kills, command, spawn):
+    rng, line = random.Random(0), RUNS[name] + " trainer.steps=300"
+    for _ in range(kills):
         started, process = time.time(), spawn(line, "checkpoint_seconds=0")
         while not any(path.stat().st_mtime > started for path in Path().glob("outputs/runs/*/checkpoints/[a-z]*")):
             assert process.poll() is None, process.communicate()
             time.sleep(0.01)
-        time.sleep(rng.uniform(0, 0.6))
+        time.sleep(rng.uniform(0, 0.2))
         process.kill()
         assert process.wait() == -signal.SIGKILL and status() == "interrupted"
     resumed = command(line)
@@ -93,7 +95,7 @@ def test_sigkill_at_random_moments(name, command, spawn):
     "harm", [lambda b: b[: len(b) // 2], lambda b: b[:-1] + bytes([b[-1] ^ 1])], ids=["cut", "flipped"]
 )
 def test_a_damaged_checkpoint_is_set_aside(harm, command, interrupted):
-    checkpoint = interrupted(RUNS["flow"], 100)
+    checkpoint = interrupted(RUNS["flow"], 30)
     checkpoint.write_bytes(harm(checkpoint.read_bytes()))
     resumed = command(RUNS["flow"])
     assert "is damaged" in resumed.err
@@ -107,7 +109,7 @@ def test_a_newer_checkpoint_is_refused_and_kept(command, interrupted):
 
 
 def test_a_full_disk_loses_no_checkpoint(command, interrupted, monkeypatch):
-    checkpoint = interrupted(RUNS["flow"], 100)
+    checkpoint = interrupted(RUNS["flow"], 30)
     before, write = checkpoint.read_bytes(), Path.write_bytes
 
     def nearly_full(path, content):

@@ -3,6 +3,7 @@ import json
 import os
 import statistics
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 import yaml
 from hydra import compose, initialize_config_dir
 from hydra.utils import get_object
+from omegaconf import open_dict
 
 from rgm_sdrl import RGMAligner, RGMSampler, cli, load
 from rgm_sdrl.experiments.caveats import known_failure
@@ -23,8 +25,15 @@ SMOKE = "method=rgm dataset=segment_circle budget=smoke"
 def composed(*overrides):
     register_presets()
     with initialize_config_dir(str(CONF), version_base="1.3"):
-        choices = compose("config", list(overrides), return_hydra_config=True).hydra.runtime.choices
-        return resolve(compose("config", list(overrides)), dict(choices))
+        config = compose("config", list(overrides), return_hydra_config=True)
+    with open_dict(config):
+        choices = dict(config.pop("hydra").runtime.choices)
+    return resolve(config, choices)
+
+
+@cache
+def slots(method):
+    return set(composed(f"method={method}", "dataset=pair")["choices"])
 
 
 @pytest.mark.parametrize("method", options("method"))
@@ -40,7 +49,7 @@ def test_every_preset_composes_and_has_its_methods_slots(preset):
     method = max((name for name in options("method") if f"{preset}_".startswith(f"{name}_")), key=len)
     dataset = next((name for name in options("dataset") if preset == f"{method}_{name}"), "mnist")
     config = composed(f"method={method}", f"dataset={dataset}", f"preset={preset}", "budget=paper")
-    assert set(config["choices"]) == set(composed(f"method={method}", "dataset=pair")["choices"])
+    assert set(config["choices"]) == slots(method)
     inspect.signature(get_object(config["dataset"].pop("_target_"))).bind(**config["dataset"])
 
 
@@ -55,7 +64,7 @@ def test_the_command_line_wins_over_a_preset_and_its_budget():
     [f"discrepancy={name}" for name in ("sinkhorn", "wasserstein", "energy", "mmd_polynomial")]
     + [f"cost={name}" for name in ("distance", "inner_product", "bilinear")],
 )
-def test_components_compose_and_run(choice, command, device):
+def test_components_compose_and_run(choice, command, device, no_figures):
     result = command(SMOKE, choice, f"trainer.device={device}", "trainer.steps=60").result
     terms = result["metrics"]
     assert terms["lagrangian"] == pytest.approx(
@@ -64,7 +73,7 @@ def test_components_compose_and_run(choice, command, device):
     assert choice.split("=")[1] in result["config"]["choices"].values() and result["device"].startswith(device)
 
 
-def test_the_gaussians_are_isomorphic(command):
+def test_the_gaussians_are_isomorphic(command, no_figures):
     errors = [
         command("method=rgm dataset=gaussian trainer.steps=600", f"seed={seed}").result["metrics"] for seed in range(5)
     ]
@@ -72,10 +81,10 @@ def test_the_gaussians_are_isomorphic(command):
 
 
 def test_an_offline_mnist_run_is_complete_and_labelled(command):
-    answer = command("method=rgm dataset=mnist budget=smoke")
+    answer = command("method=rgm dataset=mnist budget=smoke optimizer.schedule=constant optimizer.lr=0.005")
     result = answer.result
     assert (
-        "cannot be downloaded" in answer.err
+        "Using a sample of MNIST" in answer.err
         and "note: data sample" in answer.out
         and "note: shortened run" in answer.out
     )
@@ -93,7 +102,7 @@ def test_an_offline_mnist_run_is_complete_and_labelled(command):
     assert samples.shape == (3, 784) and 0 <= samples.min() < 5 < samples.max() <= 255
 
 
-def test_a_finished_run_is_skipped_and_force_moves_it_aside(command):
+def test_a_finished_run_is_skipped_and_force_moves_it_aside(command, no_figures):
     first = command(SMOKE)
     content = (first.folder / "result.json").read_bytes()
     again = command("method=rgm dataset=segment_circle trainer.steps=20 trainer.device=cpu method.lam=1e2")
@@ -135,7 +144,7 @@ def test_a_run_that_diverges_is_recorded_as_failed(command):
     assert result["status"] == "failed" and f"step {result['steps']};" in result["error"]
 
 
-def test_folds_are_preprocessed_on_their_own_training_rows(command):
+def test_folds_are_preprocessed_on_their_own_training_rows(command, no_figures):
     from rgm_sdrl.datasets.simulated import regression
 
     answer = command("method=sdrl dataset=model_a budget=smoke")
@@ -168,7 +177,7 @@ def test_explain_names_each_settings_origin(command):
     assert command("explain method.lamm=1").refused("method.lamm")
 
 
-def test_a_new_version_of_a_method_runs_anew_and_marks_the_old_run(command, monkeypatch):
+def test_a_new_version_of_a_method_runs_anew_and_marks_the_old_run(command, monkeypatch, no_figures):
     old, other = command("-m " + SMOKE), command("method=gw dataset=segment_circle").folder
     monkeypatch.setitem(METHOD_VERSIONS, "RGMAligner", 99)
     new = command(SMOKE)

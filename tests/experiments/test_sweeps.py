@@ -17,7 +17,7 @@ def metrics(root):
     return {path.parent.name: json.loads(path.read_text())["metrics"] for path in Path(root).glob("runs/*/result.json")}
 
 
-def test_a_failing_job_stops_no_other_and_keeps_its_traceback(command):
+def test_a_failing_job_stops_no_other_and_keeps_its_traceback(command, no_figures):
     answer = command(SWEEP, "method.lam=1,abc,100", "seed=0,1")
     assert answer.status == 1 and len(answer.folders) == 4 and "4 of 6 jobs finished" in answer.out
     failures = [line for line in answer.err.splitlines() if line.startswith("failed: ")]
@@ -40,7 +40,7 @@ def test_a_job_that_exits_does_not_end_the_sweep(command):
     assert answer.status == 1 and answer.err.count("failed: ") == 2
 
 
-def test_results_do_not_depend_on_the_launcher(command, spawn):
+def test_results_do_not_depend_on_the_launcher(command, spawn, no_figures):
     assert command(SWEEP, "method.lam=1,100").status == 0
     for launcher in ("joblib", "submitit_local"):
         process = spawn(SWEEP, "method.lam=1,100,-1", f"hydra/launcher={launcher}", f"output_root={launcher}")
@@ -108,7 +108,7 @@ def test_a_wandb_failure_loses_no_run(broken, command, wandb_offline, monkeypatc
     assert answer.result["status"] == "finished" and answer.err.count("wandb failed") == 1
 
 
-def test_a_table_shows_mean_spread_published_and_failed_cells(command):
+def test_a_table_shows_mean_spread_published_and_failed_cells(command, no_figures):
     answer = command("reproduce rgm-table1 budget=smoke seed=0,1 method.lam=1,-1")
     assert answer.status == 1
     costs = [values["cost"] for values in metrics("outputs").values()]
@@ -129,10 +129,13 @@ def test_a_table_shows_mean_spread_published_and_failed_cells(command):
     assert page.count("has not been run") == len(options("published")) - 2
 
 
-def test_a_table_without_its_data_or_its_runs_reports_missing_cells(command):
-    answer = command("reproduce sdrl-table2 budget=smoke")
+def test_a_table_without_its_data_or_its_runs_reports_missing_cells(command, no_figures):
+    answer = command("reproduce sdrl-table2 budget=smoke method=spca")
     assert answer.status == 0 and "| SPCA | missing | missing | missing | missing |" in answer.out
-    assert "| value | 0.171 | 0.061 | 0.135 |" in command("reproduce rgm-bounds budget=smoke seed=0").out
+    assert (
+        "| value | 0.171 | 0.061 | 0.135 |"
+        in command("reproduce rgm-bounds budget=smoke seed=0 dataset=segment_circle").out
+    )
     shutil.rmtree("outputs/runs")
     assert Target("rgm-bounds", Path("outputs")).tables()[0].text()[1][1] == "missing"
 

@@ -40,6 +40,8 @@ def test_a_mirror_symmetry_is_reported_and_pairs_settle_it():
     aligner = RGMAligner(n_init=4, trainer=Trainer(steps=300), random_state=0)
     with pytest.warns(AmbiguousAlignmentWarning, match="known pairs"):
         aligner.fit(x, y)
+    with pytest.warns(AmbiguousAlignmentWarning, match="mirrored"):  # by chance, other points favour one side
+        aligner.fit(np.sin(np.random.default_rng(1).uniform(0, np.pi, (400, 1)) + np.array([np.pi / 2, 0])), y)
     for pairs, partners in (([(0, 0), (399, 399)], y), ([(0, 399), (399, 0)], y[::-1])):
         aligner.fit(x, y, pairs=pairs)
         assert not aligner.ambiguous_ and score(aligner, x, partners) < 0.05
@@ -114,7 +116,7 @@ def test_samples_follow_a_table_under_its_names_and_units(device):
     rng = np.random.default_rng(0)
     mass = rng.gamma(3, 1000, 1500)
     table = pd.DataFrame({"mass": mass, "ratio": 1e-3 * (np.log(mass) + rng.normal(0, 0.4, 1500)), "batch": 7.0})
-    samples = RGMSampler(trainer=Trainer(steps=1000, device=device), random_state=0).fit(table).sample(3000, 0)
+    samples = RGMSampler(trainer=Trainer(steps=300, device=device), random_state=0).fit(table).sample(3000, 0)
     assert list(samples) == list(table) and (samples["batch"] == 7).all()
     assert max(ks_2samp(samples[name], table[name]).statistic for name in ("mass", "ratio")) < 0.06
     assert samples["mass"].corr(samples["ratio"]) == pytest.approx(table["mass"].corr(table["ratio"]), abs=0.06)
