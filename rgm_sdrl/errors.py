@@ -65,6 +65,7 @@ def check_choice(name: str, value: Any, options: Collection[Any]) -> None:
 
 def listed(names: Any) -> list[Any]:
     """An option that takes none, one or several."""
+    names = names.tolist() if hasattr(names, "tolist") else names  # an array, or an index of columns
     return [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
 
 

@@ -54,11 +54,11 @@ def main(root: str = "outputs") -> None:
     views.scatter(row[0], real, np.asarray(cells.labels_y, str), legend=False, alpha=0.3, s=16)
     views.scatter(row[0], mapped, np.asarray(cells.labels_x, str), legend=False, marker="x", linewidths=0.6)
     views.scatter(row[1], reducer.transform(rows.x_test), rows.y_test.astype(str), legend=False, s=14)
-    panels.images(row[2], ten["sample_images"], "")
+    panels.images(row[2], four["sample_images"], "")
     titles = (
         "Align: chromatin (crosses) onto RNA (dots)",
         "Reduce: 64 pixels to 2 features, held out",
-        "Sample: digits from a Gaussian",
+        "Sample: four digits from a 2-D Gaussian",
     )
     for axes, title in zip(row, titles):
         axes.set_title(title)

@@ -57,8 +57,15 @@ def as_labels(cells: pd.Series | pd.Index | list) -> pd.Series:
     )
 
 
+def are_codes(words: pd.Series | pd.Index) -> bool:
+    """Whether they are all two capitals, as the codes of countries and regions are."""
+    return len(words) > 0 and bool(words.astype("string").str.fullmatch("[A-Z]{2}").all())
+
+
 def is_gap(text: pd.Series) -> np.ndarray:
-    return text.str.lower().isin(GAP_MARKS).to_numpy()
+    """Among codes such as EU and AS, NA is one more."""
+    gaps, code = text.str.lower().isin(GAP_MARKS).to_numpy(), (text == "NA").to_numpy(bool)
+    return gaps & ~code if code.any() and are_codes(text[~gaps]) else gaps
 
 
 def _matches(text: pd.Series, pattern: str) -> np.ndarray:

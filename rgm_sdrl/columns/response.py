@@ -35,14 +35,17 @@ def _as_column(y: Data) -> pd.Series | np.ndarray:
 
 
 def _values(y: Data) -> np.ndarray:
-    """Numbers, flags or labels. A date is a number of seconds, and any mark of a gap is NaN."""
+    """Numbers, flags or labels. A date is a number of seconds, and a gap is NaN. Among words, ? may be a class."""
     column = _as_column(y)
     if isinstance(column, np.ndarray):
         return column
     if column.dtype.kind in "mM":
         return Date().encode(column)
     if column.dtype.kind == "O" and column.dtype != "category":
-        return column.mask(is_gap(as_labels(column))).to_numpy(object, na_value=np.nan)
+        gaps = is_gap(labels := as_labels(column))
+        if gaps.any() and parse(column).kind == "text":
+            gaps = (labels == "").to_numpy(bool)
+        return column.mask(gaps).to_numpy(object, na_value=np.nan)
     if column.hasnans:
         return column.to_numpy(float if column.dtype.kind in "iuf" else object, na_value=np.nan)
     return np.asarray(column)

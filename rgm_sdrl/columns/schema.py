@@ -73,6 +73,19 @@ class Schema:
     def label(self, index: int) -> Any:
         return self.names[index] if self.names else int(index)
 
+    def ticks(self, numbers: np.ndarray) -> list[list[tuple[float, str]]]:
+        """For each leading column of `numbers`, the places to mark on an axis and their words, if it has any."""
+        found = []
+        for codec, values in zip(self.codecs or (), numbers.T):
+            values = values[~np.isnan(values) & ((values >= 0) | (codec.kind != "text"))]
+            if codec.kind == "text":
+                places = np.sort(pd.Series(values).value_counts().index[:8].to_numpy(float))
+            else:
+                places = np.quantile(values, [0.02, 0.5, 0.98]) if codec.kind == "date" and len(values) else values[:0]
+            words = codec.decode(places) if len(places) else ()
+            found.append([(float(place), str(word)[:10]) for place, word in zip(places, words)])
+        return found
+
     def _ordered(self, frame: pd.DataFrame, name: str) -> pd.DataFrame:
         """By name, where both sides have names; otherwise by position."""
         given, wanted = (pd.Index(list(map(str, names))) for names in (frame.columns, self.names or range(self.width)))

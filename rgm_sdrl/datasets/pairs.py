@@ -61,7 +61,7 @@ class _Side:
                     f"column {name!r} of {file.path} is {kind}; name it in dataset.label or dataset.ignore"
                 )
         frame = file.read(features + labels + weights, dict.fromkeys(labels, "text"), features + weights)
-        self.points = frame[features]
+        self.points: Any = frame[features]
         self.labels = frame[labels[0]].astype(object).fillna("").to_numpy(str) if labels else None
         self.weights = frame[weights[0]].to_numpy(float) if weights else None
         self.names = pd.Index(file.ids(self.ids[:1]).iloc[:, 0][frame.index].astype(str)) if self.ids else None

@@ -108,9 +108,13 @@ def features_figure(points: np.ndarray, y: np.ndarray | None = None) -> Figure:
 
 @styled()
 def columns_figure(
-    names: Sequence[Any] | np.ndarray, real_rows: np.ndarray, sample_rows: np.ndarray, scores: np.ndarray | None = None
+    names: Sequence[Any] | np.ndarray,
+    real_rows: np.ndarray,
+    sample_rows: np.ndarray,
+    scores: np.ndarray | None = None,
+    ticks: Sequence[Sequence[tuple[float, str]]] = (),
 ) -> Figure:
-    """Each column's histogram, where text is the number of its level. `scores` is the sampler's report."""
+    """Each column's histogram. `scores` is the sampler's report, and `ticks` names levels and dates."""
     across = max(min(len(names), 4), 1 if scores is None else 3)
     down = math.ceil(len(names) / across)
     figure, cells = grid(down + (scores is not None), across, width=2.5, height=1.9)
@@ -126,6 +130,11 @@ def columns_figure(
             axes.hist(values, bins, weights=np.ones(len(values)) / max(len(values), 1), **style)
         axes.set(xlabel=literal(name), yticks=())
         axes.locator_params("x", nbins=3)
+    for axes, marks in zip(cells, ticks):
+        if marks:
+            axes.set_xticks(
+                [place for place, _ in marks], [literal(word) for _, word in marks], rotation=30, ha="right"
+            )
     cells[0].legend()
     titles = "Detector's AUC (ideal: 0.5)", "Trained on samples", "Nearer to training (ideal: 0.5)"
     for axes, title, values in zip(cells[down * across :], titles, () if scores is None else scores):
@@ -142,7 +151,7 @@ def columns_figure(
 def in_plane(real: np.ndarray, mapped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if real.shape[1] <= 2:
         return real, mapped
-    projection = PCA(2, random_state=0).fit(real)
+    projection = PCA(2, random_state=0).fit(real if len(real) > 2 else np.vstack([real, mapped]))
     return projection.transform(real), projection.transform(mapped)
 
 

@@ -62,7 +62,14 @@ def transform_file(folder: Path, source: Path, destination: Path, inverse: bool,
     _check_files(destination, source)
     action = "inverse_transform" if inverse else "transform"
     model = _open(folder, action)
-    rows, ids = read_rows(source, _input_encoding(model, inverse), folder, int(inverse), options)
+    rows, ids = read_rows(
+        source,
+        _input_encoding(model, inverse),
+        folder,
+        int(inverse),
+        options,
+        sampler=hasattr(model, "sample") and not inverse,
+    )
     output = getattr(model, action)(rows)
     names = column_names if inverse or hasattr(model, "encoding_y_") else feature_names
     write_table(_as_frame(output, names(output.shape[1])), destination, ids)

@@ -55,8 +55,16 @@ def _by_position(table: TableFile, encoding: Encoding, ids: list[str], named: bo
     )
 
 
+def _numbers_alone(table: TableFile, encoding: Encoding) -> list[Any]:
+    """The names of the model's numeric columns, if the file has all of them and none of its text or dates."""
+    numeric = {n: c.kind not in ("text", "date") for n, c in zip(encoding.names or (), encoding.schema.codecs or ())}
+    if all(numeric.values()) or any(bool(table.find(name)) != is_numeric for name, is_numeric in numeric.items()):
+        return []
+    return [name for name, is_numeric in numeric.items() if is_numeric]
+
+
 def _read_table(
-    path: Path, encoding: Encoding, known_ids: list[str], options: ReadOptions, label: Any
+    path: Path, encoding: Encoding, known_ids: list[str], options: ReadOptions, label: Any, sampler: bool
 ) -> tuple[Any, pd.DataFrame]:
     table = TableFile(path, options)
     known = [name for name in dict.fromkeys(map(table.find, known_ids)) if name]
@@ -64,16 +72,21 @@ def _read_table(
     ids = known or table.likely_ids([name for name in table.names if name not in features])
     labels = table.require(label, "--label")
     ids = [name for name in ids if name not in labels] + labels
-    columns = _input_columns(table, encoding, ids)
+    codecs = dict(zip(encoding.names or range(encoding.width), encoding.schema.codecs or repeat(Number())))
+    if sampler and (present := _numbers_alone(table, encoding)):
+        log.warning("%s lacks the sampler's columns of text and dates, which are taken as empty.", path.name)
+        columns = table.require(list(map(str, present)), "this model")
+    else:
+        present, columns = list(codecs), _input_columns(table, encoding, ids)
     table.settle_decimal(columns)
-    kinds = {name: codec.kind for name, codec in zip(columns, encoding.schema.codecs or repeat(Number()))}
+    kinds = {column: codecs[name].kind for column, name in zip(columns, present)}
     frame = table.read(columns, kinds, complete=columns if encoding.complete else ())
     carried = table.ids([name for name in ids if name not in columns or name in labels])
-    return frame.set_axis(encoding.names or range(encoding.width), axis=1), carried.loc[frame.index]
+    return frame.set_axis(present, axis=1).reindex(columns=list(codecs)), carried.loc[frame.index]
 
 
 def read_rows(
-    path: Path, encoding: Encoding, run: Path, side: int, options: ReadOptions, label: Any = None
+    path: Path, encoding: Encoding, run: Path, side: int, options: ReadOptions, label: Any = None, sampler: bool = False
 ) -> tuple[Any, pd.DataFrame | None]:
     """A file's rows as the model takes them, and their ids, then any `label`. The run's reading settles doubts."""
     path = existing_file(path, "the input's name")
@@ -99,9 +112,9 @@ def read_rows(
     # Names show whether a file was read rightly. Without them, only the way of the training file can be trusted.
     first, second = (options, as_before) if remembered.get("header", True) else (as_before, options)
     try:
-        return _read_table(path, encoding, ids, first, label)
+        return _read_table(path, encoding, ids, first, label, sampler)
     except InputError:
         with suppress(InputError):
             if second != first:
-                return _read_table(path, encoding, ids, second, label)
+                return _read_table(path, encoding, ids, second, label, sampler)
         raise

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
-from rgm_sdrl.columns.kinds import Kind, Parsed, decimal_evidence, parse
+from rgm_sdrl.columns.kinds import Kind, Parsed, are_codes, decimal_evidence, parse
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.files.options import ReadOptions
 from rgm_sdrl.files.sources import read_grid, unescaped, verbatim, with_decimal_comma
@@ -114,7 +114,9 @@ class TableFile:
         """The kind of each column that is not plainly numeric."""
         for name in (unparsed := self._unparsed(names)):
             if name not in self._parsed:
-                self._parsed[name] = self._parse(self.cells[name])
+                self._parsed[name] = parsed = self._parse(self.cells[name])
+                if parsed.kind == "text" and parsed.values.hasnans and are_codes(parsed.values.cat.categories):
+                    self._parsed[name] = self._parse(verbatim(self.grid, [name])[name])  # the parser took NA for a gap
         return {name: self._parsed[name].kind for name in unparsed}
 
     def likely_ids(self, candidates: Sequence[str]) -> list[str]:

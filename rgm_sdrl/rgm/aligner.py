@@ -16,7 +16,15 @@ from rgm_sdrl.columns.arrays import Data, row_names
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.columns.preprocessing import KINDS, Preprocessing
-from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError, check_choice, check_count, check_flag, listed
+from rgm_sdrl.errors import (
+    AmbiguousAlignmentWarning,
+    InputError,
+    UnusedOptionWarning,
+    check_choice,
+    check_count,
+    check_flag,
+    listed,
+)
 from rgm_sdrl.estimators.base import Estimator, apply_network, at_snapshots
 from rgm_sdrl.measures.names import CostLike, DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
@@ -26,7 +34,7 @@ from rgm_sdrl.rgm.clouds import Problem, encoded_cloud, fit_cloud
 from rgm_sdrl.rgm.diagnosis import Diagnosis, judged
 from rgm_sdrl.rgm.fitting import Design, FittedMaps, fit_maps, objective_of
 from rgm_sdrl.rgm.knowledge import by_labels, check_pairs, labels_of, shared_pairs
-from rgm_sdrl.rgm.matching import density_ratio, soft_matching
+from rgm_sdrl.rgm.matching import soft_matching, support
 from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.restarts import score_maps
 from rgm_sdrl.rgm.starts import Start
@@ -148,8 +156,13 @@ class RGMAligner(Estimator):
         ]
         encoding_x, x = fit_cloud(self.prepared(X, "X"), "X", self.scale, weights_x)
         encoding_y, y = fit_cloud(self.prepared(Y, "Y"), "Y", self.scale, weights_y)
-        known = [check_pairs(pairs, X, Y, len(x), len(y)), shared_pairs(shared, X, Y, kinds) if shared else None]
-        if labels_x is not None and labels_y is not None:
+        known = [check_pairs(pairs, X, Y, len(x), len(y))]
+        if listed(shared):
+            known.append(shared_pairs(shared, X, Y, kinds))
+        if (labels_x is None) != (labels_y is None):
+            message = "fit ignores labels on one side alone; give them to transfer_labels"
+            warnings.warn(message, UnusedOptionWarning, stacklevel=3)
+        elif labels_x is not None:
             typical, factors = by_labels(
                 x, y, labels_of(labels_x, X, len(x), "labels_x"), labels_of(labels_y, Y, len(y), "labels_y")
             )
@@ -211,10 +224,12 @@ class RGMAligner(Estimator):
 
     @property
     def diagnosis_(self) -> Diagnosis:
+        check_is_fitted(self, "findings_", msg="This %(name)s has no diagnosis; fit it, with version 0.2 or later.")
         return Diagnosis.of(self.findings_)
 
     def prepared(self, data: Data, side: str) -> Data:
         """Rows of "X" or "Y" after `preprocess`: the units in which the maps answer."""
+        check_choice("side", side, ("X", "Y"))
         step = getattr(self, "preprocessing_", [None, None])["XY".index(side)]
         return data if step is None else step(data, side)
 
@@ -248,8 +263,11 @@ class RGMAligner(Estimator):
         return soft_matching(*self.embed(X, Y))
 
     def support(self, X: Data, Y: Data) -> np.ndarray:
-        """From 0 to 1: has each row of X a counterpart in Y? It is Y's density around the row, over X's own."""
-        return density_ratio(*self.embed(X, Y)).clip(0, 1)
+        """From 0 to 1: has each row of X a counterpart in Y? It is Y's density around the row, over X's own.
+
+        So pass all of X: among few rows, or those of one group, it can only tell which lie far from Y.
+        """
+        return support(*self.embed(X, Y))
 
     def transfer_labels(self, X: Data, Y: Data, labels_y: Data) -> pd.DataFrame:
         """For each row of X the `label` with most mass in its `coupling`, and that mass as its `confidence`."""
@@ -268,7 +286,8 @@ class RGMAligner(Estimator):
 
         (x, y), width = self.embed(X, Y), self.encoding_x_.shape[0]
         sides = (labels_x, X, len(x), "labels_x"), (labels_y, Y, len(y), "labels_y")
-        labels = [None if side[0] is None else as_labels(labels_of(*side)).to_numpy(str) for side in sides]
+        labels = [None if side[0] is None else as_labels(labels_of(*side)) for side in sides]
+        labels = [None if side is None else side.replace("", "no label").to_numpy(str) for side in labels]
         return alignment_figure(
             (x[:, :width], y[:, :width]),
             (y[:, width:], x[:, width:]),

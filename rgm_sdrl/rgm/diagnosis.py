@@ -11,6 +11,8 @@ _DIFFERENT = 0.5
 _TIE = 0.03
 # Two samples of one cloud leave up to about this much unexplained, over their number of rows.
 _SAMPLING = 15
+# A map can fit fewer pairs than this, whatever they are.
+_VOUCHING_PAIRS = 10
 _ADVICE = "give a few known pairs, shared columns or labels"
 
 
@@ -27,7 +29,8 @@ class Diagnosis(str):
         return diagnosis
 
 
-def diagnose(best: Verdict, verdicts: list[Verdict], null: float, unbalanced: bool, guided: bool) -> dict[str, Any]:
+def diagnose(best: Verdict, verdicts: list[Verdict], null: float, unbalanced: bool, pairs: int) -> dict[str, Any]:
+    guided, vouched = pairs > 0, pairs >= _VOUCHING_PAIRS and best.known >= 0.3
     rivals = [verdict for verdict in verdicts if verdict.distance(best) > _DIFFERENT]
 
     def lead(free: bool) -> float:
@@ -46,7 +49,7 @@ def diagnose(best: Verdict, verdicts: list[Verdict], null: float, unbalanced: bo
     perfect = 1 + best.known - _SAMPLING / len(best.matching)
     tied = evidence["lead_over_rivals"] < _TIE or any(rival.score() > perfect for rival in rivals)
     verdict, reason = "ambiguous", "no other alignment that was found comes close"
-    if best.known < 0.3 and evidence["lead_over_null"] < 0.13:
+    if not vouched and evidence["lead_over_null"] < 0.13:
         verdict, reason = "poor", f"the clouds match little better than X matches noise; check preprocess, or {_ADVICE}"
     elif tied and not (guided and unbalanced):
         reason = f"a clearly different alignment scores nearly as well, so this one may be mirrored; {_ADVICE}"
@@ -69,7 +72,7 @@ def judged(fitted: FittedMaps, problem: Problem, juried: bool, unbalanced: bool)
     if juried and problem.wide:  # a few rows cannot tell a sharp map from a blurred one, and this one saw every axis
         sharp = (v for v in verdicts if v.candidate.origin == "consensus start" and v.distance(best) < _DIFFERENT)
         best = next(sharp, best)
-    findings = diagnose(best, verdicts, jury.null(), unbalanced, guided)
+    findings = diagnose(best, verdicts, jury.null(), unbalanced, len(jury.paired_x))
     tied = findings["verdict"] == "ambiguous" and findings["evidence"]["lead_over_rivals"] < _TIE
     if tied and not (by_loss or problem.wide):  # it stays ambiguous, but this is the better guess
         close = [v for v in verdicts if best.score() - v.score() < 0.2 * (1 - best.balanced)]

@@ -1,5 +1,6 @@
 """Turns what the user knows (pairs, shared columns, labels) into known pairs and weights."""
 
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +13,7 @@ from rgm_sdrl.columns.arrays import Data, dense, row_names, to_host
 from rgm_sdrl.columns.kinds import as_labels, is_gap
 from rgm_sdrl.columns.preprocessing import log_normalized
 from rgm_sdrl.columns.schema import Schema
-from rgm_sdrl.errors import InputError
+from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rgm.consensus import mutual_neighbours
 from rgm_sdrl.rows import subsample
@@ -22,9 +23,10 @@ _ROWS, _PAIRS_A_LABEL = 4000, 5
 
 def _row_numbers(names: Data, data: Data, side: str) -> np.ndarray:
     """A whole number is a row's place, and anything else its name."""
-    if all(isinstance(name, Integral) for name in names):
-        return np.array(names)
-    return _rows_named(names, data, side)
+    cells = np.array([name.item() if torch.is_tensor(name) else name for name in names], object)
+    if (named := np.array([not isinstance(cell, Integral) for cell in cells])).any():
+        cells[named] = _rows_named(list(cells[named]), data, side)
+    return cells.astype(np.int64)
 
 
 def _rows_named(names: list[Any], data: Data, side: str) -> np.ndarray:
@@ -37,17 +39,20 @@ def _rows_named(names: list[Any], data: Data, side: str) -> np.ndarray:
 
 
 def check_pairs(pairs: Data, X: Data, Y: Data, rows_x: int, rows_y: int) -> np.ndarray | None:
+    pairs = list(pairs) if isinstance(pairs, Iterator) else pairs
     if pairs is None or len(pairs) == 0:
         return None
     if isinstance(pairs, str):
         first, second = row_names(X), row_names(Y)
         if pairs != "names" or first is None or second is None or (common := first.intersection(second)).empty:
             raise InputError("pairs='names' needs rows that have the same name in X and Y; or list the pairs")
+        if isinstance(first, pd.RangeIndex) and isinstance(second, pd.RangeIndex):
+            raise InputError("pairs='names', but the rows are only numbered; make their ids the index")
         return np.column_stack([_rows_named(list(common), *side) for side in ((X, "X"), (Y, "Y"))])
-    listed = np.asarray(to_host(pairs), dtype=object)
-    if listed.ndim != 2 or listed.shape[1] != 2:
+    given = np.asarray(to_host(pairs), dtype=object)
+    if given.ndim != 2 or given.shape[1] != 2:
         raise InputError("pairs must list (row of X, row of Y) by number or name, such as [(0, 12), (7, 3)]")
-    array = np.column_stack([_row_numbers(list(names), *side) for names, side in zip(listed.T, ((X, "X"), (Y, "Y")))])
+    array = np.column_stack([_row_numbers(list(names), *side) for names, side in zip(given.T, ((X, "X"), (Y, "Y")))])
     outside = ((array < 0) | (array >= [rows_x, rows_y])).any(1)
     if outside.any():
         raise InputError(
@@ -63,7 +68,7 @@ def shared_pairs(shared: Any, X: Data, Y: Data, kinds: tuple[str, str]) -> np.nd
         common = pd.Index(tables[0][0].names or []).intersection(pd.Index(tables[1][0].names or []))
         if not (shared := [(name, name) for name in common]):
             raise InputError("shared='names', but no column has the same name in X and Y; list the pairs of columns")
-    if isinstance(shared, str) or not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in shared):
+    if isinstance(shared, str) or not all(len(listed(pair)) == 2 for pair in shared):
         raise InputError("shared must list (column of X, column of Y), such as [(0, 0), ('CD4', 'adt_CD4')]")
     sides = []
     for (schema, numbers), wanted, kind, side in zip(tables, zip(*shared), kinds, "XY"):

@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl.columns.arrays import Data, Matrix, dense, numeric_array
-from rgm_sdrl.columns.codecs import Number
+from rgm_sdrl.columns.codecs import Number, Whole
 from rgm_sdrl.columns.encoding import Encoding, Scaling
 from rgm_sdrl.columns.intervals import fit_intervals, normal_scores
 from rgm_sdrl.columns.schema import Schema
@@ -269,7 +269,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return self.encoding_.schema.table(flow.generate(points), Z, typed=True)
 
     def sample(self, n_samples: int = 1, random_state: RandomState = None, *, given: Data = None) -> Data:
-        """New rows. Successive calls differ, and a script with a seeded sampler repeats.
+        """New rows. Successive calls differ, and a script that fits a seeded sampler repeats.
 
         `given` fixes the columns of `condition_on`: a dict of values, or a DataFrame with a row for each sample.
         """
@@ -286,6 +286,8 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         if not isinstance(given, pd.DataFrame) and (not isinstance(given, dict) or any(map(np.ndim, given.values()))):
             raise InputError("given must be a dict with one value a column, or a DataFrame with a row for each sample")
         frame, schema = pd.DataFrame([given] * count) if isinstance(given, dict) else given, self.encoding_.schema
+        if not len(frame):
+            raise InputError("given has no rows; give one for each sample")
         if count not in (1, len(frame)):
             raise InputError(f"given has {len(frame)} rows, but n_samples is {count}; leave n_samples out")
         names, wanted = dict(zip(map(str, frame.columns), frame.columns)), list(map(str, listed(self.condition_on)))
@@ -298,7 +300,8 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             with warnings.catch_warnings(action="ignore"):
                 cells.append(values := codecs[place].encode(frame[names[name]]))
             has_gaps = self.encoding_.gaps is not None and self.encoding_.gaps[place] > 0
-            if (unseen := (values < 0) & schema.text[place] | np.isnan(values) & (not has_gaps)).any():
+            unseen = (values < 0) & schema.text[place] | np.isnan(values) & (not has_gaps)
+            if (unseen := unseen | (values % 1 > 0) & isinstance(codecs[place], Whole)).any():
                 raise InputError(
                     f"training never saw {frame[names[name]].iloc[unseen.argmax()]!r} in column {name!r}; check it"
                 )
@@ -330,9 +333,10 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """The first columns of the samples and of the held-out rows X, above the `report`."""
         from rgm_sdrl.drawing.views import columns_figure
 
-        schema, scores = self.encoding_.schema, self.report(X, target, training)
+        scores, schema = self.report(X, target, training), self.encoding_.schema
         real, sampled = (dense(self._numbers(part)[:, :12]) for part in (X, self.sample(SAMPLES, 0)))
-        return columns_figure([schema.label(n) for n in range(min(schema.width, 12))], real, sampled, scores.to_numpy())
+        names = [schema.label(n) for n in range(min(schema.width, 12))]
+        return columns_figure(names, real, sampled, scores.to_numpy(), schema.ticks(real))
 
     def evaluated_rows(self, max_rows: int = EVALUATION_ROWS) -> int:
         """The most rows that `evaluate` looks at."""

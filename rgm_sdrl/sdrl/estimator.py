@@ -240,4 +240,6 @@ class SDRL(NeuralReducer):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags = ClassifierTags()  # read wherever there is a predict_proba
+        if hasattr(self, "response_") and self.response_.classes is not None:
+            tags.estimator_type = "classifier"  # for scorers such as roc_auc
         return tags

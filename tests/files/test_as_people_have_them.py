@@ -164,3 +164,21 @@ def test_real_tables_need_only_a_path_and_a_target(name, target, real_data):
     data, frame = table(real_data / f"tables/{name}.csv", target), pd.read_csv(real_data / f"tables/{name}.csv")
     assert sum(data.rows) == len(frame) and list(data.x) == list(frame.drop(columns=target))
     assert (data.x.isna().sum() + data.x_test.isna().sum()).equals(frame.drop(columns=target).isna().sum())
+
+
+@pytest.mark.parametrize(("words", "levels"), [(["EU", "NA", "AS"], 3), (["EU", "NA"], 2), (["red", "NA", "blue"], 2)])
+def test_na_is_a_level_among_codes_and_a_gap_among_words(words, levels, tmp_path):
+    pd.DataFrame({"a": np.arange(60.0), "place": np.resize(words, 60)}).to_csv(tmp_path / "t.csv", index=False)
+    for options in ({"target": "place"}, {}):
+        data = table(tmp_path / "t.csv", **options)
+        assert (data.y if options else data.x["place"]).nunique() == levels
+    assert table(tmp_path / "t.csv", "place", categorical="place").y.nunique() == len(words)
+
+
+def test_a_sampler_embeds_a_file_of_its_numeric_columns_alone(command, no_figures):
+    frame = pd.DataFrame({"a": np.arange(60.0) ** 2, "kind": ["u", "v"] * 30, "b": np.arange(60.0) % 7})
+    frame.to_csv("all.csv", index=False)
+    frame[["b", "a"]].to_csv("numbers.csv", index=False)
+    folder = command("method=rgm dataset=table dataset.path=all.csv trainer.steps=2 compare=false").folder
+    assert "taken as empty" in command("transform", folder, "numbers.csv", "-o", "z.csv").err
+    np.testing.assert_allclose(pd.read_csv("z.csv"), load(folder).transform(frame.assign(kind=None)))

@@ -170,3 +170,11 @@ def test_abalone_passes_for_real(real_data):
     frame = pd.read_csv(real_data / "tables/abalone.data", names=list("abcdefghy"))
     detector, copula, trained, _, nearer, *_ = measure(frame, "y", 0)
     assert detector <= 0.57 < copula and trained >= 0.5 and nearer <= 0.55
+
+
+def test_the_plot_names_levels_and_dates():
+    days = pd.date_range("2020-01-01", periods=101)
+    frame = pd.DataFrame({"kind": ["flat", "house"] * 50 + [None], "day": days, "size": np.arange(101.0)})
+    kinds, dates, *_ = RGMSampler(trainer=Trainer(steps=2), random_state=0).fit(frame).plot(frame).axes
+    assert [label.get_text() for label in kinds.get_xticklabels()] == ["flat", "house"]
+    assert [label.get_text() for label in dates.get_xticklabels()] == ["2020-01-03", "2020-02-20", "2020-04-08"]

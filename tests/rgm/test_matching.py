@@ -22,6 +22,8 @@ from rgm_sdrl.columns.preprocessing import Preprocessing
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
 from rgm_sdrl.rgm.candidates import _assigned, agreement
 from rgm_sdrl.rgm.consensus import best_permutation, mutual_neighbours
+from rgm_sdrl.rgm.knowledge import check_pairs
+from rgm_sdrl.rgm.matching import support
 from scripts.compare.aligner import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
@@ -186,3 +188,25 @@ def test_h5ad_files_are_matched_by_gene_name(command):
 def test_real_cells(real_data, name, form, limit):
     with warnings.catch_warnings(action="ignore"):
         assert fitted(name, form, 0)[0] <= limit
+
+
+@pytest.mark.parametrize("rows", [1, 10, 200])
+def test_rows_far_from_y_have_no_support_however_few(rows):
+    x, y = np.random.default_rng(0).normal(size=(2, 500, 3))
+    assert not support(x[:rows] + 10, y).any() and support(x[:rows], y).mean() > 0.5
+
+
+def test_pairs_may_mix_names_and_places_and_come_as_any_iterable():
+    x = pd.DataFrame(np.zeros((3, 1)), index=list("abc"))
+    for pairs in ([(0, 2), ("b", "a")], zip(torch.arange(2), torch.tensor([2, 0]))):
+        assert check_pairs(pairs, x, x, 3, 3).tolist() == [[0, 2], [1, 0]]
+    with pytest.raises(InputError, match="only numbered"):
+        check_pairs("names", *[x.reset_index()] * 2, 3, 3)
+
+
+def test_two_pairs_do_not_vouch_for_unrelated_clouds_and_lone_labels_are_named():
+    x, y = np.random.default_rng(0).normal(size=(2, 120, 4))
+    aligner = RGMAligner(n_init=2, trainer=Trainer(steps=5), random_state=0)
+    with pytest.warns(UserWarning) as caught:
+        aligner.fit(x, y, pairs=[(0, 0), (1, 1)], labels_y=np.arange(120) % 2)
+    assert aligner.diagnosis_ == "poor" and any("one side alone" in str(found.message) for found in caught)

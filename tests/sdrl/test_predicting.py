@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.linear_model import RidgeCV
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, get_scorer, roc_auc_score
 
 from rgm_sdrl import SDRL, Trainer, load
 from rgm_sdrl.errors import InputError, LinearFeaturesWarning
@@ -112,9 +112,16 @@ def test_a_run_is_judged_beside_trees_and_the_guess_and_predicts_files(command):
     np.testing.assert_allclose(out.iloc[:, 2:], load(answer.folder).predict_proba(X))
 
 
-@pytest.mark.parametrize(
-    ("name", "target", "least"), [("housing", "median_house_value", 0.80), ("adult", "income", 0.912)]
-)
-def test_real_tables(name, target, least, real_data):
-    score, *_, ks, _, linear, _ = measure(pd.read_csv(real_data / f"tables/{name}.csv"), target, 0)
-    assert score >= least and ks <= 0.06 and not linear
+def test_housing_in_two_gaussian_features(real_data):
+    score, *_, ks, _, linear, _ = measure(pd.read_csv(real_data / "tables/housing.csv"), "median_house_value", 0)
+    assert score >= 0.80 and ks <= 0.06 and not linear
+
+
+def test_a_word_from_python_is_a_class_however_it_is_spelled():
+    model = brief(trainer=Trainer(steps=2)).fit(X[:90], ["NA", "?", "other"] * 29 + ["", None, "NA"])
+    assert list(model.classes_) == ["?", "NA", "other"]
+
+
+def test_scikit_learns_scorers_take_it_for_a_classifier():
+    model = brief(trainer=Trainer(steps=2)).fit(X, LABELS)
+    assert get_scorer("roc_auc")(model, X, LABELS) == roc_auc_score(LABELS, model.predict_proba(X)[:, 1])

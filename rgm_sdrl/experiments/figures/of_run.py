@@ -1,5 +1,6 @@
 """The figures in a run's folder."""
 
+import json
 from collections.abc import Callable
 from functools import partial
 
@@ -32,8 +33,9 @@ def _sample_images(run: Run) -> Figure:
 
 
 def _sample_columns(run: Run) -> Figure:
-    names = run.arrays["columns"]
-    return views.columns_figure(names, run.arrays["real_rows"], run.arrays["sample_rows"], run.arrays.get("report"))
+    names, real, sampled = (run.arrays[key] for key in ("columns", "real_rows", "sample_rows"))
+    ticks = json.loads(run.arrays["ticks"][0]) if "ticks" in run.arrays else ()
+    return views.columns_figure(names, real, sampled, run.arrays.get("report"), ticks)
 
 
 def samples_in_training(run: Run) -> Figure:

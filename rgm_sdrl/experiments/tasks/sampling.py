@@ -1,5 +1,6 @@
 """One cloud: a sampler and its embedding."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -105,4 +106,5 @@ class Sampling:
         names = encoding.names or [f"column{index + 1}" for index in range(encoding.width)]
         parts = {"sample_rows": samples, "real_rows": take(test, subsample(test.shape[0], DRAWN_ROWS))}
         arrays = {key: dense(encoding.numbers(part)[:, :_DRAWN_COLUMNS]) for key, part in parts.items()}
-        return arrays | {"columns": np.array(names[:_DRAWN_COLUMNS], str)}
+        ticks = json.dumps(encoding.schema.ticks(arrays["real_rows"]))
+        return arrays | {"columns": np.array(names[:_DRAWN_COLUMNS], str), "ticks": np.array([ticks])}
