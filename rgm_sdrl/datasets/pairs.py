@@ -1,6 +1,6 @@
 """Two of a user's files as two clouds."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class _Side:
         else:
             self._take_table(TableFile(self.path, options), label, weight, id, ignore)
             return
-        self.rows = np.shape(self.points)[0]
+        self.rows = np.shape(cast(Any, self.points))[0]
         self.places = pd.RangeIndex(self.rows)
 
     def _take_annotated(self, data: Any, label: Any, weight: Any) -> None:
@@ -61,7 +61,7 @@ class _Side:
                     f"column {name!r} of {file.path} is {kind}; name it in dataset.label or dataset.ignore"
                 )
         frame = file.read(features + labels + weights, dict.fromkeys(labels, "text"), features + weights)
-        self.points: Any = frame[features]
+        self.points = frame[features]
         self.labels = frame[labels[0]].astype(object).fillna("").to_numpy(str) if labels else None
         self.weights = frame[weights[0]].to_numpy(float) if weights else None
         self.names = pd.Index(file.ids(self.ids[:1]).iloc[:, 0][frame.index].astype(str)) if self.ids else None

@@ -265,7 +265,7 @@ class RGMAligner(Estimator):
     def support(self, X: Data, Y: Data) -> np.ndarray:
         """From 0 to 1: has each row of X a counterpart in Y? It is Y's density around the row, over X's own.
 
-        So pass all of X: among few rows, or those of one group, it can only tell which lie far from Y.
+        So pass all of X, not one group of it. For fewer than 50 rows it is NaN.
         """
         return support(*self.embed(X, Y))
 

@@ -1,5 +1,7 @@
 """Neighbours between two clouds that lie in one space."""
 
+import warnings
+
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
@@ -24,20 +26,21 @@ def soft_matching(x: np.ndarray, y: np.ndarray) -> sparse.csr_array:
     )
 
 
-def density_ratio(x: np.ndarray, y: np.ndarray, reach: float = np.inf) -> np.ndarray:
+def density_ratio(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Around each row of x, the density of y over that of x: the votes of y's rows, over those of x's own."""
     own, other = x[subsample(len(x), _VOTERS)], y[subsample(len(y), _VOTERS)]
     around = _nearest(x, own, int(np.clip(len(own) // 25, 5, 100)))[1]
-    votes = []
-    for side in (other, own):
-        distances, chosen = _nearest(side, own, _NEIGHBOURS)
-        votes.append(np.bincount(chosen[distances <= reach], minlength=len(own)) / len(side))
+    votes = [
+        np.bincount(_nearest(side, own, _NEIGHBOURS)[1].ravel(), minlength=len(own)) / len(side)
+        for side in (other, own)
+    ]
     return votes[0][around].sum(1) / votes[1][around].sum(1).clip(1e-12)
 
 
 def support(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The density ratio, from 0 to 1. However few the rows of x, none gets support from afar."""
+    """The density ratio, from 0 to 1. It compares the rows of x with each other, so those far from y are set to 0."""
+    if len(x) < _ROWS_FOR_A_DENSITY:
+        warnings.warn(f"support needs {_ROWS_FOR_A_DENSITY} rows of X or more, and is left empty", stacklevel=3)
+        return np.full(len(x), np.nan)
     some = y[subsample(len(y), _VOTERS)]
-    reach = max(2 * np.median(_nearest(some[:500], some, _NEIGHBOURS)[0][:, -1]), 0.5 * some.var(0).sum() ** 0.5)
-    ratio = density_ratio(x, y, reach).clip(0, 1) if len(x) >= _ROWS_FOR_A_DENSITY else 1.0
-    return ratio * (_nearest(x, some, 1)[0][:, 0] <= reach)
+    return density_ratio(x, y).clip(0, 1) * (_nearest(x, some, 1)[0][:, 0] <= 2 * some.var(0).sum() ** 0.5)

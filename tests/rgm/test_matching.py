@@ -190,10 +190,11 @@ def test_real_cells(real_data, name, form, limit):
         assert fitted(name, form, 0)[0] <= limit
 
 
-@pytest.mark.parametrize("rows", [1, 10, 200])
-def test_rows_far_from_y_have_no_support_however_few(rows):
+def test_rows_far_from_y_have_no_support_and_a_few_rows_cannot_be_judged():
     x, y = np.random.default_rng(0).normal(size=(2, 500, 3))
-    assert not support(x[:rows] + 10, y).any() and support(x[:rows], y).mean() > 0.5
+    assert not support(x[:60] + 10, y).any() and support(x, y).mean() > 0.8
+    with pytest.warns(UserWarning, match="50 rows"):
+        assert np.isnan(support(x[:10], y)).all()
 
 
 def test_pairs_may_mix_names_and_places_and_come_as_any_iterable():
