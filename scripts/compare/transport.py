@@ -1,6 +1,6 @@
 """The aligner's peers, untuned: each gives a coupling, and a row goes to the mean of its partners."""
 
-import multiprocessing
+import signal
 import time
 import warnings
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 
 from scripts.bench.alignment import foscttm
 
-#: The seconds after which a peer is stopped.
+#: The CPU seconds after which a peer is stopped.
 LIMIT = 240
 Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -44,15 +44,21 @@ def _scored(peer: str, x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     warnings.simplefilter("ignore")
     solve, order = PEERS[peer](), np.random.default_rng(1).permutation(len(x))
     x, y, start = normalize(x).astype(float), normalize(y).astype(float), time.process_time()
+    signal.setitimer(signal.ITIMER_PROF, LIMIT)
     plan, seconds = solve(x, y[order])[:, order.argsort()].astype(float), time.process_time() - start
     return foscttm(x, y, normalize(plan, "l1") @ y, normalize(plan.T, "l1") @ x), seconds
 
 
+def _stop(*_: object) -> None:
+    raise TimeoutError
+
+
 def within_limit(peer: str, x: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
     """FOSCTTM and CPU seconds, for rows that are partners; None if it was stopped."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        pool.apply(_scored, (peer, x[:120], y[:120]))  # its imports are no part of the race
-        try:
-            return pool.apply_async(_scored, (peer, x, y)).get(LIMIT)
-        except multiprocessing.TimeoutError:
-            return None
+    signal.signal(signal.SIGPROF, _stop)
+    try:
+        return _scored(peer, x, y)
+    except TimeoutError:
+        return None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)

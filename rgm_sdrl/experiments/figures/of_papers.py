@@ -103,7 +103,7 @@ def sdrl_figure1(runs: Runs) -> Figure:
 
 def sdrl_figure2(runs: Runs) -> Figure:
     methods = {"sdrl": "SDRL", "dcorae": "dCorAE", "cn": "CN", "sdrl_cn": "SDRL+CN"}
-    set_ups = {"authors": ("as published", "--", "none"), "direct": ("our set-up", "-", None)}
+    set_ups = {"authors": ("paper's set-up", "--", "none"), "direct": ("our set-up", "-", None)}
     sets = {
         "Fashion-MNIST": {"dataset": "fashion_mnist"},
         "CIFAR-10": {"dataset": "cifar10", "network": "densenet_by_budget"},
