@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
 
 import torch
@@ -80,8 +80,8 @@ class Block:
         """The mean of each matrix of `integrand`, stacked on a new first axis."""
         if self.tile is not None:
             tiles = tracked(self._tiles(self.tile), "evaluating", unit="tile")
-            parts = torch.stack([count * block.means(integrand) for count, block in tiles])
-            return parts.cpu().double().sum(0)  # on the host, since Apple's GPUs have no float64
+            # A running sum lets each tile reuse the last one's memory. Apple's GPUs have no float64.
+            return reduce(torch.add, (count * block.means(integrand).cpu().double() for count, block in tiles))
         means = [weighted_mean(m, self.left.weights, self.right.weights) for m in integrand(self.x, self.y)]
         return torch.stack(torch.broadcast_tensors(*means))
 
