@@ -72,6 +72,8 @@ class TextSource:
         if not layout.body:
             raise InputError(f"{path} has a header but no rows; give a file with rows of data")
         header = layout.header or []
+        self._plain = suffix == path.suffix.lower() in (".csv", ".tsv") and not options.encoding and "\n" in head
+        self._plain &= layout.skipped == bool(header)
         named = max((place for place, name in enumerate(header, 1) if name), default=0)
         # Rows may end in empty cells beyond the table.
         self.width, self._widest = Counter(map(len, layout.body)).most_common(1)[0][0], max(map(len, layout.body))
@@ -109,17 +111,21 @@ class TextSource:
         with self._text() as file, warnings.catch_warnings(action="ignore"):  # about columns of mixed types
             for _ in zip(range(layout.skipped), csv.reader(file, delimiter=layout.separator, skipinitialspace=True)):
                 pass
+            # Given a path, pandas parses a large file on every core. It then counts lines from the top.
+            whole = self._plain and "\n" not in "".join(layout.header or ())
+            source: Any = self.path if whole else file
+            offset, typing["skiprows"] = (0, layout.skipped) if whole else (layout.skipped, 0)
             try:
                 frame = pd.read_csv(
-                    file, sep=r"\s+" if layout.separator == " " else layout.separator, header=None, index_col=False,
+                    source, sep=r"\s+" if layout.separator == " " else layout.separator, header=None, index_col=False,
                     names=range(self._widest), skip_blank_lines=False, skipinitialspace=True, keep_default_na=False,
                     low_memory=self.width < 1000, **typing, **_EXACTLY,
                 )  # fmt: skip
             except pd.errors.ParserError as error:
                 if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-                    raise self._ragged(layout.skipped + int(found[1]), int(found[2])) from error
+                    raise self._ragged(offset + int(found[1]), int(found[2])) from error
                 found = re.search(r"starting at row (\d+)", str(error))
-                where = f", in row {layout.skipped + int(found[1]) + 1}" if found else ""
+                where = f", in row {offset + int(found[1]) + 1}" if found else ""
                 raise InputError(
                     f"{self.path} cannot be split into cells{where}; check its quotes and its separator"
                 ) from error
