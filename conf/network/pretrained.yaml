@@ -4,4 +4,4 @@ size: 224
 head_width: 20
 download: true
 head: null               # spinal, or mlp
-backbone_rate: null      # below 1: the head trains first, then the backbone at this share of its rate
+backbone_rate: null      # below 1: the head trains first, then the backbone at this share of its rate, with fixed statistics

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -39,6 +39,15 @@ class _Resize(nn.Module):
         return functional.interpolate(images, (self.size, self.size), mode="bilinear")
 
 
+class _SteadyBackbone(nn.Sequential):
+    """Trains with the backbone's own statistics: those of a batch of other images undo much of what it knows."""
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self[1].eval()
+        return self
+
+
 @dataclass(frozen=True)
 class Pretrained(ModuleSpec):
     """A timm backbone under a small head.
@@ -49,7 +58,8 @@ class Pretrained(ModuleSpec):
         head_width: That of the spinal head's layers.
         download: With False, the weights are random.
         head: The paper's "spinal", or "mlp": 128 units on the standardized features.
-        backbone_rate: Below 1, the head trains alone at first, and the backbone then at this share of its rate.
+        backbone_rate: Below 1, the head trains alone at first, and the backbone then at this share of its rate,
+            with its batch normalization left as it was pretrained.
 
     Examples:
         >>> Pretrained("test_resnet", 32, download=False).module((3, 8, 8), (4,))(torch.rand(2, 3, 8, 8)).shape
@@ -108,6 +118,8 @@ class Pretrained(ModuleSpec):
         width: Any = getattr(backbone, "head_hidden_size", None) or backbone.num_features
         backbone.relative_rate, outputs = self.backbone_rate, math.prod(out_shape)  # type: ignore[assignment]
         if self.head == "spinal":
-            return nn.Sequential(_Resize(self.size), backbone, SpinalHead(width, self.head_width, outputs))
-        head = nn.BatchNorm1d(width), nn.Linear(width, 128), nn.SiLU(), nn.Linear(128, outputs)
-        return nn.Sequential(_Resize(self.size), backbone, *head)
+            head: list[nn.Module] = [SpinalHead(width, self.head_width, outputs)]
+        else:
+            head = [nn.BatchNorm1d(width), nn.Linear(width, 128), nn.SiLU(), nn.Linear(128, outputs)]
+        chain = _SteadyBackbone if self.backbone_rate < 1 else nn.Sequential
+        return chain(_Resize(self.size), backbone, *head).train()

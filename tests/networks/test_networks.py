@@ -93,3 +93,13 @@ def test_a_backbone_gets_its_own_input_size_and_pixel_scale(name):
     expected = (images / 255 - np.reshape(config.mean, (3, 1, 1))) / np.reshape(config.std, (3, 1, 1))
     np.testing.assert_allclose(model.encoding_.encode(images), expected, atol=1e-5)
     assert np.isfinite(model.transform(images)).all()
+
+
+@pytest.mark.parametrize(("rate", "kept"), [(0.01, True), (1.0, False)])
+def test_a_slow_backbone_keeps_its_statistics_while_its_weights_learn(rate, kept):
+    images = np.random.default_rng(0).integers(0, 256, (16, 3, 8, 8), np.uint8)
+    network = Pretrained("test_resnet", 16, download=False, head="mlp", backbone_rate=rate)
+    model = SDRL(network=network, trainer=Trainer(steps=3)).fit(images, ["a", "b"] * 8)
+    _, backbone, head_norm, *_ = model.network_.members[0]
+    assert (not backbone.bn1.running_mean.any()) == kept
+    assert backbone.bn1.bias.any() and head_norm.running_mean.any()

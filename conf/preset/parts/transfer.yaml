@@ -6,7 +6,7 @@ defaults:
 
 set_ups:
   authors: {optimizer: SGD, lr: 0.001, schedule: constant, augment: true}
-  direct: {head: mlp, backbone_rate: 0.1, augment: true}
+  direct: {head: mlp, backbone_rate: 0.01, augment: true}
 budgets:
   smoke: {steps: 2, n: 100, n_test: 100, backbone: resnet18.a1_in1k, size: 32}
   quick: {steps: 300, backbone: resnet18.a1_in1k, size: 96}
