@@ -14,20 +14,28 @@ from rgm_sdrl.shortcuts.dependence import TiledDependence
 MIN_ROWS = 4
 
 
-def _centred_distances(points: Tensor, squared: bool) -> Tensor:
-    distances, n = safe_power(squared_distances(points), 1 if squared else 0.5), points.shape[-2]
-    sums = distances.sum(-1, keepdim=True)
+def _checked(z: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    if (n := z.shape[-2]) < MIN_ROWS:
+        raise InputError(f"distance covariance needs at least {MIN_ROWS} rows, not {n}")
+    return floating(z, y), floating(y, z)
+
+
+def _distances(points: Tensor, squared: bool = False) -> Tensor:
+    return safe_power(squared_distances(points), 1 if squared else 0.5)
+
+
+def _centred(distances: Tensor) -> Tensor:
+    """U-centred, and flattened."""
+    sums, n = distances.sum(-1, keepdim=True), distances.shape[-1]
     centred = distances - (sums + sums.mT) / (n - 2) + sums.sum(-2, keepdim=True) / ((n - 1) * (n - 2))
-    return centred * (1 - torch.eye(n, device=points.device))
+    return (centred * (1 - torch.eye(n, device=distances.device))).flatten(-2)
 
 
 def _dependence(z: Tensor, y: Tensor, squared: bool, normalize: bool) -> Tensor:
-    if (n := z.shape[-2]) < MIN_ROWS:
-        raise InputError(f"distance covariance needs at least {MIN_ROWS} rows, not {n}")
-    z, y = floating(z, y), floating(y, z)
+    (z, y), n = _checked(z, y), z.shape[-2]
     if shortcuts.enabled:
         return TiledDependence.apply(z, y, squared, normalize)
-    a, b = (_centred_distances(points, squared).flatten(-2) for points in (z, y.detach()))
+    a, b = (_centred(_distances(points, squared)) for points in (z, y.detach()))
     return torch.cosine_similarity(a, b, -1, 1e-30) if normalize else (a * b).sum(-1) / (n * (n - 3))
 
 
@@ -51,4 +59,19 @@ def rv_coefficient(z: Tensor, y: Tensor) -> Tensor:
     return _dependence(z, y, True, True)
 
 
-DEPENDENCES = {"dcov": distance_covariance, "dcor": distance_correlation, "rv": rv_coefficient}
+def bounded_correlation(z: Tensor, y: Tensor) -> Tensor:
+    """`distance_correlation` with each distance r in z replaced by 1 - exp(-2 r / sqrt(d)). It holds all pairs at once.
+
+    Classes that already lie far apart gain nothing by moving further, so the gradient goes to those that overlap.
+    """
+    z, y = _checked(z, y)
+    bounded = -torch.expm1(_distances(z) * (-2 / z.shape[-1] ** 0.5))
+    return torch.cosine_similarity(_centred(bounded), _centred(_distances(y.detach())), -1, 1e-30)
+
+
+DEPENDENCES = {
+    "dcov": distance_covariance,
+    "dcor": distance_correlation,
+    "rv": rv_coefficient,
+    "bounded": bounded_correlation,
+}

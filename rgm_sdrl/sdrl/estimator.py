@@ -49,7 +49,7 @@ class SDRL(NeuralReducer):
         n_components: The number of features, or "auto" to choose it on held-out rows.
         recipe: "direct" (ours), "stable", "printed" or "authors". It fills every option that is left as None.
         lam: The weight of the pull.
-        dependence: "dcov", "dcor" or "rv".
+        dependence: "dcov", "dcor", "rv" or "bounded".
         reference: What the features are pulled to: "gaussian", "sphere" or "uniform".
         pull: A particle flow ("kl", "js" or "chi2"), or "direct", which minimizes `discrepancy`.
         discrepancy: That of the direct pull.

@@ -68,18 +68,11 @@ def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
         return Recipe("dcor", lam=None, standardize=True, schedule="cosine")
     if name == "stable":
         return Recipe(standardize=True, schedule="cosine", critic_lr=1e-2)
-    direct = Recipe("dcor", pull="direct", standardize=True, schedule="cosine", gaussianize=True)
+    direct = Recipe("dcor", pull="direct", standardize=True, schedule="one_cycle", lr=1e-2, gaussianize=True)
     if images:
-        return replace(direct, lam=0.3, lr=1e-2, schedule="one_cycle")
+        return replace(direct, dependence="bounded", lam=0.03) if classes else replace(direct, lam=0.3)
     # Distance correlation draws each class to a point, so classes need the stronger pull.
-    return replace(
-        direct,
-        lam=1.0 if classes else 0.5,
-        lr=1e-2,
-        schedule="one_cycle",
-        validation_fraction=0.15,
-        regularize=True,
-    )
+    return replace(direct, lam=1.0 if classes else 0.5, validation_fraction=0.15, regularize=True)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.measures import distance_correlation, distance_covariance, rv_coefficient
+from rgm_sdrl.measures.dependence import DEPENDENCES, bounded_correlation
 from rgm_sdrl.shortcuts import dependence
 from scripts.bench import plain
 
@@ -43,8 +44,27 @@ def test_the_three_statistics_match_dcor(n, device):
     assert ours == pytest.approx([dcor.u_distance_covariance_sqr(z, y), dcor.u_distance_correlation_sqr(z, y), rv])
 
 
+@given(st.integers(0, 10**6), st.integers(6, 30), st.integers(1, 20))
+def test_the_bounded_correlation_is_normalized_hsic_with_a_laplace_kernel(seed, n, d):
+    z, y = sample(seed, n, d)
+    on_z, on_y = np.exp(-cdist(z, z) / (d**0.5 / 2)) - np.eye(n), -cdist(y, y)
+
+    def hsic(a, b):  # Song et al. (2012), equation (5), less its constant factor
+        return np.trace(a @ b) + a.sum() * b.sum() / (n - 1) / (n - 2) - 2 * (a @ b).sum() / (n - 2)
+
+    expected = hsic(on_z, on_y) / np.sqrt(hsic(on_z, on_z) * hsic(on_y, on_y))
+    assert bounded_correlation(z, y) == pytest.approx(expected, abs=1e-7)
+
+
+def test_the_bounded_correlation_ignores_how_far_a_distant_class_lies():
+    y = torch.eye(3).repeat(10, 1).double()
+    near, far = (sample(0, 30)[0] + y[:, :1] * gap for gap in (20, 200))
+    assert bounded_correlation(near, y) == pytest.approx(bounded_correlation(far, y).item(), abs=1e-6)
+    assert distance_correlation(near, y) != pytest.approx(distance_correlation(far, y).item(), abs=1e-3)
+
+
 @pytest.mark.parametrize("tile", [4, 512])
-@pytest.mark.parametrize("statistic", [distance_covariance, distance_correlation, rv_coefficient])
+@pytest.mark.parametrize("statistic", DEPENDENCES.values())
 def test_gradients_whole_and_in_tiles(statistic, tile, monkeypatch):
     monkeypatch.setattr(dependence, "_TILE", tile)
     z, y = map(torch.stack, zip(sample(0, 10, 4), sample(1, 10, 4)))
@@ -57,11 +77,12 @@ def test_the_gradient_matches_autograd_on_the_plain_formula():
     torch.testing.assert_close(*(torch.autograd.grad(f(z, y), z)[0] for f in (distance_correlation, plain.dcor)))
 
 
+@pytest.mark.parametrize("statistic", [distance_correlation, bounded_correlation])
 @pytest.mark.parametrize("constant", [0, 1])
-def test_a_constant_side_gives_zero_and_a_finite_gradient(constant):
+def test_a_constant_side_gives_zero_and_a_finite_gradient(constant, statistic):
     sides = list(sample(0, 16))
     sides[constant] = torch.ones_like(sides[constant])
-    value = distance_correlation(sides[0].requires_grad_(), sides[1])
+    value = statistic(sides[0].requires_grad_(), sides[1])
     assert value == 0 and not torch.autograd.grad(value, sides[0])[0].any()
 
 

@@ -14,6 +14,7 @@ from rgm_sdrl.networks import MLP
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.pulls import VELOCITY_WEIGHTS, ParticleFlow
+from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.training import SGD, Adam
 
 X = np.random.default_rng(0).normal(size=(130, 4))
@@ -190,3 +191,8 @@ def test_the_gaussianizer_keeps_order_and_approaches_the_gaussian():
     assert scores.gaussian_ks(Gaussianizer.fit(skewed[:2000])(skewed[2000:])) < 0.07 < scores.gaussian_ks(skewed - 1)
     line = np.linspace(-5, 9, 500)[:, None]
     assert (np.diff(Gaussianizer.fit(np.round(skewed[:, :1]))(line), axis=0) > 0).all()
+
+
+def test_only_images_with_classes_default_to_the_bounded_dependence():
+    kinds = [(True, True), (True, False), (False, True), (False, False)]
+    assert [Settings.of(SDRL(), *kind).recipe.dependence for kind in kinds] == ["bounded", "dcor", "dcor", "dcor"]
