@@ -79,7 +79,7 @@ def row_groups(data: Data) -> np.ndarray:
         data = data if plain.all() else data.loc[:, plain]
     width = int(np.prod(data.shape[1:]))
     factors = np.random.default_rng(0).integers(2**62, size=width, dtype=np.uint64) * 2 + 1
-    for rows in blocks(len(keys), max(1, 4_000_000 // (width or 1))) if width else ():
+    for rows in blocks(len(keys), max(1, 1_000_000 // (width or 1))) if width else ():
         block = np.asarray(take(data, rows), float).reshape(-1, width)
         keys[rows] += pd.util.hash_array(block.ravel()).reshape(block.shape) @ factors
     return pd.factorize(keys)[0]

@@ -80,6 +80,8 @@ def table(
             if not (features := [name for name in features if name not in skipped]):
                 raise InputError(f"{file.path} has no numeric column; check its separator and decimal mark")
         frame = file.read(features + targets, forced)
+        if len(features) > len(frame):
+            frame = frame.copy()  # which joins the parser's many columns into blocks, for quick selection of rows
         x, y = frame.iloc[:, : len(features)], _target(frame[targets])
         if target_file:
             y = _target_apart(target_file, target, len(file.cells), file.ids(ids[:1]).iloc[:, 0] if ids else None)
