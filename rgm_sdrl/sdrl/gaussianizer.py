@@ -5,14 +5,23 @@ clumps. An invertible map loses nothing that the features say about y, so it can
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from rgm_sdrl.metrics.scores import gaussian_ks
+from rgm_sdrl.rows import subsample
 
 # Each layer and knot fits the Gaussian better, but pushes classes against each other.
 _MAX_LAYERS, _MAX_KNOTS = 8, 40
+_ROTATIONS = 16
+
+
+def _misfit(features: np.ndarray, basis: np.ndarray) -> float:
+    """The largest gap between the features' distribution function and the Gaussian's, along an axis of `basis`."""
+    shares = special.ndtr(np.sort(features @ basis, 0))
+    return np.abs(shares - np.linspace(0, 1, len(shares))[:, None]).max()
 
 
 def _layer(features: np.ndarray, basis: np.ndarray, knots: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -23,7 +32,7 @@ def _layer(features: np.ndarray, basis: np.ndarray, knots: np.ndarray, targets: 
 
 @dataclass(eq=False)
 class Gaussianizer:
-    """Whitens, then matches quantiles along the axes of a few random rotations, one after another."""
+    """Whitens, then matches quantiles along the axes of a few rotations, each the least Gaussian one left."""
 
     bases: np.ndarray
     knots: np.ndarray
@@ -41,15 +50,17 @@ class Gaussianizer:
         features, close_enough = (features - centre) @ whitening, max(close_enough, slack / rows**0.5)
         count = int(np.clip(rows // 100, 6, _MAX_KNOTS if width < 5 else 10))
         levels = (np.arange(count) + 0.5) / count
-        bases = np.linalg.qr(np.random.default_rng(0).standard_normal((_MAX_LAYERS, width, width)))[0]
+        rotations = np.linalg.qr(np.random.default_rng(0).standard_normal((_ROTATIONS, width, width)))[0]
+        bases: list[np.ndarray] = []
         knots, targets = [], stats.norm.ppf(levels)
-        for basis in bases:
-            if gaussian_ks(features) <= close_enough:
-                break
+        while len(bases) < _MAX_LAYERS and gaussian_ks(features) > close_enough:
+            bases.append(basis := max(rotations, key=partial(_misfit, features[subsample(rows, 5000)])))
             # The nudge keeps the knots of duplicate rows apart, and so the map continuous.
             knots.append(np.quantile(features @ basis, levels, axis=0) + 0.01 * targets[:, None])
             features = _layer(features, basis, knots[-1], targets)
-        return cls(bases[: len(knots)], np.reshape(knots, (-1, count, width)), targets, centre, whitening)
+        return cls(
+            np.reshape(bases, (-1, width, width)), np.reshape(knots, (-1, count, width)), targets, centre, whitening
+        )
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         if self.whitening is not None:
