@@ -32,7 +32,8 @@ def _centred(distances: Tensor) -> Tensor:
 
 
 def _dependence(z: Tensor, y: Tensor, squared: bool, normalize: bool) -> Tensor:
-    (z, y), n = _checked(z, y), z.shape[-2]
+    z, y = _checked(z, y)
+    n = z.shape[-2]
     if shortcuts.enabled:
         return TiledDependence.apply(z, y, squared, normalize)
     a, b = (_centred(_distances(points, squared)) for points in (z, y.detach()))

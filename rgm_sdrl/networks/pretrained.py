@@ -59,7 +59,7 @@ class Pretrained(ModuleSpec):
         download: With False, the weights are random.
         head: The paper's "spinal", or "mlp": 128 units on the standardized features.
         backbone_rate: Below 1, the head trains alone at first, and the backbone then at this share of its rate,
-            with its batch normalization left as it was pretrained.
+            with its pretrained batch statistics and no dropout.
 
     Examples:
         >>> Pretrained("test_resnet", 32, download=False).module((3, 8, 8), (4,))(torch.rand(2, 3, 8, 8)).shape

@@ -32,7 +32,7 @@ def _layer(features: np.ndarray, basis: np.ndarray, knots: np.ndarray, targets: 
 
 @dataclass(eq=False)
 class Gaussianizer:
-    """Whitens, then matches quantiles along the axes of a few rotations, each the least Gaussian one left."""
+    """Whitens, then matches quantiles along the axes of a few rotations, each time the least Gaussian one."""
 
     bases: np.ndarray
     knots: np.ndarray
