@@ -63,3 +63,9 @@ def upper_tiles(rows: int, size: int) -> Iterator[tuple[slice, slice]]:
 def subsample(rows: int, limit: float, seed: int = 0) -> np.ndarray:
     """All row numbers, or a fixed random `limit` of them."""
     return np.arange(rows) if rows <= limit else np.random.default_rng(seed).choice(rows, int(limit), replace=False)
+
+
+def systematic_sample(weights: np.ndarray, count: int) -> np.ndarray:
+    """`count` row numbers in random order that follow `weights`, with as few repeats as those allow."""
+    marks = (np.arange(count) + 0.5) / count
+    return np.random.default_rng(0).permutation(np.searchsorted(weights.cumsum(), marks))

@@ -12,9 +12,12 @@ from sklearn.linear_model import LinearRegression
 
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.errors import check_number
-from rgm_sdrl.estimators.reducer import Fold, Reducer
+from rgm_sdrl.estimators.fold import Fold
+from rgm_sdrl.estimators.reducer import Reducer
 from rgm_sdrl.rows import Inputs, LazyRows, blocks, dense_sample, subsample
 from rgm_sdrl.training.seeds import RandomState
+
+_BLOCK_VALUES = 4_000_000
 
 
 class LinearReducer(Reducer):
@@ -36,16 +39,17 @@ class LinearReducer(Reducer):
                     f"{type(self).__name__} is fitted on {len(x):,} of {len(fold.x):,} rows, to save memory",
                     stacklevel=2,
                 )
-            model.directions_ = self._directions(x.reshape(len(x), -1), values, fold)
+            directions = self._directions(x.reshape(len(x), -1), values, fold)
+            model.directions_ = fold.encoding.widened(directions.T).T
             model._adopt(fold, model.directions_.shape[1])
 
     directions_: np.ndarray
 
     def _features(self, x: Inputs) -> np.ndarray:
-        width = len(self.directions_)
-        return np.concatenate(
-            [x[rows].reshape(-1, width) @ self.directions_ for rows in blocks(len(x), 4_000_000 // width + 1)]
-        )
+        directions = self.encoding_.narrowed(self.directions_.T).T
+        width = len(directions)
+        parts = [x[rows].reshape(-1, width) @ directions for rows in blocks(len(x), _BLOCK_VALUES // width + 1)]
+        return np.concatenate(parts)
 
 
 @dataclass(repr=False, eq=False)
@@ -72,7 +76,7 @@ class SparsePCA(LinearReducer):
             return np.ones((1, 1))
         model = decomposition.SparsePCA(count, alpha=alpha, method="cd", tol=1e-5, random_state=self.random_state)
         model.fit(x[subsample(len(x), self.max_rows)])
-        return model.transform(np.eye(x.shape[1]) + model.mean_)
+        return np.asarray(model.transform(np.eye(x.shape[1]) + model.mean_))
 
 
 @dataclass(repr=False, eq=False)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.errors import check_number
+from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import (
     NeuralReducer,
     Stack,
@@ -20,7 +21,6 @@ from rgm_sdrl.estimators.neural import (
     require_classes,
     scaled_for,
 )
-from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.dependence import distance_correlation
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from rgm_sdrl.baselines.linear import LinearReducer
 from rgm_sdrl.errors import check_count
-from rgm_sdrl.estimators.reducer import Fold
+from rgm_sdrl.estimators.fold import Fold
 
 
 def whitening(x: np.ndarray) -> np.ndarray:

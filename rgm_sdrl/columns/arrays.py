@@ -9,7 +9,6 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.rows import blocks, take
 
 #: An array, a tensor, a DataFrame, a sparse matrix or nested lists. No union can name all that NumPy converts.
 Data: TypeAlias = Any
@@ -65,24 +64,6 @@ def numeric_array(data: Data, name: str, images: bool = False, labels: list[Any]
         where = repr(labels[column]) if labels else column
         raise InputError(f"{name} has inf at row {row}, column {where} (from 0); correct it, or make it NaN")
     return as_images(array) if array.ndim > 2 else array
-
-
-def row_groups(data: Data) -> np.ndarray:
-    """A number for each row, shared by identical rows: a split keeps them together, or its score would leak."""
-    if sparse.issparse(data):
-        return pd.factorize(data @ np.random.default_rng(0).random(data.shape[1]), use_na_sentinel=False)[0]
-    keys = np.zeros(len(data), np.uint64)
-    if isinstance(data, pd.DataFrame):
-        plain = np.array([dtype.kind in "iuf" for dtype in data.dtypes])
-        if not plain.all():
-            keys += pd.util.hash_pandas_object(data.loc[:, ~plain], index=False).to_numpy()
-        data = data if plain.all() else data.loc[:, plain]
-    width = int(np.prod(data.shape[1:]))
-    factors = np.random.default_rng(0).integers(2**62, size=width, dtype=np.uint64) * 2 + 1
-    for rows in blocks(len(keys), max(1, 1_000_000 // (width or 1))) if width else ():
-        block = np.asarray(take(data, rows), float).reshape(-1, width)
-        keys[rows] += pd.util.hash_array(block.ravel()).reshape(block.shape) @ factors
-    return pd.factorize(keys)[0]
 
 
 def normalized_weights(weights: Any, rows: int, name: str) -> np.ndarray | None:

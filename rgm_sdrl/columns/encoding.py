@@ -1,49 +1,57 @@
-"""From a user's rows to a network's inputs, and back."""
+"""From a user's rows to a network's inputs, and back: the schema, then a few small transformers."""
 
 import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from rgm_sdrl.columns import scaling as scalers
 from rgm_sdrl.columns import statistics
 from rgm_sdrl.columns.arrays import Data, Matrix, dense
-from rgm_sdrl.columns.codecs import Number, Text
-from rgm_sdrl.columns.ramps import Ramps
+from rgm_sdrl.columns.codecs import Text
+from rgm_sdrl.columns.indicators import Indicators
+from rgm_sdrl.columns.outliers import Caps
+from rgm_sdrl.columns.piecewise import PiecewiseLinear
+from rgm_sdrl.columns.scaling import Scaling
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.rows import MAX_DENSE_VALUES, Inputs, LazyRows
 
-#: "cloud" gives all columns one scale, and is the aligner's. "tempered" spares columns that rarely vary,
-#: and adds ramps.
-Scaling = Literal["none", "cloud", "columns", "tempered", "range"]
-
 
 @dataclass(eq=False)
 class Encoding:
-    """Caps stray values, turns text and gaps into indicators, centres and scales. A gap stands at the centre."""
+    """Drops empty sparse columns, caps outliers, adds indicators, centres and scales, and may add bins.
+
+    "Numbers" are what the schema gives: one a cell, and NaN for a missing value, which is then put at the centre.
+    """
 
     schema: Schema
+    #: Of one row of inputs.
     shape: tuple[int, ...]
     centre: np.ndarray
-    #: Zero for a constant column, which is then ignored on the way in and exact on the way out.
+    #: Zero for a constant input, which is then ignored on the way in and exact on the way out.
     scale: np.ndarray
-    #: How many gaps each column had, if any had one. Those that did have an indicator, after all other inputs.
-    gaps: np.ndarray | None = None
-    #: `[2, columns]`, if any column had a stray value.
-    bounds: np.ndarray | None = None
-    #: The last inputs, if there are any.
-    ramps: Ramps | None = None
-    #: Set for a cloud, which has neither text nor gaps.
+    #: The columns of sparse data that hold anything, if some do not. The fields below count only these.
+    used: np.ndarray | None = None
+    #: How many missing values each column had, if any had one.
+    missing: np.ndarray | None = None
+    caps: Caps | None = None
+    #: They give the last inputs.
+    bins: PiecewiseLinear | None = None
+    #: Set for a cloud, which has neither text nor missing values.
     complete: bool = field(default=False, kw_only=True)
 
     @classmethod
     def fit(
         cls, data: Data, scaling: Scaling, name: str = "X", mixed: bool = False, weights: np.ndarray | None = None
     ) -> "Encoding":
-        return cls.fit_numbers(*Schema.fit(data, name, images=mixed), scaling, name, not mixed, weights)
+        """With `mixed`, the data may be images, or hold text, dates and missing values."""
+        schema, numbers = Schema.fit(data, name, images=mixed)
+        return cls.fit_numbers(schema, numbers, scaling, name, not mixed, weights)
 
     @classmethod
     def fit_numbers(
@@ -55,179 +63,190 @@ class Encoding:
         complete: bool,
         weights: np.ndarray | None = None,
     ) -> "Encoding":
-        """Images are always scaled, by channel."""
-        encoding = cls(schema, matrix.shape[1:], np.zeros(()), np.ones(()), complete=complete)
-        for index, codec in enumerate(schema.codecs or () if complete else ()):
-            if codec.kind in ("text", "date"):
-                kind = "is text" if codec.kind == "text" else "holds dates"
-                raise InputError(
-                    f"column {schema.label(index)!r} of {name} {kind}, but RGM needs numbers; leave it out"
-                )
+        """Images are always scaled, by channel. The scaling "tempered" also adds bins."""
+        if complete:
+            _refuse_text_and_dates(schema, name)
         if matrix.shape[0] < 2:
             raise InputError(f"{name} has 1 sample; more rows are needed")
-        if weights is not None and weights.shape != matrix.shape[:1]:
-            raise InputError(f"weights_{name.lower()} must be {matrix.shape[0]} numbers, one a row")
-        low, high, gaps = statistics.extremes(matrix)
-        if gaps.any():
-            encoding._check_gaps(matrix, name)
-            encoding.gaps = gaps
-        elif statistics.constant(low, high, matrix.dtype).all():
+        encoding = cls(schema, matrix.shape[1:], np.zeros(()), np.ones(()), _used_columns(matrix), complete=complete)
+        encoding._check_complete(matrix, name)
+        matrix = encoding.narrowed(matrix)
+
+        extremes = statistics.extremes(matrix)
+        missing = statistics.missing_counts(matrix)
+        if missing.any():
+            encoding.missing = missing
+        elif statistics.constant(extremes[0], extremes[1], matrix.dtype).all():
             raise InputError(f"every row of {name} is the same, so there is nothing to learn; check the data")
-        if matrix.ndim == 2:
-            encoding.shape = (len(encoding.layout[0]),)
-        if matrix.ndim == 2 and scaling not in ("none", "range"):
-            low, high = encoding._fit_bounds(matrix, low, high, name, shared=scaling == "cloud")
-        if scaling == "range":
-            encoding.centre, encoding.scale = (
-                np.array((high.max() + low.min()) / 2),
-                np.array((high.max() - low.min()) / 2),
-            )
-        elif scaling != "none" or matrix.ndim > 2:
-            encoding._fit_scale(matrix, low, high, scaling, weights)
-        if matrix.ndim == 2 and (indicators := ~np.isnan(encoding.layout[1])).any() and scaling == "range":
-            encoding.centre, encoding.scale = (np.where(indicators, 0.5, v) for v in (encoding.centre, encoding.scale))
-        if matrix.ndim == 2 and scaling == "tempered":
-            columns, levels = encoding.layout
-            encoding.ramps = Ramps.fit(matrix, columns[np.isnan(levels) & (encoding.scale > 0)])
-            encoding.shape = (len(columns) + (len(encoding.ramps.columns) if encoding.ramps else 0),)
+
+        if matrix.ndim > 2:
+            encoding._fit_images(matrix, extremes, scaling)
+        else:
+            encoding._fit_table(matrix, extremes, scaling, name, weights)
         return encoding
 
     @classmethod
     def dividing(cls, width: int, scale: float) -> "Encoding":
+        """One that only divides by `scale`."""
         return cls(Schema(width), (width,), np.zeros(()), np.array(scale), complete=True)
+
+    def _fit_images(self, images: np.ndarray, extremes: np.ndarray, scaling: Scaling) -> None:
+        no_indicators = np.zeros(self.shape, bool)
+        if scaling == "range":
+            self.centre, self.scale = scalers.by_range(extremes, no_indicators)
+            return
+        parts = ((np.ones(len(block)), block) for _, block in statistics.row_blocks(images))
+        self.centre, self.scale = scalers.by_channel(scalers.Summary.of(parts, extremes, no_indicators, images.dtype))
+
+    def _fit_table(
+        self, matrix: Matrix, extremes: np.ndarray, scaling: Scaling, name: str, weights: np.ndarray | None
+    ) -> None:
+        indicators = self.indicators
+        self.shape = (len(indicators),)
+        if scaling == "none":
+            return
+        if scaling == "range":
+            self.centre, self.scale = scalers.by_range(extremes, indicators.is_indicator)
+            return
+
+        is_text = self.schema.text if self.schema.codecs else np.zeros(matrix.shape[1], bool)
+        self.caps = Caps.fit(matrix, extremes, is_text, same_unit=scaling == "cloud")
+        if self.caps.capped.any():
+            self._warn_of_outliers(self.caps.capped, name)
+        extremes = self.caps(extremes)[:, indicators.columns]
+
+        masses = np.ones(matrix.shape[0]) if weights is None else weights
+        blocks = statistics.row_blocks(matrix, len(indicators))
+        parts = ((masses[rows], self._unscaled(block)) for rows, block in blocks)
+        summary = scalers.Summary.of(parts, extremes, indicators.is_indicator, matrix.dtype)
+        self.centre, self.scale = scalers.BY_MOMENTS[scaling](summary)
+
+        if scaling == "tempered":
+            varying = ~indicators.is_indicator & (self.scale > 0)
+            self.bins = PiecewiseLinear.fit(matrix, indicators.columns[varying])
+            self.shape = (len(indicators) + len(self.bins or ()),)
 
     @property
     def width(self) -> int:
+        """The number of the user's columns."""
         return self.schema.width
+
+    @property
+    def used_width(self) -> int:
+        return self.width if self.used is None else len(self.used)
 
     @property
     def names(self) -> list[Any] | None:
         return self.schema.names
 
-    @property
-    def categories(self) -> list[list[Any] | None]:
-        """For each column its levels, or None if it is no text; empty if none is."""
-        levels = [codec.levels if isinstance(codec, Text) else None for codec in self.schema.codecs or ()]
-        return levels if any(levels) else []
-
     @cached_property
-    def layout(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each input of the network, its column and what it indicates: a level, infinity for a gap, or NaN."""
-        inputs: list[tuple[int, float]] = []
-        for column, codec in enumerate(self.schema.codecs or [Number()] * self.width):
-            levels = codec.indicated or range(len(codec.levels)) if isinstance(codec, Text) else [np.nan]
-            inputs += [(column, level) for level in levels]
-        inputs += [(int(column), np.inf) for column in np.flatnonzero(0 if self.gaps is None else self.gaps)]
-        return np.array([column for column, _ in inputs], int), np.array([level for _, level in inputs], float)
+    def indicators(self) -> Indicators:
+        return Indicators.of(self.used_width, self.schema.codecs if self.used is None else None, self.missing)
 
     @property
     def plain_inputs(self) -> int:
-        """How many come before the ramps."""
-        return len(self.layout[0])
+        """How many inputs come before the bins."""
+        return len(self.indicators)
 
-    def _check_gaps(self, matrix: Matrix, name: str) -> None:
-        suspect = (self.complete or matrix.ndim > 2) and np.isnan(matrix.sum())
-        for rows, block in statistics.row_blocks(matrix) if suspect else ():
-            if (gaps := np.isnan(block)).any():
-                row, column = np.argwhere(gaps)[0][:2]
-                where = f"row {rows.start + row}, column {self.schema.label(column)!r} (from 0)"
-                raise InputError(f"{name} has NaN or inf at {where}; drop or fill such rows")
+    @property
+    def input_columns(self) -> np.ndarray:
+        """For each input, the used column that it comes from."""
+        return np.concatenate([self.indicators.columns, self.bins.columns if self.bins else []]).astype(int)
 
-    def _fit_bounds(self, matrix: Matrix, low: np.ndarray, high: np.ndarray, name: str, shared: bool) -> np.ndarray:
-        """Returns the columns' extremes within the bounds."""
-        bounds = statistics.stray_bounds(matrix, low, high, shared)
-        bounds[:, [index for index, levels in enumerate(self.categories) if levels]] = [[-np.inf], [np.inf]]
-        if (capped := np.isfinite(bounds).any(0)).any():
-            self.bounds, others = bounds, f" (and {capped.sum() - 1} more)" * int(capped.sum() > 1)
-            column = self.schema.label(int(capped.argmax()))
-            warnings.warn(
-                f"column {column!r} of {name}{others} has a value far from all others, which is capped", stacklevel=2
-            )
-        return np.clip([low, high], *bounds)
+    def narrowed(self, matrix: Matrix) -> Matrix:
+        """The used columns alone."""
+        return matrix if self.used is None else matrix[:, self.used]
 
-    def _fit_scale(
-        self, matrix: Matrix, low: np.ndarray, high: np.ndarray, scaling: Scaling, weights: np.ndarray | None
-    ) -> None:
-        indicators = np.zeros(self.shape, bool)
-        if matrix.ndim == 2:
-            columns, indicators = self.layout[0], ~np.isnan(self.layout[1])
-            low, high = np.where(indicators, 0, low[columns]), np.where(indicators, 1, high[columns])
-        masses = np.ones(matrix.shape[0]) if weights is None else weights
-        parts = ((masses[rows], self._expanded(block)) for rows, block in statistics.row_blocks(matrix, self.shape[0]))
-        centre, spread = statistics.moments(parts, low, np.where(high > low, high - low, 1))
-        if matrix.ndim > 2:
-            self.centre = centre.mean((1, 2), keepdims=True)
-            variances = np.mean(spread**2 + (centre - self.centre) ** 2, (1, 2), keepdims=True)
-            self.scale = np.where(np.all(low == high, (1, 2), keepdims=True), 0, np.sqrt(variances))
+    def widened(self, values: np.ndarray) -> np.ndarray:
+        """The inverse of `narrowed`, along the last axis: the empty columns get zeros."""
+        if self.used is None:
+            return values
+        widened = np.zeros((*values.shape[:-1], self.width), values.dtype)
+        widened[..., self.used] = values
+        return widened
+
+    def _check_complete(self, matrix: Matrix, name: str) -> None:
+        if not (self.complete or matrix.ndim > 2) or matrix.dtype.kind != "f" or not np.isnan(matrix.sum()):
             return
-        constant = statistics.constant(low, high, matrix.dtype) | (spread == 0)
-        spread[constant] = 0
-        if scaling == "cloud":
-            spread = np.hypot.reduce(spread)
-        elif scaling == "tempered":
-            spread = np.clip((high - low) / 6, spread, 5 * spread)
-        # Standardizing an indicator would make a rare category an outlier.
-        self.centre, self.scale = centre, np.where(constant, 0, np.where(indicators, 0.5, spread))
+        row, column = (places[0] for places in (matrix != matrix).nonzero()[:2])
+        where = f"row {row}, column {self.schema.label(column)!r} (from 0)"
+        raise InputError(f"{name} has NaN or inf at {where}; drop or fill such rows")
 
-    def _expanded(self, block: np.ndarray) -> np.ndarray:
-        if self.bounds is not None:
-            block = block.clip(*self.bounds)
-        if block.ndim > 2 or (indicators := ~np.isnan(self.layout[1])).sum() == 0:
+    def _warn_of_outliers(self, has_outlier: np.ndarray, name: str) -> None:
+        first, *others = np.flatnonzero(self.widened(has_outlier))
+        more = f" (and {len(others)} more)" if others else ""
+        message = f"column {self.schema.label(first)!r} of {name}{more} has a value far from all others in training"
+        warnings.warn(f"{message}, which is capped", stacklevel=2)
+
+    def _unscaled(self, block: np.ndarray) -> np.ndarray:
+        if block.ndim > 2:
             return block
-        block = block[:, self.layout[0]]
-        return np.where(indicators, np.where(np.isnan(block), np.inf, block) == self.layout[1], block)
+        return self.indicators(self.caps(block) if self.caps else block)
 
     def _encoded(self, matrix: Matrix, dtype: Any) -> np.ndarray:
         factor = np.divide(1, self.scale, out=np.zeros_like(self.scale), where=self.scale > 0)
         encoded = np.empty((matrix.shape[0], *self.shape), dtype)
         for rows, block in statistics.row_blocks(matrix, self.shape[0]):
-            values = (self._expanded(block) - self.centre) * factor
+            values = (self._unscaled(block) - self.centre) * factor
             values[np.isnan(values)] = 0
-            encoded[rows] = np.hstack([values, self.ramps(block)]) if self.ramps else values
+            encoded[rows] = np.hstack([values, self.bins(block)]) if self.bins else values
         return encoded
 
     def numbers(self, data: Data, name: str = "X", owner: str = "the model") -> Matrix:
+        """New rows, checked and in the training columns' order."""
         images = len(self.shape) > 1
         matrix = self.schema.numbers(data, name, owner, images)
         if images and matrix.shape[1:] != tuple(self.shape):
             found, needed = (" x ".join(map(str, shape)) for shape in (matrix.shape[1:], self.shape))
             raise InputError(f"{name} has {found} features, but {owner} is expecting {needed} features as input")
-        if matrix.dtype.kind == "f":
-            self._check_gaps(matrix, name)
+        self._check_complete(matrix, name)
         return matrix
 
     def rows(self, matrix: Matrix, dtype: Any = np.float32) -> Inputs:
         """The inputs for `numbers`: made on demand, if they are sparse or would be far larger than the data."""
+        matrix = self.narrowed(matrix)
         small = self.shape[0] <= 2 * self.width or matrix.shape[0] * self.shape[0] <= MAX_DENSE_VALUES
         if isinstance(matrix, np.ndarray) and small:
             return self._encoded(matrix, dtype)
         return LazyRows(lambda rows: self._encoded(dense(matrix[rows]), dtype), np.arange(matrix.shape[0]), self.shape)
 
     def inputs(self, data: Data, name: str = "X", owner: str = "the model", dtype: Any = np.float32) -> Inputs:
-        return self.rows(self.numbers(data, name, owner), dtype)
+        matrix = self.numbers(data, name, owner)
+        if self.caps:
+            has_outlier = self.caps.outliers(statistics.extremes(self.narrowed(matrix))).any(0)
+            if has_outlier.any():
+                self._warn_of_outliers(has_outlier, name)
+        return self.rows(matrix, dtype)
 
     def encode(self, data: Data, name: str = "X", owner: str = "the model", dtype: Any = np.float32) -> np.ndarray:
         return self.inputs(data, name, owner, dtype)[:]
 
     def decode(self, encoded: np.ndarray, like: Data = None) -> Data:
         """Rows in the user's units. Unless they are a cloud, whose coordinates are free, also in the user's dtypes."""
-        values, (columns, levels) = encoded[:, : self.plain_inputs] * self.scale + self.centre, self.layout
-        matrix = np.full((len(values), self.width), np.nan)
-        matrix[:, columns[np.isnan(levels)]] = values[:, np.isnan(levels)]
-        for column in np.unique(columns[np.isfinite(levels)]):
-            own = np.isfinite(levels) & (columns == column)
-            matrix[:, column] = levels[own][values[:, own].argmax(1)]
-        gaps = np.isinf(levels)
-        matrix[:, columns[gaps]] = np.where(values[:, gaps] > 0.5, np.nan, matrix[:, columns[gaps]])
+        values = encoded[:, : self.plain_inputs] * self.scale + self.centre
+        matrix = self.widened(self.indicators.inverse(values, self.used_width))
         return self.schema.table(matrix, like, typed=not self.complete)
 
     def describe(self) -> pd.DataFrame:
         """How each column was read."""
-        codecs = self.schema.codecs or [Number()] * self.width
-        facts = {
-            "kind": [codec.description for codec in codecs] if len(self.shape) == 1 else "channel",
-            "levels": [len(codec.levels) if isinstance(codec, Text) else 0 for codec in codecs],
-            "gaps": 0 if self.gaps is None else self.gaps,
-            "capped": self.bounds is not None and np.isfinite(self.bounds).any(0),
-        }
+        facts: dict[str, Any] = {"kind": "number" if len(self.shape) == 1 else "channel", "levels": 0}
+        if self.schema.codecs:
+            facts["kind"] = [codec.description for codec in self.schema.codecs]
+            facts["levels"] = [len(codec.levels) if isinstance(codec, Text) else 0 for codec in self.schema.codecs]
+        facts["gaps"] = 0 if self.missing is None else self.widened(self.missing)
+        facts["capped"] = False if self.caps is None else self.widened(self.caps.capped)
         return pd.DataFrame(facts, pd.Index(self.names or range(self.width), name="column", tupleize_cols=False))
+
+
+def _refuse_text_and_dates(schema: Schema, name: str) -> None:
+    for index, codec in enumerate(schema.codecs or ()):
+        if codec.kind in ("text", "date"):
+            fault = "is text" if codec.kind == "text" else "holds dates"
+            raise InputError(f"column {schema.label(index)!r} of {name} {fault}, but RGM needs numbers; leave it out")
+
+
+def _used_columns(matrix: Matrix) -> np.ndarray | None:
+    if not sparse.issparse(matrix):
+        return None
+    used = np.unique(matrix.indices[matrix.data != 0]).astype(int)
+    return used if 0 < len(used) < matrix.shape[1] else None

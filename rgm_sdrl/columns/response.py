@@ -1,7 +1,7 @@
 """The response y: classes, one number or several."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ import pandas as pd
 
 from rgm_sdrl.columns import statistics
 from rgm_sdrl.columns.arrays import Data, numeric_array, to_host
-from rgm_sdrl.columns.codecs import Date, Text, codec_for
+from rgm_sdrl.columns.codecs import Codec, Text, codec_for
 from rgm_sdrl.columns.kinds import as_labels, is_gap, parse
+from rgm_sdrl.columns.outliers import Tails
 from rgm_sdrl.errors import InputError, check_choice
 from rgm_sdrl.rows import MAX_DENSE_VALUES, Inputs, LazyRows
 
@@ -19,57 +20,74 @@ _MAX_NUMBERED_CLASSES = 20
 
 
 def _as_column(y: Data) -> pd.Series | np.ndarray:
-    """A Series, or an array if there are several columns."""
+    """A Series, or an array of numbers if there are several columns."""
     if y is None:
         raise InputError("this estimator requires y to be passed, but the target y is None")
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
-    if isinstance(y, pd.Series | pd.Categorical):
+    if isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(y, name="y").infer_objects()
     array = np.asarray(to_host(y), dtype=object if isinstance(y, list) else None)
     if array.ndim not in (1, 2):
         raise InputError(f"y must be one column or several, not of shape {array.shape}")
     if array.ndim == 2 and array.shape[1] > 1:
-        return numeric_array(np.where(pd.isna(array), np.nan, array) if array.dtype == object else array, "y")
-    return pd.Series(array.ravel().astype(str) if array.dtype.kind == "S" else array.ravel(), name="y").infer_objects()
+        if array.dtype == object:
+            array = np.where(pd.isna(array), np.nan, array)
+        return numeric_array(array, "y")
+    if array.dtype.kind == "S":
+        array = array.astype(str)
+    return pd.Series(array.ravel(), name="y").infer_objects()
 
 
-def _values(y: Data) -> np.ndarray:
-    """Numbers, flags or labels. A date is a number of seconds, and a gap is NaN. Among words, ? may be a class."""
-    column = _as_column(y)
+def _is_missing(column: pd.Series | np.ndarray) -> np.ndarray:
+    """Among words, only an empty cell is missing: ? or NA may be a class."""
     if isinstance(column, np.ndarray):
+        return np.isnan(column).any(1)
+    if column.dtype.kind != "O" or column.dtype == "category":
+        return column.isna().to_numpy()
+    labels = as_labels(column)
+    missing = is_gap(labels)
+    if missing.any() and parse(column).kind == "text":
+        return (labels == "").to_numpy(bool)
+    return missing
+
+
+def _present(y: Data) -> pd.Series | np.ndarray:
+    """The rows that have a response."""
+    column = _as_column(y)
+    missing = _is_missing(column)
+    if not missing.any():
         return column
-    if column.dtype.kind in "mM":
-        return Date().encode(column)
-    if column.dtype.kind == "O" and column.dtype != "category":
-        gaps = is_gap(labels := as_labels(column))
-        if gaps.any() and parse(column).kind == "text":
-            gaps = (labels == "").to_numpy(bool)
-        return column.mask(gaps).to_numpy(object, na_value=np.nan)
-    if column.hasnans:
-        return column.to_numpy(float if column.dtype.kind in "iuf" else object, na_value=np.nan)
-    return np.asarray(column)
+    return column[~missing] if isinstance(column, np.ndarray) else column[~missing].infer_objects()
 
 
 def labelled_rows(y: Data, rows: int) -> np.ndarray | None:
-    """The rows that have a response, or None if all do."""
-    values = _values(y)
-    if len(values) != rows:
-        raise InputError(f"X has {rows} rows, but y has {len(values)}; give one response for each row")
-    missing = pd.isna(values).reshape(rows, -1).any(1)
+    """The numbers of the rows that have a response, or None if all do."""
+    missing = _is_missing(_as_column(y))
+    if len(missing) != rows:
+        raise InputError(f"X has {rows} rows, but y has {len(missing)}; give one response for each row")
     if missing.all():
         raise InputError("y is empty or NaN in every row; check the target column")
-    if missing.any():
-        warnings.warn(f"{missing.sum():,} row(s) without a target are left out", stacklevel=2)
-    return np.flatnonzero(~missing) if missing.any() else None
+    if not missing.any():
+        return None
+    warnings.warn(f"{missing.sum():,} row(s) without a target are left out", stacklevel=2)
+    return np.flatnonzero(~missing)
 
 
 def filled(y: Data) -> np.ndarray:
-    values = _values(y)
-    values = values[~pd.isna(values).reshape(len(values), -1).any(1)]
+    """Numbers, flags or labels, for the rows that have a response."""
+    values = np.asarray(_present(y))
     if values.dtype.kind == "O":
         values = pd.Series(values).infer_objects().to_numpy()
     return values.astype(str) if values.dtype.kind == "O" else values
+
+
+def _time_codec(y: Data) -> Codec | None:
+    """The codec of a column of dates or durations; None for any other y."""
+    column = _present(y)
+    if isinstance(column, np.ndarray) or column.dtype.kind in "biuf" or parse(column).kind != "date":
+        return None
+    return codec_for(column)
 
 
 def holds_classes(y: Data, kind: str = "auto") -> bool:
@@ -77,26 +95,33 @@ def holds_classes(y: Data, kind: str = "auto") -> bool:
     check_choice("response", kind, ("auto", "classes", "numbers"))
     if kind != "auto":
         return kind == "classes"
-    column = _as_column(y)
-    if isinstance(column, np.ndarray) or column.dtype.kind in "mM" or column.dtype == "category":
-        return column.dtype == "category"
+    column = _present(y)
+    if column.dtype == "category":
+        return True
+    if isinstance(column, np.ndarray) or _time_codec(column) is not None:
+        return False
     values = filled(column)
     distinct = np.unique(values)
+    if values.dtype.kind == "b":
+        return True
     if values.dtype.kind == "U":
         with warnings.catch_warnings(action="ignore"):
-            few = len(distinct) <= _MAX_NUMBERED_CLASSES and parse(column).kind != "date"
-            return few or isinstance(codec_for(column), Text)
-    whole = values.dtype.kind == "b" or bool((distinct == np.round(distinct)).all())
-    return whole and len(distinct) <= min(_MAX_NUMBERED_CLASSES, max(len(values) // 2, 2 * (values.dtype.kind == "b")))
+            return len(distinct) <= _MAX_NUMBERED_CLASSES or isinstance(codec_for(column), Text)
+    whole = values.dtype.kind in "iu" or bool((distinct == np.round(distinct)).all())
+    return whole and len(distinct) <= min(_MAX_NUMBERED_CLASSES, len(values) // 2)
 
 
-def response_numbers(y: Data) -> np.ndarray:
-    """`[n, q]`, in y's own units, for the rows that have a response."""
+def response_numbers(y: Data, time_codec: Codec | None = None) -> np.ndarray:
+    """`[n, q]`, in y's own units, for the rows that have a response. A date or a duration is in seconds."""
+    time_codec = time_codec or _time_codec(y)
+    if time_codec is not None:
+        return time_codec.encode(pd.Series(_present(y)))[:, None]
     values = filled(y)
     if values.dtype.kind == "U":
-        if isinstance(codec := codec_for(column := pd.Series(values, name="y")), Text):
+        column = pd.Series(values, name="y")
+        if isinstance(codec_for(column), Text):
             raise InputError(f"y holds text such as {str(values[0])!r}, not numbers; set response='classes'")
-        values = codec.encode(column)
+        values = codec_for(column).encode(column)
     return numeric_array(values.reshape(len(values), -1), "y").astype(float)
 
 
@@ -107,17 +132,20 @@ class Response:
     classes: np.ndarray | None
     centre: np.ndarray
     scale: np.ndarray
-    #: Where stray values are capped.
-    bounds: np.ndarray | None = None
-    dates: bool = False
+    #: Set where y has outliers.
+    tails: Tails | None = None
+    #: Set where y holds dates or durations, to give predictions their type and zone.
+    time_codec: Codec | None = None
 
     @classmethod
     def fit(cls, y: Data, kind: str = "auto", standardize: bool = True) -> "Response":
-        if not holds_classes(y, kind):
-            column = _as_column(y)
-            dates = column.ndim == 1 and column.dtype.kind != "m" and parse(column).kind == "date"
-            return replace(cls._of_numbers(response_numbers(y), standardize), dates=dates)
-        if (labels := filled(y)).ndim == 2:
+        if holds_classes(y, kind):
+            return cls._of_classes(filled(y))
+        return cls._of_numbers(response_numbers(y), standardize, _time_codec(y))
+
+    @classmethod
+    def _of_classes(cls, labels: np.ndarray) -> "Response":
+        if labels.ndim == 2:
             raise InputError("classes must be a single column of y")
         classes = np.unique(labels)
         if len(classes) == 1:
@@ -129,45 +157,63 @@ class Response:
         return cls(classes, np.zeros(()), np.ones(()))
 
     @classmethod
-    def _of_numbers(cls, numbers: np.ndarray, standardize: bool) -> "Response":
-        low, high = numbers.min(0), numbers.max(0)
-        if (constant := statistics.constant(low, high, numbers.dtype)).all():
+    def _of_numbers(cls, numbers: np.ndarray, standardize: bool, time_codec: Codec | None) -> "Response":
+        constant = statistics.constant(numbers.min(0), numbers.max(0), numbers.dtype)
+        if constant.all():
             raise InputError("y is constant, so there is nothing to learn; check the target column")
         if not standardize:
-            return cls(None, numbers.mean(0), np.ones(()))
-        if np.isfinite(bounds := statistics.stray_bounds(numbers, low, high)).any():
-            warnings.warn("y has a value far from all others, which is capped in training", stacklevel=2)
-        low, high = np.clip([low, high], *bounds)
-        parts = [(np.ones(len(numbers)), numbers.clip(*bounds))]
-        centre, spread = statistics.moments(parts, low, np.where(constant, 1, high - low))
-        return cls(None, centre, np.where(constant, 1.0, spread), bounds)
+            return cls(None, numbers.mean(0), np.ones(()), None, time_codec)
 
-    def decode(self, encoded: np.ndarray) -> np.ndarray:
-        """The likeliest classes, or numbers or dates in y's own units."""
+        tails = Tails.fit(numbers)
+        if tails is not None:
+            lone = numbers[tails.capped(numbers) != numbers]
+            if len(lone):
+                message = f"one value of y, {lone[0]:g}, is far from all others; it is taken for an error, and capped"
+                warnings.warn(message, stacklevel=2)
+            numbers = tails.compressed(numbers)
+        unit = np.where(constant, 1, np.ptp(numbers, axis=0))
+        centre, spread = statistics.moments([(np.ones(len(numbers)), numbers)], numbers.min(0), unit)
+        return cls(None, centre, np.where(constant, 1.0, spread), tails, time_codec)
+
+    def decode(self, encoded: np.ndarray) -> Any:
+        """The likeliest classes, or numbers, dates or durations in y's own units."""
         if self.classes is not None:
             return self.classes[encoded.argmax(1)]
-        values = (
-            (encoded * self.scale + self.centre).squeeze(1)
-            if encoded.shape[1] == 1
-            else encoded * self.scale + self.centre
-        )
-        return values.round().astype("M8[s]") if self.dates else values
+        values = encoded * self.scale + self.centre
+        if values.shape[1] > 1:
+            return values
+        if self.time_codec is None:
+            return values[:, 0]
+        times = pd.Series(self.time_codec.decode(values[:, 0]))
+        # NumPy has no time zones or periods, so those stay in pandas' own array.
+        return times.to_numpy() if isinstance(times.dtype, np.dtype) else times.array
 
     def codes(self, y: Data) -> np.ndarray:
         """The number of each row's class, or -1 for one that training did not see."""
         assert self.classes is not None
         return pd.Index(self.classes).get_indexer(filled(y))
 
+    def _standardized(self, numbers: np.ndarray) -> np.ndarray:
+        return (numbers - self.centre) / self.scale
+
     def targets(self, y: Data) -> np.ndarray:
-        """What `prediction_scores` takes: the classes' numbers, or standardized values, uncapped."""
-        return (response_numbers(y) - self.centre) / self.scale if self.classes is None else self.codes(y)
+        """What predictions are scored against: the classes' numbers, or the standardized values as they are."""
+        if self.classes is not None:
+            return self.codes(y)
+        return self._standardized(response_numbers(y, self.time_codec))
+
+    def to_predict(self, y: Data) -> np.ndarray:
+        """What a predictor is fitted to: `targets`, with a lone outlier capped."""
+        if self.tails is None:
+            return self.targets(y)
+        return self._standardized(self.tails.capped(response_numbers(y, self.time_codec)))
 
     def encode(self, y: Data, dtype: Any = float) -> Inputs:
-        """`[n, q]`."""
+        """`[n, q]`: what features are learnt from. Heavy tails are compressed, or a few rows would shape them."""
         if self.classes is None:
-            numbers = response_numbers(y)
-            numbers = numbers if self.bounds is None else numbers.clip(*self.bounds)
-            return ((numbers - self.centre) / self.scale).astype(dtype)
-        codes, known = self.codes(y), np.arange(len(self.classes))
+            numbers = response_numbers(y, self.time_codec)
+            return self._standardized(self.tails.compressed(numbers) if self.tails else numbers).astype(dtype)
+        codes = self.codes(y)
+        known = np.arange(len(self.classes))
         lazy = LazyRows(lambda rows: (codes[rows, None] == known).astype(dtype), np.arange(len(codes)), known.shape)
         return lazy if len(codes) * len(known) > MAX_DENSE_VALUES else lazy[:]

@@ -9,9 +9,13 @@ import pandas as pd
 from scipy import sparse
 from sklearn.model_selection import KFold
 
-from rgm_sdrl.columns.arrays import row_groups, to_host
+from rgm_sdrl.columns.arrays import to_host
+from rgm_sdrl.columns.holdout import hold_out, row_groups
+from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.errors import InputError, check_count, check_number
 from rgm_sdrl.rows import take
+
+_FEWEST_ROWS = 4
 
 
 def _whole_as_floats(frame: pd.DataFrame) -> pd.DataFrame:
@@ -112,12 +116,17 @@ class Labelled(Data):
 
 
 def with_test_rows(x: Any, y: Any, test_fraction: float, seed: int, **facts: Any) -> Labelled:
-    """Hold out a share of the distinct rows, at least 4. Identical rows stay on one side."""
-    groups = row_groups(x)
-    distinct = groups.max() + 1
-    count = max(round(check_number("dataset.test_fraction", test_fraction, positive=True, below=1) * distinct), 4)
-    if distinct - count < 4:
-        raise InputError(f"the data have {distinct} distinct row(s), but training and testing each need at least 4")
-    held = np.isin(groups, np.random.RandomState(seed).permutation(distinct)[:count])
-    train, test = np.flatnonzero(~held), np.flatnonzero(held)
+    """Hold out a share of the rows for testing."""
+    check_number("dataset.test_fraction", test_fraction, positive=True, below=1)
+    categories = []
+    if isinstance(x, pd.DataFrame):
+        categories = [x.iloc[:, place] for place, dtype in enumerate(x.dtypes) if dtype.kind in "Ob"]
+    classes = y if np.ndim(y) == 1 and holds_classes(y) else None
+    groups = row_groups(x, y)
+    split = hold_out(groups, test_fraction, seed, at_least=_FEWEST_ROWS, categories=categories, classes=classes)
+    if split is None:
+        raise InputError(
+            f"the data have {groups.max() + 1} distinct row(s), but training and testing each need {_FEWEST_ROWS}"
+        )
+    train, test = split
     return Labelled(x=take(x, train), y=take(y, train), x_test=take(x, test), y_test=take(y, test), seed=seed, **facts)

@@ -151,7 +151,8 @@ def columns_figure(
 def in_plane(real: np.ndarray, mapped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if real.shape[1] <= 2:
         return real, mapped
-    projection = PCA(2, random_state=0).fit(real if len(real) > 2 else np.vstack([real, mapped]))
+    projection = PCA(2, random_state=0).set_output(transform="default")
+    projection.fit(real if len(real) > 2 else np.vstack([real, mapped]))
     return projection.transform(real), projection.transform(mapped)
 
 

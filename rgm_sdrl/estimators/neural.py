@@ -11,7 +11,8 @@ from torch import Tensor
 
 from rgm_sdrl.errors import DivergedError, InputError, check_flag
 from rgm_sdrl.estimators.base import apply_network, at_snapshots
-from rgm_sdrl.estimators.reducer import Fold, Reducer
+from rgm_sdrl.estimators.fold import Fold
+from rgm_sdrl.estimators.reducer import Reducer
 from rgm_sdrl.measures.dependence import MIN_ROWS
 from rgm_sdrl.networks import MLP, DenseNet, NetworkLike, Pretrained, as_network
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape, seeded

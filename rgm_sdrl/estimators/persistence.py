@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 import shutil
 from importlib import import_module
 from os import PathLike
@@ -31,7 +32,8 @@ _MODULE_CLASSES = {
     "columns.codecs": "Number Whole Boolean Date Text",
     "columns.intervals": "Intervals",
     "columns.preprocessing": "Preprocessing",
-    "columns.ramps": "Ramps",
+    "columns.outliers": "Caps Tails",
+    "columns.piecewise": "PiecewiseLinear",
     "columns.schema": "Schema",
     "columns.encoding": "Encoding",
     "columns.response": "Response",
@@ -55,8 +57,9 @@ _MODULE_CLASSES = {
     "training.trainer": "Trainer",
 }
 _MODULES = {name: f"rgm_sdrl.{module}" for module, names in _MODULE_CLASSES.items() for name in names.split()}
-# With what a file browser leaves behind.
-_FILES = {"model.json", "weights.safetensors", ".DS_Store", "Thumbs.db", "desktop.ini"}
+# What a file browser leaves in a folder.
+_BROWSER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_OPENING = re.compile(rb'\{\s*"format": \d+,\s*"sha256": "')
 _NETWORK_PARAMETERS = {"forward_": "network", "backward_": "network_back", "network_": "network"}
 
 
@@ -154,9 +157,10 @@ class _Reader:
             case {"network": parts}:
                 return self._read_network(parts, _NETWORK_PARAMETERS.get(attribute, "network"))
             case {"class": name, "parameters": parameters, "fitted": fitted}:
+                name = {"Ramps": "PiecewiseLinear"}.get(name, name)
                 kind = getattr(import_module(_MODULES[name]), name)
                 arguments = {key: self.read(item, key) for key, item in parameters.items()}
-                value = kind(**(migrated(name, arguments) if self.version == 1 else arguments))
+                value = kind(**migrated(name, arguments))
                 vars(value).update({key: self.read(item, key) for key, item in fitted.items() if key.endswith("_")})
                 return value
             case dict():
@@ -184,24 +188,42 @@ def _checksum(model: Any, weights: bytes) -> str:
     return storage.digest(json.dumps(model).encode(), weights)
 
 
+def _holds_our_model(folder: Path) -> bool:
+    """By the way its description starts, so that a damaged model can be replaced too."""
+    description = folder / "model.json"
+    if not description.is_file():
+        return False
+    with description.open("rb") as file:
+        return _OPENING.match(file.read(100)) is not None
+
+
+def _write_files(folder: Path, model: Any, weights: bytes) -> None:
+    """Both are on disk before either takes the place of an older one."""
+    description = {"sha256": _checksum(model, weights), "model": model}
+    with storage.replacing(folder / "model.json") as scratch:
+        storage.write_json(scratch, description, MODEL_FORMAT)
+        storage.write_bytes(folder / "weights.safetensors", weights)
+
+
 def save(estimator: BaseEstimator, path: str | PathLike[str]) -> None:
     check_is_fitted(estimator)
     folder = Path(path).expanduser().resolve()
-    if folder.exists() and not (folder.is_dir() and {f.name for f in folder.iterdir()} <= _FILES):
-        raise InputError(f"{path} exists and is not a saved model; choose another folder")
+    if folder.exists():
+        is_empty = folder.is_dir() and {file.name for file in folder.iterdir()} <= _BROWSER_FILES
+        if not (is_empty or _holds_our_model(folder)):
+            raise InputError(f"{path} exists and is not a saved model of rgm-sdrl; choose another folder")
     if not can_save(estimator):
         raise InputError(f"only rgm-sdrl's own estimators can be saved, not a {type(estimator).__name__}")
     writer = _Writer()
     model = writer.write(estimator)
     weights = safetensors.torch.save(writer.tensors)
-    fresh, old = storage.scratch_beside(folder), storage.scratch_beside(folder)
+    if folder.exists():  # it keeps its permissions, and may be the working folder
+        _write_files(folder, model, weights)
+        return
+    fresh = storage.scratch_beside(folder)
     try:
-        storage.write_bytes(fresh / "weights.safetensors", weights)
-        storage.write_json(fresh / "model.json", {"sha256": _checksum(model, weights), "model": model}, MODEL_FORMAT)
-        if folder.exists():
-            folder.rename(old)
+        _write_files(fresh, model, weights)
         fresh.rename(folder)
-        shutil.rmtree(old, ignore_errors=True)
     finally:
         shutil.rmtree(fresh, ignore_errors=True)
 
@@ -232,6 +254,9 @@ def load(path: str | PathLike[str], *, network: Any = None, network_back: Any = 
         safetensors.torch.load(weights), {"network": network, "network_back": network_back, **own}, content["format"]
     )
     try:
-        return reader.read(content["model"])
+        model = reader.read(content["model"])
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} has parts that this version does not know; upgrade rgm-sdrl") from error
+    for name in own.keys() - model.get_params(deep=False).keys():
+        raise InputError(f"load got {name}=, but a {type(model).__name__} has no such parameter; check its spelling")
+    return model

@@ -1,91 +1,20 @@
 """The base of the estimators that turn x into a few features, guided by y."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from rgm_sdrl.columns.arrays import Data, Matrix, normalized_weights, row_groups, to_host
-from rgm_sdrl.columns.encoding import Encoding, Scaling
-from rgm_sdrl.columns.response import Response, labelled_rows
-from rgm_sdrl.columns.schema import Schema
-from rgm_sdrl.errors import InputError, check_count
+from rgm_sdrl.columns.arrays import Data, normalized_weights
+from rgm_sdrl.columns.response import labelled_rows
+from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.estimators.base import Estimator
-from rgm_sdrl.measures.dependence import MIN_ROWS
+from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.metrics import scores
-from rgm_sdrl.rows import Inputs, blocks, subsample, take
-
-
-@dataclass
-class Fold:
-    """One training set, encoded by what was fitted on it alone."""
-
-    encoding: Encoding
-    response: Response
-    x: Inputs
-    y: Inputs
-    #: Shared by identical rows.
-    groups: np.ndarray
-    #: The user's rows, as `encoding.numbers` gives them, and the places there of this fold's.
-    numbers: Matrix
-    places: np.ndarray
-    #: They sum to one.
-    weights: np.ndarray | None = None
-
-    @classmethod
-    def of(
-        cls, X: Data, y: Data, response: str, scaling: Scaling, dtype: Any = np.float32, weights: Data = None
-    ) -> "Fold":
-        schema, numbers = Schema.fit(X, "X", images=True)
-        weights = normalized_weights(weights, numbers.shape[0], "sample_weight")
-        rows = labelled_rows(y, numbers.shape[0])
-        if weights is not None:
-            rows = np.flatnonzero(weights) if rows is None else rows[weights[rows] > 0]
-            y, weights = (
-                take(y if hasattr(y, "iloc") else np.asarray(to_host(y)), rows),
-                weights[rows] / weights[rows].sum(),
-            )
-        numbers = numbers if rows is None else numbers[rows]
-        encoding = Encoding.fit_numbers(schema, numbers, scaling, "X", complete=False)
-        if numbers.shape[0] < MIN_ROWS:
-            raise InputError(f"X has {numbers.shape[0]} rows, but at least {MIN_ROWS} are needed")
-        fitted = Response.fit(y, response, standardize=scaling != "none")
-        inputs = encoding.rows(numbers, dtype), fitted.encode(y, dtype)
-        return cls(encoding, fitted, *inputs, row_groups(numbers), numbers, np.arange(numbers.shape[0]), weights)
-
-    def part(self, rows: np.ndarray) -> "Fold":
-        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].sum()
-        x, y = take(self.x, rows), take(self.y, rows)
-        return replace(self, x=x, y=y, groups=self.groups[rows], places=self.places[rows], weights=weights)
-
-    def at_most(self, limit: int) -> "Fold":
-        return self if len(self.x) <= limit else self.part(subsample(len(self.x), limit))
-
-    def unweighted(self, limit: int) -> "Fold":
-        """At most `limit` rows that follow the weights without needing them."""
-        if self.weights is None:
-            return self.at_most(limit)
-        marks = (np.arange(count := min(limit, 4 * len(self.x))) + 0.5) / count
-        rows = np.random.default_rng(0).permutation(np.searchsorted(self.weights.cumsum(), marks))
-        return replace(self.part(rows), weights=None)
-
-    def codes(self) -> np.ndarray:
-        """The number of each row's class."""
-        return np.concatenate([self.y[rows].argmax(1) for rows in blocks(len(self.y), 10_000)])
-
-    @property
-    def widest(self) -> int:
-        return self.encoding.plain_inputs if self.x.ndim == 2 else math.prod(self.x.shape[1:])
-
-    def check_components(self, count: Any) -> int:
-        if check_count("n_components", count) > (width := self.widest):
-            raise InputError(f"n_components={count} is above the input's {width} feature(s); use at most {width}")
-        return int(count)
+from rgm_sdrl.rows import Inputs, subsample, systematic_sample
 
 
 class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC):
@@ -119,13 +48,23 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         dtype = np.float32 if len(self.encoding_.shape) > 1 else float
         return self._features(self.encoding_.inputs(X, "X", type(self).__name__, dtype))
 
-    def score(self, X: Data, y: Data) -> float:
-        """The bias-corrected squared distance correlation between the features and y."""
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The bias-corrected squared distance correlation between the features and y.
+
+        With `sample_weight`, that of a resample which follows the weights.
+        """
         features = np.asarray(self.transform(X))
-        if (labelled := labelled_rows(y, len(features))) is not None:
-            features = features[labelled]
-        rows = subsample(len(features), scores.MAX_QUERIES)
-        return scores.dcor(features[rows], self.response_.encode(y)[rows])
+        y = in_order_of(X, y, "y")
+        weights = normalized_weights(in_order_of(X, sample_weight, "sample_weight"), len(features), "sample_weight")
+        labelled = labelled_rows(y, len(features))
+        if labelled is None:
+            labelled = np.arange(len(features))
+        if weights is None:
+            rows = subsample(len(labelled), scores.MAX_QUERIES)
+        else:
+            weights = weights[labelled] / weights[labelled].sum()
+            rows = systematic_sample(weights, min(np.count_nonzero(weights), scores.MAX_QUERIES))
+        return scores.dcor(features[labelled][rows], self.response_.encode(y)[rows])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

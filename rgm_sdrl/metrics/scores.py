@@ -42,7 +42,7 @@ def linear_rmse(train: np.ndarray, y: np.ndarray, test: np.ndarray, test_y: np.n
 
 
 def standardized(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    scaler = StandardScaler().fit(train)
+    scaler = StandardScaler().set_output(transform="default").fit(train)
     return scaler.transform(train), scaler.transform(test)
 
 

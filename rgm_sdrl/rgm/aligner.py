@@ -16,6 +16,7 @@ from rgm_sdrl.columns.arrays import Data, row_names
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.columns.preprocessing import KINDS, Preprocessing
+from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.errors import (
     AmbiguousAlignmentWarning,
     InputError,
@@ -150,6 +151,8 @@ class RGMAligner(Estimator):
         """
         design, trainer, kinds = Design.of(self), as_trainer(self.trainer), self._kinds()
         check_flag("unbalanced", self.unbalanced)
+        weights_x = in_order_of(X, weights_x, "weights_x")
+        weights_y = in_order_of(Y, weights_y, "weights_y", "Y")
         sides = zip((X, Y), kinds, "XY")
         self.preprocessing_ = [
             None if kind == "none" else Preprocessing.fit(data, kind, name) for data, kind, name in sides
@@ -303,6 +306,8 @@ class RGMAligner(Estimator):
         Sinkhorn and Wasserstein use at most 2,000 rows.
         """
         check_is_fitted(self)
+        weights_x = in_order_of(X, weights_x, "weights_x")
+        weights_y = in_order_of(Y, weights_y, "weights_y", "Y")
         limit = min(check_count("max_rows", max_rows, 2), self.objective_.discrepancy.max_rows)
         x = encoded_cloud(self.encoding_x_, self.prepared(X, "X"), "X", weights_x).at_most(limit, seed=1)
         y = encoded_cloud(self.encoding_y_, self.prepared(Y, "Y"), "Y", weights_y).at_most(limit, seed=2)

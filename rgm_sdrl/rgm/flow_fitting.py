@@ -7,7 +7,8 @@ import torch
 from sklearn.covariance import ledoit_wolf
 from torch import Tensor
 
-from rgm_sdrl.columns.arrays import Matrix, row_groups
+from rgm_sdrl.columns.arrays import Matrix, dense
+from rgm_sdrl.columns.holdout import hold_out, row_groups
 from rgm_sdrl.columns.intervals import Intervals, cell_intervals, normal_scores
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.networks.flow import MOST_LINEAR_COLUMNS, Flow, TriangularFlow
@@ -93,11 +94,13 @@ def fit_flow(
     seeds: Seeds,
 ) -> tuple[FlowLearner, History]:
     """The learner ends at its best step. A length in `trainer` makes it one round."""
-    groups, rng, width = row_groups(matrix), np.random.default_rng(seeds["split"]), len(columns)
-    held = np.isin(
-        groups, rng.permutation(groups.max() + 1)[: int(min(_HELD_OUT_SHARE * (groups.max() + 1), _MOST_HELD_OUT))]
-    )
-    training, judged = matrix[~held], matrix[held if held.any() else ~held][: min(_MOST_HELD_OUT, 500_000 // width)]
+    rng = np.random.default_rng(seeds["split"])
+    width = len(columns)
+    categories = [dense(matrix[:, [place]])[:, 0] for place, column in enumerate(columns) if column.text]
+    split = hold_out(row_groups(matrix), _HELD_OUT_SHARE, seeds["split"], at_most=_MOST_HELD_OUT, categories=categories)
+    kept, held = split or [np.arange(matrix.shape[0])] * 2
+    training = matrix[kept]
+    judged = matrix[rng.permutation(held)[: min(_MOST_HELD_OUT, 500_000 // width)]]
     rows, device = training.shape[0], trainer.torch_device()
     flow = _started(
         spec, columns, order, training[subsample(rows, min(20_000, 10_000_000 // width))], seeds["networks"]

@@ -10,8 +10,10 @@ import torch
 from sklearn.preprocessing import normalize, scale
 
 from rgm_sdrl.columns.arrays import Data, dense, row_names, to_host
+from rgm_sdrl.columns.holdout import row_groups
 from rgm_sdrl.columns.kinds import as_labels, is_gap
 from rgm_sdrl.columns.preprocessing import log_normalized
+from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.rgm.clouds import Cloud
@@ -19,6 +21,7 @@ from rgm_sdrl.rgm.consensus import mutual_neighbours
 from rgm_sdrl.rows import subsample
 
 _ROWS, _PAIRS_A_LABEL = 4000, 5
+_MOST_TIED_SHARE = 0.05
 
 
 def _row_numbers(names: Data, data: Data, side: str) -> np.ndarray:
@@ -77,11 +80,27 @@ def shared_pairs(shared: Any, X: Data, Y: Data, kinds: tuple[str, str]) -> np.nd
             raise InputError(f"shared names {unknown[0]!r}, which is not a column of {side}")
         rows = np.sort(subsample(numbers.shape[0], _ROWS))
         numbers = log_normalized(numbers[rows], side) if kind == "counts" else numbers[rows]
-        sides.append((rows, scale(dense(numbers[:, [known[name] for name in wanted]]).astype(float))))
+        sides.append((rows, dense(numbers[:, [known[name] for name in wanted]]).astype(float)))
     (rows_x, x), (rows_y, y) = sides
-    x, y = (torch.from_numpy(normalize(part) if len(shared) > 2 else part).float() for part in (x, y))
-    i, j = mutual_neighbours(-torch.cdist(x, y).square())
-    return np.column_stack([rows_x[i.numpy()], rows_y[j.numpy()]])
+
+    varying = (np.ptp(x, axis=0) > 0) & (np.ptp(y, axis=0) > 0)
+    if not varying.any():
+        raise InputError("every shared column is constant in X or in Y, and so matches no rows; leave shared out")
+    x, y = (scale(part[:, varying]) for part in (x, y))
+    if varying.sum() > 2:
+        x, y = normalize(x), normalize(y)
+    distances = torch.cdist(torch.from_numpy(x).float(), torch.from_numpy(y).float())
+    i, j = (side.numpy() for side in mutual_neighbours(-distances.square()))
+    # Among many rows with the same values, which one is nearest is an accident of their order.
+    telling = _is_rare(x)[i] & _is_rare(y)[j]
+    if not telling.any():
+        raise InputError("the shared columns take too few values to match rows; give them as labels_x and labels_y")
+    return np.column_stack([rows_x[i[telling]], rows_y[j[telling]]])
+
+
+def _is_rare(rows: np.ndarray) -> np.ndarray:
+    groups = row_groups(rows)
+    return np.bincount(groups)[groups] <= max(1, _MOST_TIED_SHARE * len(rows))
 
 
 def labels_of(labels: Data, data: Data, rows: int, name: str) -> pd.Series:
@@ -90,6 +109,7 @@ def labels_of(labels: Data, data: Data, rows: int, name: str) -> pd.Series:
         if labels not in getattr(data, "obs", ()):
             raise InputError(f"{name}={labels!r} is no column of an AnnData's obs; give one label for each row")
         labels = data.obs[labels]
+    labels = in_order_of(data, labels, name, name[-1].upper())
     values = pd.Series(np.asarray(to_host(labels)).ravel())
     if len(values) != rows:
         raise InputError(f"{name} has {len(values):,} labels for {rows:,} rows; give one for each row")

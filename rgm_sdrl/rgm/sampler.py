@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl.columns.arrays import Data, Matrix, dense, numeric_array
 from rgm_sdrl.columns.codecs import Number, Whole
-from rgm_sdrl.columns.encoding import Encoding, Scaling
+from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.intervals import fit_intervals, normal_scores
+from rgm_sdrl.columns.scaling import Scaling
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, check_choice, check_count, listed
 from rgm_sdrl.estimators.base import Estimator, at_snapshots
@@ -45,6 +46,8 @@ if TYPE_CHECKING:
 # Gaussian points cost nothing, so even a small table is matched against this many.
 _MIN_GAUSSIAN_ROWS = 20_000
 _MAX_DEFAULT_COMPONENTS = 16
+# A given number may lie this share of the training range beyond it.
+_GIVEN_MARGIN = 0.1
 _SCALINGS: dict[bool | str, Scaling] = {True: "columns", False: "none", "range": "range"}
 
 
@@ -163,6 +166,10 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.snapshots_: dict[int, Self] = {}
         self.snapshots_ = {step: self._around(earlier) for step, earlier in aligner.snapshots_.items()}
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no training rows."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_training"}
 
     def _aligner(self, **settings: Any) -> RGMAligner:
         shared = {name: getattr(self, name) for name in RGMAligner().get_params() if hasattr(self, name)}
@@ -292,15 +299,19 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             raise InputError(f"given has {len(frame)} rows, but n_samples is {count}; leave n_samples out")
         names, wanted = dict(zip(map(str, frame.columns), frame.columns)), list(map(str, listed(self.condition_on)))
         first = [name for name in wanted if name in names]
-        if not first or first != wanted[: len(first)] or (isinstance(given, dict) and len(first) < len(names)):
-            fix = f"give {', '.join(wanted)}, or the first of them" if wanted else "fit with condition_on"
-            raise InputError(f"this sampler cannot be given {', '.join(list(names)[:9])}; {fix}")
+        if not first or first != wanted[: len(first)] or len(first) < len(names):
+            fix = f"give {', '.join(wanted)}, or the first of them, alone" if wanted else "fit with condition_on"
+            others = [name for name in names if name not in wanted] or list(names)
+            raise InputError(f"this sampler cannot be given {', '.join(others[:9])}; {fix}")
         codecs, cells = schema.codecs or [Number()] * schema.width, []
         for name, place in zip(first, self._places(first, "given")):
             with warnings.catch_warnings(action="ignore"):
                 cells.append(values := codecs[place].encode(frame[names[name]]))
-            has_gaps = self.encoding_.gaps is not None and self.encoding_.gaps[place] > 0
+            has_gaps = self.encoding_.missing is not None and self.encoding_.missing[place] > 0
             unseen = (values < 0) & schema.text[place] | np.isnan(values) & (not has_gaps)
+            if not schema.text[place]:
+                low, high = np.nanquantile((self.intervals_ or [])[place].values, [0, 1])
+                unseen |= np.abs(values - values.clip(low, high)) > _GIVEN_MARGIN * (high - low)
             if (unseen := unseen | (values % 1 > 0) & isinstance(codecs[place], Whole)).any():
                 raise InputError(
                     f"training never saw {frame[names[name]].iloc[unseen.argmax()]!r} in column {name!r}; check it"

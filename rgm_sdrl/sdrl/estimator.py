@@ -6,16 +6,17 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.utils import ClassifierTags
+from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from rgm_sdrl.columns.arrays import Data, holds_images
-from rgm_sdrl.columns.encoding import Scaling
 from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.columns.response import filled, holds_classes, labelled_rows, response_numbers
+from rgm_sdrl.columns.row_names import in_order_of
+from rgm_sdrl.columns.scaling import Scaling
 from rgm_sdrl.errors import InputError, LinearFeaturesWarning, check_choice, check_number
+from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import NeuralReducer, alike, scaled_for
-from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.measures.names import DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.rows import Inputs
@@ -27,7 +28,6 @@ from rgm_sdrl.sdrl.ordering import is_a_score
 from rgm_sdrl.sdrl.predictor import Predictor
 from rgm_sdrl.sdrl.selection import Choice, candidate_counts, judged, smallest_sufficient
 from rgm_sdrl.sdrl.settings import Settings
-from rgm_sdrl.sdrl.validation import hold_out
 from rgm_sdrl.training.context import fits
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
@@ -148,14 +148,14 @@ class SDRL(NeuralReducer):
     def _sufficient_count(self, fold: Fold, settings: Settings) -> int:
         """From one short fit of nested features, in which each leading few must do on their own."""
         seeds, counts = seeds_for(settings, Seeds(self.random_state, "auto")["auto"]), candidate_counts(fold)
-        if not (split := hold_out(fold, settings.recipe.validation_fraction, seeds["split"])):
+        if not (split := fold.split(settings.recipe.validation_fraction, seeds["split"])):
             raise InputError("n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0")
         (nested,) = train_features([split[0]], [split[1]], counts[-1], settings, self.trainer, seeds, nested=counts)
         return smallest_sufficient(nested, *split, settings.recipe.regularize, counts)
 
     def _choices(self, folds: Sequence[Fold], components: int, settings: Settings, seed: RandomState) -> list[Choice]:
         seeds, recipe = seeds_for(settings, seed), settings.recipe
-        splits = [split for fold in folds if (split := hold_out(fold, recipe.validation_fraction, seeds["split"]))]
+        splits = [split for fold in folds if (split := fold.split(recipe.validation_fraction, seeds["split"]))]
         if len(splits) < len(folds):
             settings = replace(settings, recipe=replace(recipe, regularize=False))
             return list(map(Choice, train_features(folds, [], components, settings, self.trainer, seeds)))
@@ -174,13 +174,20 @@ class SDRL(NeuralReducer):
             message = "on held-out rows the network did no better than a linear map, so the features come from that"
             warnings.warn(message, LinearFeaturesWarning, stacklevel=5)
         images = fold.x.ndim > 2
-        sample = fold.unweighted(10_000 if images else 20_000)
+        rows = 10_000 if images else 20_000
+        sample = fold.unweighted(rows)
         features = self._features(sample.x)
         if settings.recipe.gaussianize:
             # A network leaves gaps between classes, which a closer fit would fill. A linear map leaves none.
             self.gaussianizer_ = Gaussianizer.fit(features, 0.06 if images else 0.03, 1.5 if choice.linear else 3.0)
             features = self.gaussianizer_(features)
-        self.predictor_ = Predictor.fit(features, sample.y[:], settings.classes)
+        if settings.classes:
+            self.predictor_ = Predictor.of_classes(features, sample.outcomes, len(self.classes_))
+        else:
+            with_tails = fold.with_tails(rows)
+            if with_tails is not sample:
+                features = self._features(with_tails.x)
+            self.predictor_ = Predictor.of_numbers(features, with_tails.outcomes, with_tails.weights)
         if not images:
             self.feature_importances_ = importances(fold, self.network_, lambda x: self.predictor_(self._features(x)))
 
@@ -189,7 +196,7 @@ class SDRL(NeuralReducer):
             return fold
         if (classes := fold.response.classes) is None:
             raise InputError("class_weight needs classes, but y holds numbers; set response='classes'")
-        codes, weights = fold.codes(), np.ones(len(fold.x)) if fold.weights is None else fold.weights
+        codes, weights = fold.outcomes, np.ones(len(fold.x)) if fold.weights is None else fold.weights
         if isinstance(self.class_weight, dict):
             given = dict(zip(as_labels(list(self.class_weight)), self.class_weight.values()))
             if unknown := given.keys() - set(labels := as_labels(list(classes))):
@@ -216,8 +223,8 @@ class SDRL(NeuralReducer):
             raise AttributeError("y holds numbers, so there are no classes; set response='classes' if they are labels")
         return self.response_.classes
 
-    def predict(self, X: Data) -> np.ndarray:
-        """The likeliest class or the expected y, from the features alone."""
+    def predict(self, X: Data) -> Any:
+        """The likeliest class or the expected y, in y's own units and type, from the features alone."""
         expected = self._expected(X)
         return self.response_.decode(expected)
 
@@ -233,13 +240,16 @@ class SDRL(NeuralReducer):
         features = np.asarray(self.transform(X))
         if y is None:
             return features_figure(features)
+        y = in_order_of(X, y, "y")
         rows = labelled_rows(y, len(features))
         colours = response_numbers(y)[:, 0] if self.response_.classes is None else filled(y).astype(str)
         return features_figure(features if rows is None else features[rows], colours)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        # scikit-learn asks before it sees y, and stratifies folds only for a classifier whose y has discrete values.
+        numbers = self.response_.classes is None if hasattr(self, "response_") else self.response == "numbers"
+        tags.estimator_type = "regressor" if numbers else "classifier"
         tags.classifier_tags = ClassifierTags()  # read wherever there is a predict_proba
-        if hasattr(self, "response_") and self.response_.classes is not None:
-            tags.estimator_type = "classifier"  # for scorers such as roc_auc
+        tags.regressor_tags = RegressorTags() if numbers else None
         return tags

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import Stack, Trained, require_classes
-from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.sdrl.objective import Regularizer, SDRLLearner
 from rgm_sdrl.sdrl.pulls import REFERENCES, DirectPull, ParticleFlow, Pull
@@ -47,7 +47,7 @@ def _tilted(fold: Fold) -> Fold:
     """Draws classes in proportion to the root of their size, where a rare one would be absent from many batches."""
     if fold.response.classes is None:
         return fold
-    codes, weights = fold.codes(), np.ones(len(fold.x)) if fold.weights is None else fold.weights
+    codes, weights = fold.outcomes, np.ones(len(fold.x)) if fold.weights is None else fold.weights
     shares = np.bincount(codes, weights)[codes]
     if shares.max() < 5 * shares.min():
         return fold

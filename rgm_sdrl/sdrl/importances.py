@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rgm_sdrl.estimators.reducer import Fold
+from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.networks.mlp import StackedMLP
 
@@ -17,16 +17,16 @@ def importances(fold: Fold, network: Network, predict: Callable[[np.ndarray], np
     Of a wide table, only the 200 columns with the largest first weights are tried; the others get 0.
     """
     encoding = fold.encoding
-    owners = np.concatenate([encoding.layout[0], encoding.ramps.columns if encoding.ramps else []]).astype(int)
+    owners = encoding.input_columns
     x = fold.unweighted(_ROWS).x[:]
-    tried, others = np.arange(encoding.width), x[np.random.default_rng(0).permutation(len(x))]
-    if encoding.width > _MOST_COLUMNS and isinstance(network, StackedMLP):
+    tried, others = np.arange(encoding.used_width), x[np.random.default_rng(0).permutation(len(x))]
+    if encoding.used_width > _MOST_COLUMNS and isinstance(network, StackedMLP):
         reach = (network.input_norms()[0].detach().numpy() * x.std(0)) ** 2
-        tried = np.argsort(-np.bincount(owners, reach, encoding.width))[:_MOST_COLUMNS]
-    changes, before, mixed = np.zeros(encoding.width), predict(x), x.copy()
+        tried = np.argsort(-np.bincount(owners, reach, encoding.used_width))[:_MOST_COLUMNS]
+    changes, before, mixed = np.zeros(encoding.used_width), predict(x), x.copy()
     for column in tried:
         own = np.flatnonzero(owners == column)
         mixed[:, own] = others[:, own]
         changes[column] = np.sum((predict(mixed) - before) ** 2)
         mixed[:, own] = x[:, own]
-    return changes / (changes.sum() or 1.0)
+    return encoding.widened(changes / (changes.sum() or 1.0))

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from rgm_sdrl.estimators.reducer import Fold
+from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.networks.mlp import MLP
 from rgm_sdrl.rows import dense_sample

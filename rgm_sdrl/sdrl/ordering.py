@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.response import filled
-from rgm_sdrl.estimators.reducer import Fold
+from rgm_sdrl.estimators.fold import Fold
 
 
 def is_a_score(X: Data, y: Data) -> bool:

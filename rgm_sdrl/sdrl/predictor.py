@@ -1,4 +1,4 @@
-"""Predicts y from the features alone: a penalized linear model on them and on radial bumps among them."""
+"""Predicts y from the features alone: a penalized linear model on them and on radial basis functions of them."""
 
 import warnings
 from dataclasses import dataclass
@@ -6,19 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.cluster import kmeans_plusplus
 from sklearn.linear_model import LogisticRegression
 
-from rgm_sdrl.rows import blocks, subsample
+from rgm_sdrl.rows import blocks
 from rgm_sdrl.sdrl.ridge import ridge
 
-# The features themselves weigh more than the bumps, so they are penalized less.
-_BUMPS, _LINEAR_WEIGHT = 48, 3.0
+_MOST_LANDMARKS = 48
+_ROWS_A_LANDMARK = 10
+# The features themselves are scaled up by this, so that they are penalized less than the basis functions.
+_LINEAR_WEIGHT = 3.0
+_LOGIT_OF_AN_ABSENT_CLASS = -30.0
+_MANY_CLASSES = 100
+_BLOCK_ROWS = 50_000
 
 
 @dataclass(eq=False)
 class Predictor:
     centre: np.ndarray
     scale: np.ndarray
+    #: The centres of the basis functions, among the standardized features.
     landmarks: np.ndarray
     bandwidth: float
     coefficients: np.ndarray
@@ -26,47 +33,51 @@ class Predictor:
     classes: bool
 
     @classmethod
-    def fit(cls, features: np.ndarray, y: np.ndarray, classes: bool) -> "Predictor":
-        """`y` is encoded: indicators, or standardized numbers."""
-        centre, scale = features.mean(0), np.where(np.ptp(features, axis=0) > 0, features.std(0), 1)
-        landmarks = _spread_out(
-            (features[subsample(len(features), 2000)] - centre) / scale, min(_BUMPS, len(y) // 10 + 2)
-        )
-        nearest = np.sort(cdist(landmarks, landmarks, "sqeuclidean"), axis=1)[:, 1]
-        model = cls(centre, scale, landmarks, 2 * float(np.median(nearest)) or 1.0, np.zeros(0), np.zeros(0), classes)
+    def _without_coefficients(cls, features: np.ndarray, classes: bool) -> "Predictor":
+        centre = features.mean(0)
+        scale = np.where(np.ptp(features, axis=0) > 0, features.std(0), 1)
+        count = min(_MOST_LANDMARKS, len(features) // _ROWS_A_LANDMARK + 2)
+        landmarks = kmeans_plusplus((features - centre) / scale, count, random_state=0, n_local_trials=1)[0]
+        to_nearest = np.sort(cdist(landmarks, landmarks, "sqeuclidean"), axis=1)[:, 1]
+        bandwidth = 2 * float(np.median(to_nearest)) or 1.0
+        return cls(centre, scale, landmarks, bandwidth, np.zeros(0), np.zeros(0), classes)
+
+    @classmethod
+    def of_numbers(cls, features: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> "Predictor":
+        """Weighted least squares, so that the predictions add up to what y does."""
+        model = cls._without_coefficients(features, classes=False)
         basis = model._basis(features)
-        if not classes:
-            model.coefficients = ridge(basis - basis.mean(0), y - y.mean(0))[0]
-            model.intercept = y.mean(0) - basis.mean(0) @ model.coefficients
-            return model
-        seen = np.flatnonzero(y.any(0))
-        model.coefficients, model.intercept = np.zeros((basis.shape[1], y.shape[1])), np.where(y.any(0), 0.0, -30.0)
-        if len(seen) > 1:
+        mean_basis = np.average(basis, 0, weights)
+        mean_y = np.average(y, 0, weights)
+        roots = 1.0 if weights is None else np.sqrt(weights / weights.mean())[:, None]
+        model.coefficients = ridge(roots * (basis - mean_basis), roots * (y - mean_y))[0]
+        model.intercept = mean_y - mean_basis @ model.coefficients
+        return model
+
+    @classmethod
+    def of_classes(cls, features: np.ndarray, codes: np.ndarray, count: int) -> "Predictor":
+        """Logistic regression. `codes` are the numbers of the rows' classes, of which there are `count`."""
+        model = cls._without_coefficients(features, classes=True)
+        basis = model._basis(features)
+        present = np.unique(codes)
+        model.coefficients = np.zeros((basis.shape[1], count))
+        model.intercept = np.full(count, _LOGIT_OF_AN_ABSENT_CLASS)
+        model.intercept[present] = 0
+        if len(present) > 1:
             with warnings.catch_warnings(action="ignore"):  # stopping short only shrinks it
-                fitted = LogisticRegression(max_iter=100 if len(seen) < 100 else 25).fit(basis, y.argmax(1))
-            seen = seen[-len(fitted.coef_) :]  # of two classes, only the second has coefficients
-            model.coefficients[:, seen], model.intercept[seen] = fitted.coef_.T, fitted.intercept_
+                fitted = LogisticRegression(max_iter=100 if len(present) < _MANY_CLASSES else 25).fit(basis, codes)
+            present = present[-len(fitted.coef_) :]  # of two classes, only the second has coefficients
+            model.coefficients[:, present] = fitted.coef_.T
+            model.intercept[present] = fitted.intercept_
         return model
 
     def _basis(self, features: np.ndarray) -> np.ndarray:
         points = (features - self.centre) / self.scale
-        return np.hstack(
-            [_LINEAR_WEIGHT * points, np.exp(-cdist(points, self.landmarks, "sqeuclidean") / self.bandwidth)]
-        )
+        radial = np.exp(-cdist(points, self.landmarks, "sqeuclidean") / self.bandwidth)
+        return np.hstack([_LINEAR_WEIGHT * points, radial])
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """The expected encoded y, which for classes is their probabilities."""
-        parts = [
-            self._basis(features[rows]) @ self.coefficients + self.intercept for rows in blocks(len(features), 50_000)
-        ]
-        return softmax(np.concatenate(parts), 1) if self.classes else np.concatenate(parts)
-
-
-def _spread_out(points: np.ndarray, count: int) -> np.ndarray:
-    """Some of the points, each drawn in proportion to its squared distance from those before it."""
-    rng, chosen = np.random.default_rng(0), [0]
-    distances = np.sum((points - points[0]) ** 2, 1) + 1e-12
-    for _ in range(count - 1):
-        chosen.append(int(np.searchsorted(distances.cumsum(), rng.random() * distances.sum())))
-        distances = np.minimum(distances, np.sum((points - points[chosen[-1]]) ** 2, 1) + 1e-12)
-    return points[chosen]
+        parts = [self._basis(features[rows]) @ self.coefficients for rows in blocks(len(features), _BLOCK_ROWS)]
+        values = np.concatenate(parts) + self.intercept
+        return softmax(values, 1) if self.classes else values

@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
 from rgm_sdrl.estimators.base import apply_network
+from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import Trained
-from rgm_sdrl.estimators.reducer import Fold
 from rgm_sdrl.metrics.scores import standardized
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rows import dense_sample

@@ -1,4 +1,4 @@
-"""Held-out rows, and the loss on them that stops training early."""
+"""The loss on held-out rows that stops training early."""
 
 from collections.abc import Sequence
 
@@ -6,26 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rgm_sdrl.estimators.reducer import Fold
-from rgm_sdrl.measures.dependence import MIN_ROWS, distance_correlation
+from rgm_sdrl.estimators.fold import Fold
+from rgm_sdrl.measures.dependence import distance_correlation
 from rgm_sdrl.measures.discrepancies import Energy
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.sdrl.pulls import REFERENCES
 from rgm_sdrl.sdrl.settings import Recipe
 
-MAX_ROWS, _REVIEWED_ROWS = 3000, 1000
-
-
-def hold_out(fold: Fold, fraction: float, seed: int) -> tuple[Fold, Fold] | None:
-    """Training and validation parts, or None if there are too few distinct rows for both."""
-    groups = fold.groups
-    distinct = groups.max() + 1
-    count = min(max(round(fraction * distinct), MIN_ROWS), MAX_ROWS)
-    if fraction == 0 or distinct - count < MIN_ROWS:
-        return None
-    held = np.isin(groups, np.random.default_rng(seed).choice(distinct, count, replace=False))
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(held))[:MAX_ROWS]
-    return fold.part(np.flatnonzero(~held)), fold.part(rows).unweighted(MAX_ROWS)
+_REVIEWED_ROWS = 1000
 
 
 class HeldOutLoss:

@@ -32,8 +32,10 @@ X = np.random.default_rng(0).normal(size=(120, 3))
         *(kind() for kind in (SIR, SAVE, PCA, SparsePCA, OLS)),
     ],
     expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "batches and held-out rows are drawn"
-        for kind in ("dense", "sparse")
+        "check_sample_weight_equivalence_on_dense_data": "batches and held-out rows are drawn",
+        "check_sample_weight_equivalence_on_sparse_data": "batches and held-out rows are drawn",
+        "check_classifiers_regression_target": "SDRL is a classifier only until it is fitted to numbers",
+        "check_classifier_multioutput": "several columns of y are numbers",
     },
 )
 def test_scikit_learns_checks(estimator, check):

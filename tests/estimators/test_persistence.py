@@ -105,3 +105,24 @@ def test_unsigned_labels_are_saved(dtype, tmp_path):
     SDRL(trainer=Trainer(steps=2)).fit(np.random.default_rng(0).normal(size=(20, 3)), labels).save(tmp_path / "m")
     classes = load(tmp_path / "m").classes_
     assert classes.dtype == dtype and classes.tolist() == labels[:2].tolist()
+
+
+@pytest.mark.parametrize("name", ["model.json", "weights.safetensors"])
+def test_saving_spares_another_programs_file_of_the_same_name(name, tmp_path):
+    (tmp_path / name).write_text('{"format": 1, "trees": []}')
+    with pytest.raises(InputError, match="not a saved model"):
+        SAVE().fit(X, X["a"]).save(tmp_path)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, '{"format": 1, "trees": []}')]
+
+
+def test_saving_into_the_working_folder_keeps_it_and_its_permissions(tmp_path, monkeypatch):
+    tmp_path.chmod(0o700)
+    monkeypatch.chdir(tmp_path)
+    for count in (1, 2):
+        SAVE(count).fit(X, X["a"]).save(".")
+    assert load(".").n_components == 2 and tmp_path.stat().st_mode & 0o777 == 0o700
+
+
+def test_load_names_an_argument_that_it_cannot_use(saved):
+    with pytest.raises(InputError, match="nettwork"):
+        load(saved, nettwork=factory)

@@ -162,7 +162,8 @@ def test_a_run_reports_and_samples_given_values_or_a_file(command):
     command("sample", answer.folder, "-n", 7, "--given", "kind=high", "--given", "count=2", "-o", "out.csv")
     out = pd.read_csv("out.csv")
     assert list(out) == list(table(1)) and out[["kind", "count"]].to_numpy().tolist() == [["high", 2]] * 7
-    command("sample", answer.folder, "--given", "t.csv", "-o", "out.csv")
+    table(300)[["kind", "count"]].to_csv("given.csv", index=False)
+    command("sample", answer.folder, "--given", "given.csv", "-o", "out.csv")
     assert pd.read_csv("out.csv")[["kind", "count"]].equals(table(300)[["kind", "count"]])
 
 
