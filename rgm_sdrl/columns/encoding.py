@@ -173,7 +173,7 @@ class Encoding:
         raise InputError(f"{name} has NaN or inf at {where}; drop or fill such rows")
 
     def _warn_of_outliers(self, has_outlier: np.ndarray, name: str) -> None:
-        first, *others = np.flatnonzero(self.widened(has_outlier))
+        first, *others = np.flatnonzero(self.widened(has_outlier)).tolist()
         more = f" (and {len(others)} more)" if others else ""
         message = f"column {self.schema.label(first)!r} of {name}{more} has a value far from all others in training"
         warnings.warn(f"{message}, which is capped", stacklevel=2)
@@ -213,7 +213,8 @@ class Encoding:
     def inputs(self, data: Data, name: str = "X", owner: str = "the model", dtype: Any = np.float32) -> Inputs:
         matrix = self.numbers(data, name, owner)
         if self.caps:
-            has_outlier = self.caps.outliers(statistics.extremes(self.narrowed(matrix))).any(0)
+            too_low, too_high = self.caps.outliers(statistics.extremes(self.narrowed(matrix)))
+            has_outlier = too_low | too_high
             if has_outlier.any():
                 self._warn_of_outliers(has_outlier, name)
         return self.rows(matrix, dtype)

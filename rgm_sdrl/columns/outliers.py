@@ -18,17 +18,17 @@ def _trimmed(counts: np.ndarray) -> np.ndarray:
     return np.where(counts >= _ROWS_FOR_TRIMMING, np.maximum(counts // _TRIMMED_ONE_IN, 1), 0)
 
 
-def usual_ends(matrix: Matrix) -> np.ndarray:
+def usual_ends(matrix: Matrix, among_others: bool) -> np.ndarray:
     """`[2, columns]`: about the 1st and the 99th percentile, or 0 for an empty column.
 
-    Where most rows share one value, as the zeros of counts and claims do, they are percentiles of the other rows.
-    If those are too few to say what is usual, both ends are the shared value.
+    Most rows may share one value, as the zeros of counts do. With `among_others`, the percentiles are then those
+    of the other rows; if these are too few to say what is usual, both ends are the shared value.
     """
     ordered, counts = statistics.sorted_sample(matrix)
     columns = np.arange(len(counts))
     median = ordered[counts // 2, columns]
     others = ((ordered < median) | (ordered > median)).sum(0)
-    is_inflated = 2 * others < counts
+    is_inflated = among_others & (2 * others < counts)
     trimmed = _trimmed(np.where(is_inflated, others, counts))
     ends = np.stack([ordered[trimmed, columns], ordered[counts - 1 - trimmed, columns]])
     return np.nan_to_num(np.where(is_inflated & (others < _ROWS_FOR_TRIMMING), median, ends))
@@ -56,7 +56,7 @@ class Caps:
     @classmethod
     def fit(cls, matrix: Matrix, extremes: np.ndarray, exempt: np.ndarray, same_unit: bool = False) -> "Caps":
         """Columns that are `exempt` hold the numbers of levels. With `same_unit`, all go by the widest range."""
-        ends = usual_ends(matrix)
+        ends = usual_ends(matrix, among_others=True)
         ranges = _spans(ends, matrix.dtype)
         if same_unit:
             ranges = np.full_like(ranges, ranges.max())
@@ -83,7 +83,7 @@ class Caps:
 
 @dataclass(eq=False)
 class Tails:
-    """Tames the tails of y for a loss, and keeps their order. Predictions are made without `compressed`."""
+    """Tames the tails of y for a loss, and keeps their order. The predictor puts back what `compressed` takes out."""
 
     #: `[2, columns]`: a lone outlier, such as a typing error, is brought in to these.
     bounds: np.ndarray
@@ -95,7 +95,7 @@ class Tails:
     @classmethod
     def fit(cls, numbers: np.ndarray) -> "Tails | None":
         """None where no column has an outlier."""
-        ends = usual_ends(numbers)
+        ends = usual_ends(numbers, among_others=False)
         ranges = _spans(ends, numbers.dtype)
         ranges = np.where(ranges > 0, ranges, np.inf)
         fences = _outwards(ends, OUTLIER_RANGES * ranges)

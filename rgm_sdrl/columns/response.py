@@ -42,7 +42,7 @@ def _as_column(y: Data) -> pd.Series | np.ndarray:
 def _is_missing(column: pd.Series | np.ndarray) -> np.ndarray:
     """Among words, only an empty cell is missing: ? or NA may be a class."""
     if isinstance(column, np.ndarray):
-        return np.isnan(column).any(1)
+        return np.isnan(column).sum(1) > 0
     if column.dtype.kind != "O" or column.dtype == "category":
         return column.isna().to_numpy()
     labels = as_labels(column)

@@ -51,6 +51,7 @@ _MODULE_CLASSES = {
     "rgm.terms": "RoundTrip",
     "rgm.sampler": "RGMSampler",
     "sdrl.estimator": "SDRL",
+    "sdrl.tail_correction": "TailCorrection",
     "sdrl.predictor": "Predictor",
     "sdrl.gaussianizer": "Gaussianizer",
     "training.optimizers": "Adam AdamW SGD",

@@ -63,7 +63,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
             rows = subsample(len(labelled), scores.MAX_QUERIES)
         else:
             weights = weights[labelled] / weights[labelled].sum()
-            rows = systematic_sample(weights, min(np.count_nonzero(weights), scores.MAX_QUERIES))
+            rows = systematic_sample(weights, min(int(np.count_nonzero(weights)), scores.MAX_QUERIES))
         return scores.dcor(features[labelled][rows], self.response_.encode(y)[rows])
 
     def __sklearn_tags__(self) -> Any:

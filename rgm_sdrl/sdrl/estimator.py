@@ -184,12 +184,17 @@ class SDRL(NeuralReducer):
         if settings.classes:
             self.predictor_ = Predictor.of_classes(features, sample.outcomes, len(self.classes_))
         else:
-            with_tails = fold.with_tails(rows)
-            if with_tails is not sample:
-                features = self._features(with_tails.x)
-            self.predictor_ = Predictor.of_numbers(features, with_tails.outcomes, with_tails.weights)
+            self.predictor_ = self._numeric_predictor(fold.with_tails(rows))
         if not images:
             self.feature_importances_ = importances(fold, self.network_, lambda x: self.predictor_(self._features(x)))
+
+    def _numeric_predictor(self, fold: Fold) -> Predictor:
+        features = self._features(fold.x)
+        if fold.response.tails is None:
+            return Predictor.of_numbers(features, fold.outcomes, fold.weights)
+        compressed = fold.y[:].astype(float)
+        predictor = Predictor.of_numbers(features, compressed, fold.weights)
+        return predictor.with_tails(features, compressed, fold.outcomes, fold.weights)
 
     def _class_weighted(self, fold: Fold) -> Fold:
         if self.class_weight is None:

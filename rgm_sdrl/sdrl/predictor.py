@@ -1,7 +1,7 @@
 """Predicts y from the features alone: a penalized linear model on them and on radial basis functions of them."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from rgm_sdrl.rows import blocks
 from rgm_sdrl.sdrl.ridge import ridge
+from rgm_sdrl.sdrl.tail_correction import TailCorrection
 
 _MOST_LANDMARKS = 48
 _ROWS_A_LANDMARK = 10
@@ -31,6 +32,8 @@ class Predictor:
     coefficients: np.ndarray
     intercept: np.ndarray
     classes: bool
+    #: One for each column of y, where its tails were compressed.
+    corrections: list[TailCorrection] | None = None
 
     @classmethod
     def _without_coefficients(cls, features: np.ndarray, classes: bool) -> "Predictor":
@@ -71,6 +74,14 @@ class Predictor:
             model.intercept[present] = fitted.intercept_
         return model
 
+    def with_tails(
+        self, features: np.ndarray, compressed: np.ndarray, true: np.ndarray, weights: np.ndarray | None
+    ) -> "Predictor":
+        """A copy that predicts the `true` y, where this one was fitted to the `compressed` y."""
+        weights = np.ones(len(true)) if weights is None else weights
+        columns = zip(self(features).T, compressed.T, true.T)
+        return replace(self, corrections=[TailCorrection.fit(*column, weights) for column in columns])
+
     def _basis(self, features: np.ndarray) -> np.ndarray:
         points = (features - self.centre) / self.scale
         radial = np.exp(-cdist(points, self.landmarks, "sqeuclidean") / self.bandwidth)
@@ -80,4 +91,6 @@ class Predictor:
         """The expected encoded y, which for classes is their probabilities."""
         parts = [self._basis(features[rows]) @ self.coefficients for rows in blocks(len(features), _BLOCK_ROWS)]
         values = np.concatenate(parts) + self.intercept
+        for column, correction in zip(values.T, self.corrections or ()):
+            column += correction(column)
         return softmax(values, 1) if self.classes else values
