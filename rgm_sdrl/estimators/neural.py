@@ -124,6 +124,11 @@ class Trained:
         if not all(tensor.isfinite().all() for tensor in self.network.replica_tensors(0)):
             raise DivergedError(self.history.step)
 
+    @property
+    def device(self) -> torch.device:
+        """Where it was trained. `network` itself lies on the CPU."""
+        return next(self.learner.networks["features"].parameters()).device
+
 
 class NeuralReducer(Reducer, ABC):
     trainer: Trainer | None

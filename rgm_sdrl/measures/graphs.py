@@ -79,11 +79,17 @@ class Block:
     def means(self, integrand: Integrand) -> Tensor:
         """The mean of each matrix of `integrand`, stacked on a new first axis."""
         if self.tile is not None:
-            tiles = tracked(self._tiles(self.tile), "evaluating", unit="tile")
-            # A running sum lets each tile reuse the last one's memory. Apple's GPUs have no float64.
-            return reduce(torch.add, (count * block.means(integrand).cpu().double() for count, block in tiles))
+            return self._tiled_means(integrand, self.tile)
         means = [weighted_mean(m, self.left.weights, self.right.weights) for m in integrand(self.x, self.y)]
         return torch.stack(torch.broadcast_tensors(*means))
+
+    def _tiled_means(self, integrand: Integrand, size: int) -> Tensor:
+        tiles = tracked(self._tiles(size), "evaluating", unit="tile")
+        # A running sum lets each tile reuse the last one's memory. It is kept on the host: Apple's GPUs lack float64.
+        total = reduce(torch.add, (count * block.means(integrand).cpu().double() for count, block in tiles))
+        points = self.left.x
+        # Other terms are added to this one, on the points' device.
+        return total if points.is_cpu else total.to(points.dtype).to(points.device)
 
     def _tiles(self, size: int) -> Iterator[tuple[int, "Block"]]:
         if self.right is self.left:

@@ -123,6 +123,7 @@ class Factory(ModuleSpec):
         module = self.factory(in_shape[0] if len(in_shape) == 1 else in_shape, math.prod(out_shape))
         if not isinstance(module, nn.Module):
             raise InputError(f"the network factory must return an nn.Module, not {type(module).__name__}")
+        module.cpu()  # networks are built there, and the trainer moves them
         with torch.no_grad():
             shape = tuple(module.eval()(torch.zeros(2, *in_shape)).shape[1:])
         if shape != tuple(out_shape):

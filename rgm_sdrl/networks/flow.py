@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.special import ndtr, ndtri
+from torch.special import ndtr
 
 from rgm_sdrl.errors import InputError, check_count
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
@@ -56,6 +56,13 @@ class Flow(NetworkSpec):
 
 def _log_normal(values: Tensor) -> Tensor:
     return -0.5 * (values.square() + math.log(2 * math.pi))
+
+
+def normal_quantile(ranks: Tensor) -> Tensor:
+    """The inverse of the standard normal distribution function, by `erfinv`, since Apple's GPUs lack `ndtri`."""
+    # Within rounding of 0 or 1, a rank would have an infinite quantile.
+    largest = 1 - torch.finfo(ranks.dtype).eps
+    return math.sqrt(2) * torch.erfinv((2 * ranks - 1).clamp(-largest, largest))
 
 
 def _pick(table: Tensor, index: Tensor) -> Tensor:
@@ -141,7 +148,7 @@ class TriangularFlow(Network):
         """What these columns tell later ones: scores without the noise within a level, and embeddings."""
         chosen = self.chosen[slots] - (columns.start or 0)
         index, shares, within = self._locate(ndtr(scores[chosen]), slots)
-        middles = ndtri(self.edges[slots].gather(1, index) + shares / 2)
+        middles = normal_quantile(self.edges[slots].gather(1, index) + shares / 2)
         scores = scores.index_copy(0, chosen, middles)
         by_level = functional.embedding(index + self.offsets[slots, None], self.by_level)
         return scores, self._embedded(scores, columns).index_add(0, chosen, by_level), (index, shares, within)
@@ -161,7 +168,7 @@ class TriangularFlow(Network):
         gains = (own - shares.log()).sum(0) + (
             _log_normal(points) + log_slopes - log_scale - _log_normal(scores[self.dense])
         ).sum(0)
-        gaussian = scores.index_copy(0, self.chosen, ndtri(ranks.clamp(tiny, 1 - tiny))).index_copy(
+        gaussian = scores.index_copy(0, self.chosen, normal_quantile(ranks.clamp(tiny, 1 - tiny))).index_copy(
             0, self.dense, points
         )
         return gaussian.T[None], gains[None]
@@ -180,7 +187,9 @@ class TriangularFlow(Network):
                 index = (chances.cumsum(-1) < ndtr(points).unsqueeze(-1)).sum(-1).clamp_max(levels - 1)
                 within = 1 - (_pick(chances.cumsum(-1), index) - ndtr(points)) / _pick(chances, index)
                 edges = self.edges[slots]
-                found = ndtri(edges.gather(1, index) + within.clamp(0.01, 0.99) * edges.diff().gather(1, index))
+                found = normal_quantile(
+                    edges.gather(1, index) + within.clamp(0.01, 0.99) * edges.diff().gather(1, index)
+                )
             else:
                 linear = self.regression[here, :column] @ clean[:column] if len(self.regression) else 0.0
                 spline, shift, log_scale = self._spline(hidden, slice(column - slot, column - slot + 1), here, linear)

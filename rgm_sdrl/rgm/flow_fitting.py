@@ -10,7 +10,7 @@ from torch import Tensor
 from rgm_sdrl.columns.arrays import Matrix, row_groups
 from rgm_sdrl.columns.intervals import Intervals, cell_intervals, normal_scores
 from rgm_sdrl.networks.base import seeded
-from rgm_sdrl.networks.flow import MOST_LINEAR_COLUMNS, Flow, TriangularFlow
+from rgm_sdrl.networks.flow import MOST_LINEAR_COLUMNS, Flow, TriangularFlow, normal_quantile
 from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.terms import Maps
 from rgm_sdrl.rows import MAX_DENSE_VALUES, LazyRows, blocks, subsample
@@ -31,14 +31,15 @@ _WORTHWHILE, _MOST_ROUNDS = 0.01, 4
 class FlowLearner(Learner):
     def __init__(self, flow: TriangularFlow, objective: Objective, optimizer: OptimizerSpec) -> None:
         super().__init__({"flow": flow}, {"flow": Optimizer(optimizer, [flow])})
-        self.flow, self.objective, self.static = flow, objective, False
+        self.flow = flow
+        self.objective = objective
+        self.static = False
 
     def step(self, batch: Batch) -> dict[str, Tensor]:
         starts, widths = batch["intervals"].unbind(2)
-        scores = torch.special.ndtri(torch.addcmul(starts, widths, batch["within"]).clamp_(1e-7, 1 - 1e-7))
-        values, loss = self.objective.for_training(
-            Maps(lambda x: self.flow.generate(x[0])[None], self.flow, {"y": scores})
-        )
+        scores = normal_quantile(torch.addcmul(starts, widths, batch["within"]))
+        maps = Maps(lambda x: self.flow.generate(x[0])[None], self.flow, {"y": scores})
+        values, loss = self.objective.for_training(maps)
         self.optimizers["flow"].descend(loss)
         return values
 

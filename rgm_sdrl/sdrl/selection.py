@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -17,6 +18,8 @@ from rgm_sdrl.rows import dense_sample
 from rgm_sdrl.sdrl.linear_fallback import linear_network
 
 AUTO_COMPONENTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+# The judges of the features learn from at most this many rows.
+_JUDGES_ROWS = 10_000
 
 
 @dataclass
@@ -36,7 +39,7 @@ def _choices(
     trained: Trained, training: Fold, held_out: Fold, against_linear: bool, counts: Sequence[int]
 ) -> list[Choice]:
     """One for each number of leading features."""
-    found = prediction_errors(trained.network, training, held_out, counts)
+    found = prediction_errors(trained.network, training, held_out, counts, trained.device)
     if not against_linear:
         return [Choice(trained, best_judged(errors)) for errors in found]
     linear, negligible = linear_network(training, counts[-1]), negligible_error(training)
@@ -65,15 +68,15 @@ def smallest_sufficient(
     return counts[best]
 
 
-def prediction_errors(network: Network, training: Fold, held_out: Fold, counts: Sequence[int]) -> list[np.ndarray]:
+def prediction_errors(
+    network: Network, training: Fold, held_out: Fold, counts: Sequence[int], device: torch.device | None = None
+) -> list[np.ndarray]:
     """Each held-out row's squared error from the leading features: `[2, rows]`, by neighbours and by a linear fit."""
-    training = training.unweighted(10_000)
-    known, new = standardized(apply_network(network, training.x), apply_network(network, held_out.x))
-    judges, y, truth = (
-        (KNeighborsRegressor(math.ceil(len(known) ** 0.4)), LinearRegression()),
-        training.y[:],
-        held_out.y[:],
-    )
+    training = training.unweighted(_JUDGES_ROWS)
+    known, new = standardized(apply_network(network, training.x, device), apply_network(network, held_out.x, device))
+    judges = KNeighborsRegressor(math.ceil(len(known) ** 0.4)), LinearRegression()
+    y = training.y[:]
+    truth = held_out.y[:]
     return [
         np.stack([np.sum((judge.fit(known[:, :count], y).predict(new[:, :count]) - truth) ** 2, 1) for judge in judges])
         for count in counts

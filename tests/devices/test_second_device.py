@@ -59,6 +59,16 @@ def test_the_data_may_lie_on_the_device(second_device):
     uses.assert_same(found, answers("cpu"), TOLERANCE)
 
 
+def test_a_factory_may_put_its_network_on_the_device(second_device):
+    def on_device(inputs, outputs):
+        return uses.own_network(inputs, outputs).to(DEVICE)
+
+    with second_device():
+        found = SDRL(**brief(network=on_device)).fit_transform(X, TARGET)
+    expected = SDRL(**brief(network=uses.own_network)).fit_transform(X, TARGET)
+    np.testing.assert_allclose(found, expected, atol=TOLERANCE)
+
+
 @pytest.mark.parametrize("components", [2, "auto"])
 def test_images_are_never_convolved_on_the_host(components, second_device):
     model = SDRL(components, **brief(network=DenseNet(10, 2), validation_fraction=0.2))
