@@ -97,7 +97,8 @@ class TriangularFlow(Network):
         }
         stored |= {"regression": torch.zeros(linear, linear), "rotation": torch.eye(linear)}
         derived = {"chosen": chosen, "dense": dense, "offsets": (levels.cumsum(0) - levels)[chosen]}
-        for name, tensor in (stored | derived | {"knots": torch.linspace(0, 1, _RAMPS + 1)[:-1]}).items():
+        derived["knots"] = torch.linspace(0, 1, _RAMPS + 1, dtype=torch.float32)[:-1]
+        for name, tensor in (stored | derived).items():
             self.register_buffer(name, tensor, persistent=name in stored)
         spread = 0.3 / math.sqrt(max(width / 10, 1))
         self.by_score = nn.Parameter(spread / 2 * torch.randn(width, _RAMPS + 1, embedding))
@@ -198,10 +199,18 @@ class TriangularFlow(Network):
             scores[here], clean[here], earlier, slot = found, seen, earlier + embedded, slots.stop
         return scores[self.order.argsort()].T
 
+    def unrotated(self, gaussian: Tensor) -> Tensor:
+        """Undo the rotation of `[rows, columns]`.
+
+        Stored in float32, it is orthogonal to 1e-7 only. A sparse stretch of a column would magnify the error of its
+        transpose a hundredfold and more, so its inverse is used.
+        """
+        return gaussian @ torch.linalg.inv(self.rotation) if len(self.rotation) else gaussian
+
     def forward(self, inputs: Tensor) -> Tensor:
         """The Gaussian side has the leading coordinates only; for F, the others are zero."""
         if not self.sampling:
             gaussian = self.with_density(inputs)[0]
             return (gaussian @ self.rotation if len(self.rotation) else gaussian)[..., : self.out_shape[0]]
         gaussian = functional.pad(inputs[0], (0, len(self.levels) - inputs.shape[-1]))
-        return self.generate(gaussian @ self.rotation.T if len(self.rotation) else gaussian)[None]
+        return self.generate(self.unrotated(gaussian))[None]

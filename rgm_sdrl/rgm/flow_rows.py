@@ -45,7 +45,7 @@ class FlowRows:
     def generate(self, gaussian: np.ndarray, given: np.ndarray | None = None) -> np.ndarray:
         """From the Gaussian's leading coordinates. `given` holds the cells of the flow's first columns."""
         points = torch.nn.functional.pad(torch.from_numpy(gaussian), (0, len(self.columns) - gaussian.shape[1]))
-        points = points @ self.flow.rotation.T if len(self.flow.rotation) else points
+        points = self.flow.unrotated(points)
         first = self.flow.order[: 0 if given is None else given.shape[1]].tolist()
         known = None if given is None else torch.from_numpy(normal_scores([self.columns[n] for n in first], given))
         parts = (

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from scipy import stats
 from torch import nn
 
-from rgm_sdrl import SDRL, Trainer
+from rgm_sdrl import SDRL, RGMSampler, Trainer
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.networks import MLP, DenseNet, Pretrained, as_network
+from rgm_sdrl.networks import MLP, DenseNet, Flow, Pretrained, as_network
 from rgm_sdrl.networks.densenet import ImageDecoder
+from rgm_sdrl.networks.flow import normal_quantile
 from rgm_sdrl.networks.pretrained import SpinalHead
 from scripts.bench import plain
 
@@ -58,6 +60,32 @@ def test_a_backbone_is_built_by_its_timm_name():
     )
     with pytest.raises(InputError, match="timm has no model"):
         Pretrained("local-dir:elsewhere").build((3, 8, 8), (4,))
+
+
+def test_a_flow_inverts_a_rotation_that_was_rounded_to_float32():
+    torch.manual_seed(0)
+    embedding = Flow(levels=(0,) * 5).build((5,), (5,))
+    embedding.rotation.copy_(torch.linalg.qr(torch.randn(5, 5))[0])
+    sampling = Flow(levels=(0,) * 5, sampling=True).build((5,), (5,))
+    sampling.load_state_dict(embedding.state_dict())
+    rows = torch.randn(1, 50, 5, dtype=torch.float64)
+    with torch.no_grad():
+        torch.testing.assert_close(sampling.double()(embedding.double()(rows)), rows, rtol=0, atol=1e-12)
+
+
+def test_a_sampler_gives_its_training_values_back_even_beside_a_wide_gap():
+    rows = np.random.default_rng(0).normal(size=(400, 3))
+    rows[:200, 0] += 1000
+    sampler = RGMSampler(trainer=Trainer(steps=5, device="cpu"), random_state=0).fit(rows)
+    np.testing.assert_allclose(sampler.inverse_transform(sampler.transform(rows)), rows, rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float64, 1e-12)])
+def test_the_normal_quantile_is_scipys_and_stays_finite(dtype, tolerance):
+    ranks = torch.linspace(0.001, 0.999, 999, dtype=dtype)
+    np.testing.assert_allclose(normal_quantile(ranks), stats.norm.ppf(ranks.double()), rtol=0, atol=tolerance)
+    lowest, highest = normal_quantile(torch.tensor([0, 1], dtype=dtype))
+    assert 5 < highest == -lowest < 9
 
 
 def test_the_decoder_gives_any_image_size():
