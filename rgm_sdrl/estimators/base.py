@@ -13,14 +13,20 @@ from sklearn.base import BaseEstimator
 
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.estimators.persistence import save
-from rgm_sdrl.networks.base import Network
+from rgm_sdrl.networks.base import Network, Shape
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import Inputs, blocks
-from rgm_sdrl.training.context import exact_float32
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Learner, copy_of, restore
+from rgm_sdrl.training.precision import exact_float32
 
 T = TypeVar("T")
+# A network is applied to this many rows at a time, or to fewer if they would hold more values than this.
+_BLOCK_ROWS = 2048
+_BLOCK_VALUES = 4_000_000
+# Images go in multiples of this count: one such for images of this many values or more.
+_BLOCK_IMAGES = 64
+_IMAGE_VALUES = 4096
 
 
 class Estimator(BaseEstimator):
@@ -45,20 +51,24 @@ class Estimator(BaseEstimator):
             del self.feature_names_in_
 
 
+def _block_size(row_shape: Shape) -> int:
+    if len(row_shape) == 1:
+        return min(_BLOCK_ROWS, _BLOCK_VALUES // row_shape[0] + 1)
+    return _BLOCK_IMAGES * math.ceil(_IMAGE_VALUES / math.prod(row_shape))
+
+
 @torch.no_grad()
-@exact_float32()
 def apply_network(network: Network, rows: Inputs, device: torch.device | None = None) -> np.ndarray:
-    """A lone replica's outputs. Light networks run in float64, so that batching leaves no trace in a row."""
-    where = (torch.device("cpu"), torch.float64) if network.light else (device or torch.device("cpu"), torch.float32)
-    network = copy.deepcopy(network).to(*where).eval()
-    size = (
-        min(2048, 4_000_000 // network.in_shape[0] + 1)
-        if len(network.in_shape) == 1
-        else 64 * math.ceil(4096 / math.prod(network.in_shape))
-    )
+    """A lone replica's outputs. Light networks run on the CPU in float64, so that batching leaves no trace in a row."""
+    if network.light or device is None:
+        device = torch.device("cpu")
+    dtype = torch.float64 if network.light else torch.float32
+    network = copy.deepcopy(network).to(device, dtype).eval()
     outputs = np.empty((len(rows), *network.out_shape))
-    for block in tracked(blocks(len(rows), size), "applying"):
-        outputs[block] = network(torch.from_numpy(rows[block]).to(*where)[None])[0].cpu().numpy()
+    with exact_float32([network]):
+        for block in tracked(blocks(len(rows), _block_size(network.in_shape)), "applying"):
+            inputs = torch.from_numpy(rows[block]).to(device, dtype)
+            outputs[block] = network(inputs[None])[0].cpu().numpy()
     return outputs
 
 

@@ -34,7 +34,7 @@ def reweighted(cloud: Cloud, factors: np.ndarray) -> Cloud:
 def _ridge(inputs: torch.Tensor, outputs: torch.Tensor) -> Network:
     a, b = inputs - inputs.mean(0), outputs - outputs.mean(0)
     gram = a @ a.T
-    penalty = (0.3 * gram.trace() / len(a)).clamp_min(1e-12) * torch.eye(len(a))
+    penalty = (0.3 * gram.trace() / len(a)).clamp_min(1e-12) * torch.eye(len(a), dtype=a.dtype)
     return affine(a.T @ torch.linalg.solve(gram + penalty, b), inputs.mean(0), outputs.mean(0))
 
 

@@ -13,12 +13,14 @@ from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.terms import Maps
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch
+from rgm_sdrl.training.precision import exact_float32
 
 # Two restarts are the same if their images of X are this share of Y's variance apart.
 _SAME = 0.05
 
 
 @torch.no_grad()
+@exact_float32()
 def score_maps(
     objective: Objective, forward: Network, backward: Network, x: Cloud, y: Cloud, paired: Batch | None = None
 ) -> dict[str, Tensor]:

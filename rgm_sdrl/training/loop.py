@@ -14,10 +14,11 @@ from rgm_sdrl.progress import showing, tracked
 from rgm_sdrl.training.acceleration import EagerStep, accelerated
 from rgm_sdrl.training.batches import Source
 from rgm_sdrl.training.checkpoints import read_checkpoint, write_checkpoint
-from rgm_sdrl.training.context import exact_float32, one_thread
+from rgm_sdrl.training.context import one_thread
 from rgm_sdrl.training.early_stopping import EarlyStopping
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Learner, copy_of, restore
+from rgm_sdrl.training.precision import exact_float32
 from rgm_sdrl.training.supervision import HeldSignals, current_supervision
 from rgm_sdrl.training.trainer import Plan
 
@@ -34,7 +35,7 @@ def train(learner: Learner, batches: Source, plan: Plan, seed: int, stopping: Ea
     with (
         seeded(seed, plan.trainer.torch_device()),  # for dropout in a user's network
         one_thread(small),
-        exact_float32(),
+        exact_float32(networks),
         showing(plan.trainer.progress),
     ):
         return _Loop(learner, batches, plan, stopping).run()
@@ -112,6 +113,8 @@ class _Loop:
         assert self.checkpoint is not None
         tensors, facts = self.history.to_state()
         tensors |= self._state() | {"rng": torch.get_rng_state()}
+        if self.device.type == "cuda":  # dropout draws from the generator of the device
+            tensors["cuda_rng"] = torch.cuda.get_rng_state(self.device)
         try:
             write_checkpoint(self.checkpoint, tensors, facts | {"seconds": time.monotonic() - self.started})
         except OSError as error:
@@ -131,6 +134,8 @@ class _Loop:
             raise InputError(f"{path} belongs to another network; run again with force=true")
         restore(state, tensors)
         torch.set_rng_state(tensors["rng"])
+        if self.device.type == "cuda" and "cuda_rng" in tensors:
+            torch.cuda.set_rng_state(tensors["cuda_rng"], self.device)
         self.history = History.from_state(tensors, facts, self.device)
         self.started -= facts["seconds"]
         self.supervision.resumed_seconds += facts["seconds"]

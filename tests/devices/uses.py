@@ -170,7 +170,7 @@ DISCREPANCIES = ["mmd", "mmd_polynomial", "energy", "sinkhorn", "wasserstein"]
 #: Those that train a network, on the trainer's device.
 TRAINED = {
     "aligner": aligning(init="auto", network=None, n_init=4),
-    "aligner, gw start": aligning(init="gw"),
+    "aligner, gw start": aligning(init="gw", known={"pairs": PAIRS[:5]}),
     "aligner, consensus start": aligning(init="consensus"),
     "aligner, own start": aligning(init=SmallWeights(), saved=False),
     **{f"aligner, {cost}": aligning(cost=cost) for cost in COSTS},
@@ -180,7 +180,7 @@ TRAINED = {
     "aligner, own term": aligning(terms=[KeepLength(1.0)], saved=False),
     "aligner, own network": aligning(network=own_network, saved=False),
     "aligner, round trip": aligning(lam_cycle=1.0),
-    "aligner, pairs": aligning(known={"pairs": PAIRS}, init="gw"),
+    "aligner, pairs": aligning(known={"pairs": PAIRS}),
     "aligner, labels": aligning(known={"labels_x": LABELS, "labels_y": LABELS}),
     "aligner, shared": aligning(known={"shared": [(0, 0), (1, 1)]}),
     "aligner, weights": aligning(known={"weights_x": WEIGHTS, "weights_y": WEIGHTS}),

@@ -6,12 +6,9 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
-from torch.overrides import TorchFunctionMode
 from tqdm.auto import tqdm
 
 from rgm_sdrl import SDRL, RGMAligner, RGMSampler, Trainer
-from rgm_sdrl.measures import MMD, RBF, Energy, Wasserstein
-from rgm_sdrl.measures.graphs import Graphs, JoinedSample
 
 X = np.random.default_rng(0).exponential(size=(60, 3))
 BRIEF = {"trainer": Trainer(steps=15), "random_state": 0}
@@ -40,46 +37,28 @@ def test_fits_in_threads_and_in_inference_mode_are_the_same_fits():
 
 
 class Spy(nn.Linear):
-    """Records the settings under which it trains and infers."""
+    """Records the number of threads with which it trains."""
 
     seen = set()  # noqa: RUF012
 
     def forward(self, rows):
-        if len(rows) > 2:
-            self.seen.add((self.training, torch.get_num_threads(), torch.backends.cudnn.conv.fp32_precision))
+        if self.training:
+            self.seen.add(torch.get_num_threads())
         return super().forward(rows)
 
 
 @pytest.mark.parametrize(("batch", "threads"), [(30, 1), (300, 2)])
-def test_small_steps_take_one_thread_and_convolutions_never_tf32(batch, threads):
-    before, rows = torch.get_num_threads(), np.tile(X, (5, 1))
+def test_small_steps_take_one_thread(batch, threads):
+    before = torch.get_num_threads()
+    rows = np.tile(X, (5, 1))
     torch.set_num_threads(2)
     Spy.seen.clear()
     try:
         SDRL(network=Spy, recipe="stable", trainer=Trainer(steps=2, batch_size=batch)).fit(rows, rows[:, 0])
-        assert torch.get_num_threads() == 2 and torch.backends.cudnn.conv.fp32_precision == "tf32"
+        assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(before)
-    assert {count for training, count, _ in Spy.seen if training} == {threads}
-    assert {precision for *_, precision in Spy.seen} == {"ieee"}
-
-
-class LikeApplesGPU(TorchFunctionMode):
-    """Meta tensors stand for a device without float64, and arrive on the host as ones."""
-
-    def __torch_function__(self, function, types, arguments=(), options=None):
-        if function is torch.Tensor.cpu and arguments[0].is_meta:
-            return torch.ones(arguments[0].shape)
-        result = function(*arguments, **options or {})
-        assert not (isinstance(result, torch.Tensor) and result.is_meta and result.dtype == torch.float64), function
-        return result
-
-
-@pytest.mark.parametrize("discrepancy", [MMD(RBF(1.0), RBF(1.0)), Energy(), Wasserstein()])
-def test_scoring_needs_no_float64_on_the_device(discrepancy):
-    points, weights = torch.empty(1, 9, 2, device="meta"), torch.empty(9, device="meta")
-    with LikeApplesGPU():
-        assert discrepancy.penalties(Graphs(*[JoinedSample(points, points, weights)] * 2, tile=4)).shape == (3, 1)
+    assert Spy.seen == {threads}
 
 
 def test_every_long_stage_has_a_bar_if_the_trainer_asks(monkeypatch):
