@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -29,6 +29,9 @@ class Cost(ABC):
     standardize: bool = False
     shift: float = 0.0
     scale: float = 1.0
+
+    #: Whether it may be compiled or captured. Each class must say so itself: see `is_static`.
+    static: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_flag("standardize", self.standardize)
@@ -85,6 +88,7 @@ class RBF(Cost):
     """
 
     bandwidth: float | str = "auto"
+    static = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -119,6 +123,7 @@ class Distance(Cost):
     """
 
     power: float = 1.0
+    static = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -137,6 +142,8 @@ class InnerProduct(Cost):
         >>> InnerProduct()(x, y).item()
         16.0
     """
+
+    static = True
 
     @property
     def base(self) -> Base:
@@ -168,6 +175,7 @@ class Polynomial(InnerProduct):
 
     degree: int = 2
     offset: float = 1.0
+    static = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -202,6 +210,7 @@ class Bilinear(InnerProduct):
 
     matrix: Any = None
     _roots: dict[tuple[torch.device, torch.dtype], Tensor] = field(default_factory=dict, init=False, repr=False)
+    static = True
 
     # An array has no truth value, so these costs compare by identity.
     __eq__ = object.__eq__

@@ -20,8 +20,8 @@ _DISTANCE = Distance()
 class Discrepancy(ABC):
     """`(a [..., m, p], b [..., n, p]) -> [...]`, under optional weights that each sum to one."""
 
-    #: Whether a step only issues tensor operations, and so can be compiled or captured.
-    static: ClassVar[bool] = True
+    #: Whether it may be compiled or captured. Each class must say so itself: see `is_static`.
+    static: ClassVar[bool] = False
     #: The most rows that it is evaluated on.
     max_rows: ClassVar[float] = math.inf
 
@@ -78,6 +78,7 @@ class MMD(_KernelDiscrepancy):
 
     kernel: Cost = field(default_factory=RBF)
     kernel_y: Cost | None = None
+    static = True
 
     def __post_init__(self) -> None:
         for kernel in (self.kernel, self._kernel_y):
@@ -118,6 +119,8 @@ class Energy(_KernelDiscrepancy):
         >>> round(Energy()(a, b).item(), 3)
         6.0
     """
+
+    static = True
 
     def _kernel(self, pairs: Pairs) -> Tensor:
         return -pairs.cost(_DISTANCE)

@@ -42,6 +42,7 @@ class Sinkhorn(Discrepancy):
     diameter_x: float | None = None
     diameter_y: float | None = None
 
+    static = True
     max_rows: ClassVar[float] = 2000
 
     def __post_init__(self) -> None:
@@ -122,7 +123,7 @@ class Wasserstein(Discrepancy):
         9.0
     """
 
-    static: ClassVar[bool] = False
+    static = False  # the couplings are solved on the host
     max_rows: ClassVar[float] = 2000
 
     def __call__(

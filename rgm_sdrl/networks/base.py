@@ -32,6 +32,9 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 class NetworkSpec(ABC):
     """An architecture without its data's dimensions."""
 
+    #: Whether it may be compiled or captured. Each class must say so itself: see `is_static`.
+    static: ClassVar[bool] = False
+
     @abstractmethod
     def build(self, in_shape: Shape, out_shape: Shape, replicas: int = 1) -> "Network": ...
 
@@ -103,7 +106,7 @@ class ModuleStack(Network):
 class ModuleSpec(NetworkSpec):
     """A spec that makes one ordinary module for each replica."""
 
-    #: Set by convolutional specs, which then also train in bfloat16 where the hardware has it.
+    #: Set by convolutional specs, which then also train in bfloat16 on a GPU that has it.
     channels_last: ClassVar[bool] = False
 
     @abstractmethod

@@ -56,6 +56,7 @@ class DenseNet(ModuleSpec):
     depth: int = 20
     growth: int = 12
     channels_last = True
+    static = True
 
     def __post_init__(self) -> None:
         check_count("depth", self.depth, 10)
@@ -86,6 +87,7 @@ class ImageDecoder(ModuleSpec):
 
     channels: int = 32
     channels_last = True
+    static = True
 
     def module(self, in_shape: Shape, out_shape: Shape) -> nn.Module:
         colours, height, width = out_shape

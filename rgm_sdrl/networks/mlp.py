@@ -41,6 +41,7 @@ class MLP(NetworkSpec):
     activation: str = "silu"
     output: str | None = None
     bias: bool = True
+    static = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.hidden, list | tuple):

@@ -73,6 +73,7 @@ class Pretrained(ModuleSpec):
     head: str = "spinal"
     backbone_rate: float = 1.0
     channels_last = True
+    static = True
 
     def __post_init__(self) -> None:
         check_count("size", self.size)

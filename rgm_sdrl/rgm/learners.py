@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from rgm_sdrl.measures.static import is_static
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.terms import Maps
@@ -27,7 +28,7 @@ class RGMLearner(MapLearner):
     def __init__(self, forward: Network, backward: Network, objective: Objective, optimizer: OptimizerSpec) -> None:
         super().__init__(forward, backward, optimizer)
         self.objective = objective
-        self.static &= objective.discrepancy.static
+        self.static &= all(is_static(term) for term in objective.terms)
 
     def narrowed(self, restarts: Sequence[int]) -> "RGMLearner":
         """A learner of these restarts alone, with a fresh optimizer."""

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -43,6 +44,9 @@ class Term(ABC):
 
     weight: float
 
+    #: Whether it may be compiled or captured. Each class must say so itself: see `is_static`.
+    static: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         check_number(f"the weight of {self.name}", self.weight)
 
@@ -62,6 +66,7 @@ class Distortion(Term):
     cost_x: Cost
     cost_y: Cost
     name = "cost"
+    static = True
 
     def __call__(self, maps: Maps) -> Tensor:
         graphs = maps.graphs
@@ -94,6 +99,7 @@ class Penalty(Term):
 
     discrepancy: Discrepancy
     index: int
+    static = True
 
     @property
     def name(self) -> str:
@@ -110,6 +116,7 @@ class KnownPairs(Term):
     """How far the maps are from sending each paired row to its partner."""
 
     name = "pair_error"
+    static = True
 
     def __call__(self, maps: Maps) -> Tensor | None:
         if "paired_x" not in maps.batch:
@@ -126,6 +133,7 @@ class RoundTrip(Term):
     """
 
     name = "round_trip"
+    static = True
 
     def __call__(self, maps: Maps) -> Tensor:
         trips = (

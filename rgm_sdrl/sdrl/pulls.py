@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from rgm_sdrl.measures.discrepancies import Discrepancy
+from rgm_sdrl.measures.static import is_static
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.training.batches import Sampler
 from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec, stage_at
@@ -55,7 +56,8 @@ class Pull(ABC):
 class DirectPull(Pull):
     def __init__(self, discrepancy: Discrepancy) -> None:
         super().__init__()
-        self.discrepancy, self.static = discrepancy, discrepancy.static
+        self.discrepancy = discrepancy
+        self.static = is_static(discrepancy)
 
     def __call__(self, features: Tensor, reference: Tensor) -> Tensor:
         return self.discrepancy(features, reference)

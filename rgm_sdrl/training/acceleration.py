@@ -93,7 +93,9 @@ def accelerated(eager: EagerStep, example: Batch, plan: Plan) -> Step:
     on_gpu = plan.trainer.torch_device().type == "cuda"
     captures = shortcuts.enabled and learner.static and on_gpu and plan.steps >= CAPTURE_STEPS
     if plan.trainer.compile is True and not learner.static:
-        log.warning("This step cannot be compiled, because of its discrepancy or network; it runs eagerly.")
+        log.warning(
+            "This step runs uncompiled, since one of its terms, costs, discrepancies or networks is not static."
+        )
     if not (compiles or captures):
         return eager
     before = copy_of(learner.state())

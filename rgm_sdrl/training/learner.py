@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 
 from torch import Tensor
 
-from rgm_sdrl.networks.base import Factory, Network
+from rgm_sdrl.measures.static import is_static
+from rgm_sdrl.networks.base import Network
 from rgm_sdrl.training.optimizers import Optimizer
 
 Batch = dict[str, Tensor]
@@ -20,9 +21,10 @@ class Learner(ABC):
     limit = math.inf
 
     def __init__(self, networks: dict[str, Network], optimizers: dict[str, Optimizer]) -> None:
-        self.networks, self.optimizers = networks, optimizers
+        self.networks = networks
+        self.optimizers = optimizers
         #: Whether `step` only issues tensor operations, and so can be compiled or captured.
-        self.static = not any(isinstance(network.spec, Factory) for network in networks.values())
+        self.static = all(is_static(network.spec) for network in networks.values())
 
     @abstractmethod
     def step(self, batch: Batch) -> dict[str, Tensor]:
