@@ -92,7 +92,14 @@ class Pretrained(ModuleSpec):
         # timm also accepts hub addresses and folders, which a saved model must not be able to name.
         if not timm.is_model(self.name):
             raise InputError(f"timm has no model {self.name!r}; timm.list_models() gives the names")
-        return timm.get_pretrained_cfg(self.name) or timm.models.PretrainedCfg()
+        try:
+            return timm.get_pretrained_cfg(self.name) or timm.models.PretrainedCfg()
+        except RuntimeError as error:
+            architecture, _, tag = self.name.partition(".")
+            raise InputError(
+                f"timm has no weights tagged {tag!r} for {architecture!r}; leave the tag out, "
+                f"or choose among timm.list_pretrained('{architecture}.*')"
+            ) from error
 
     def pixel_moments(self, channels: int) -> np.ndarray:
         """`[2, channels, 1, 1]`: the mean and deviation that it was trained with, for pixels from 0 to 1."""

@@ -21,7 +21,7 @@ class Trainer(BaseEstimator):
         batch_size: The rows of a step.
         device: "auto" (CUDA if there is one), "cpu", "cuda" or "mps".
         compile: True, False or "auto", which compiles long runs only.
-        precision: "float32", "bfloat16" or "auto", which trains convolutions in bfloat16 where the hardware has it.
+        precision: "float32", "bfloat16" or "auto", which trains convolutions in bfloat16 on a CUDA GPU that has it.
         progress: Whether each stage that takes over a second shows a bar.
         snapshots: Fractions of the run at which the estimator keeps a copy of itself, in `snapshots_`.
 
@@ -48,13 +48,10 @@ class Trainer(BaseEstimator):
         return torch.device(self.device)
 
     def uses_bfloat16(self) -> bool:
-        device = self.torch_device().type
         if self.precision != "auto":
             return self.precision == "bfloat16"
-        if device == "cuda":
-            return torch.cuda.is_bf16_supported(including_emulation=False)
-        # Emulated bfloat16 is slower than float32.
-        return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        # Never on a CPU: oneDNN's bfloat16 convolutions can be wrong on very small maps (PyTorch issue 163347).
+        return self.torch_device().type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
     def planned(self, rows: int, steps: int, batch_size: int) -> "Plan":
         """Fill in the blanks for a data set of `rows` rows."""

@@ -62,6 +62,29 @@ def test_a_backbone_is_built_by_its_timm_name():
         Pretrained("local-dir:elsewhere").build((3, 8, 8), (4,))
 
 
+def test_an_unknown_tag_of_a_known_backbone_is_named():
+    model = SDRL(network=Pretrained("resnet18.imagenet", 32))
+    with pytest.raises(InputError, match=r"no weights tagged 'imagenet' for 'resnet18'"):
+        model.fit(np.random.default_rng(0).integers(0, 256, (8, 3, 8, 8), np.uint8), ["a", "b"] * 4)
+
+
+@pytest.mark.parametrize(("precision", "dtype"), [("auto", torch.float32), ("bfloat16", torch.bfloat16)])
+def test_a_cpu_convolves_in_bfloat16_only_when_asked_to(precision, dtype, monkeypatch):
+    capabilities = {**torch.cpu.get_capabilities(), "avx512_bf16": True, "amx_bf16": True}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+    seen = set()
+
+    def record(module, inputs, output):
+        if isinstance(module, nn.Conv2d) and module.training:
+            seen.add(output.dtype)
+
+    images = np.random.default_rng(0).integers(0, 256, (8, 1, 32, 32), np.uint8)
+    trainer = Trainer(steps=1, device="cpu", precision=precision)
+    with nn.modules.module.register_module_forward_hook(record):
+        SDRL(network=DenseNet(10), trainer=trainer, random_state=0).fit(images, ["a", "b"] * 4)
+    assert seen == {dtype}
+
+
 def test_a_flow_inverts_a_rotation_that_was_rounded_to_float32():
     torch.manual_seed(0)
     embedding = Flow(levels=(0,) * 5).build((5,), (5,))
@@ -127,7 +150,7 @@ def test_a_backbone_gets_its_own_input_size_and_pixel_scale(name):
 def test_a_slow_backbone_keeps_its_statistics_while_its_weights_learn(rate, kept):
     images = np.random.default_rng(0).integers(0, 256, (16, 3, 8, 8), np.uint8)
     network = Pretrained("test_resnet", 16, download=False, head="mlp", backbone_rate=rate)
-    model = SDRL(network=network, trainer=Trainer(steps=3)).fit(images, ["a", "b"] * 8)
+    model = SDRL(network=network, trainer=Trainer(steps=3), random_state=0).fit(images, ["a", "b"] * 8)
     _, backbone, head_norm, *_ = model.network_.members[0]
     assert (not backbone.bn1.running_mean.any()) == kept
     assert backbone.bn1.bias.any() and head_norm.running_mean.any()
