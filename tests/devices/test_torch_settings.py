@@ -119,8 +119,7 @@ def test_a_users_network_may_set_cudnns_flags():
 
 FRESH_PROCESS = """
 import torch
-from rgm_sdrl.networks import DenseNet
-from rgm_sdrl.training.precision import exact_float32
+from rgm_sdrl import SDRL, Trainer
 
 def convolutions():
     found = []
@@ -130,8 +129,7 @@ def convolutions():
     return found
 
 before = convolutions()
-with exact_float32([DenseNet(10).build((1, 8, 8), (2,))]):
-    assert torch.backends.cudnn.conv.fp32_precision == "ieee"
+SDRL(trainer=Trainer(steps=1)).fit(torch.rand(8, 1, 8, 8), ["a", "b"] * 4)
 assert convolutions() == before
 """
 
