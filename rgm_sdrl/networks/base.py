@@ -32,6 +32,9 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 class NetworkSpec(ABC):
     """An architecture without its data's dimensions."""
 
+    #: Whether it may be compiled or captured. Each class must say so itself: see `is_static`.
+    static: ClassVar[bool] = False
+
     @abstractmethod
     def build(self, in_shape: Shape, out_shape: Shape, replicas: int = 1) -> "Network": ...
 
@@ -103,7 +106,7 @@ class ModuleStack(Network):
 class ModuleSpec(NetworkSpec):
     """A spec that makes one ordinary module for each replica."""
 
-    #: Set by convolutional specs, which then also train in bfloat16 where the hardware has it.
+    #: Set by convolutional specs, which then also train in bfloat16 on a GPU that has it.
     channels_last: ClassVar[bool] = False
 
     @abstractmethod
@@ -123,6 +126,7 @@ class Factory(ModuleSpec):
         module = self.factory(in_shape[0] if len(in_shape) == 1 else in_shape, math.prod(out_shape))
         if not isinstance(module, nn.Module):
             raise InputError(f"the network factory must return an nn.Module, not {type(module).__name__}")
+        module.cpu()  # networks are built there, and the trainer moves them
         with torch.no_grad():
             shape = tuple(module.eval()(torch.zeros(2, *in_shape)).shape[1:])
         if shape != tuple(out_shape):

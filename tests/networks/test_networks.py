@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from scipy import stats
 from torch import nn
 
-from rgm_sdrl import SDRL, Trainer
+from rgm_sdrl import SDRL, RGMSampler, Trainer
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.networks import MLP, DenseNet, Pretrained, as_network
+from rgm_sdrl.networks import MLP, DenseNet, Flow, Pretrained, as_network
 from rgm_sdrl.networks.densenet import ImageDecoder
+from rgm_sdrl.networks.flow import normal_quantile
 from rgm_sdrl.networks.pretrained import SpinalHead
 from scripts.bench import plain
 
@@ -60,6 +62,55 @@ def test_a_backbone_is_built_by_its_timm_name():
         Pretrained("local-dir:elsewhere").build((3, 8, 8), (4,))
 
 
+def test_an_unknown_tag_of_a_known_backbone_is_named():
+    model = SDRL(network=Pretrained("resnet18.imagenet", 32))
+    with pytest.raises(InputError, match=r"no weights tagged 'imagenet' for 'resnet18'"):
+        model.fit(np.random.default_rng(0).integers(0, 256, (8, 3, 8, 8), np.uint8), ["a", "b"] * 4)
+
+
+@pytest.mark.parametrize(("precision", "dtype"), [("auto", torch.float32), ("bfloat16", torch.bfloat16)])
+def test_a_cpu_convolves_in_bfloat16_only_when_asked_to(precision, dtype, monkeypatch):
+    capabilities = {**torch.cpu.get_capabilities(), "avx512_bf16": True, "amx_bf16": True}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+    seen = set()
+
+    def record(module, inputs, output):
+        if isinstance(module, nn.Conv2d) and module.training:
+            seen.add(output.dtype)
+
+    images = np.random.default_rng(0).integers(0, 256, (8, 1, 32, 32), np.uint8)
+    trainer = Trainer(steps=1, device="cpu", precision=precision)
+    with nn.modules.module.register_module_forward_hook(record):
+        SDRL(network=DenseNet(10), trainer=trainer, random_state=0).fit(images, ["a", "b"] * 4)
+    assert seen == {dtype}
+
+
+def test_a_flow_inverts_a_rotation_that_was_rounded_to_float32():
+    torch.manual_seed(0)
+    embedding = Flow(levels=(0,) * 5).build((5,), (5,))
+    embedding.rotation.copy_(torch.linalg.qr(torch.randn(5, 5))[0])
+    sampling = Flow(levels=(0,) * 5, sampling=True).build((5,), (5,))
+    sampling.load_state_dict(embedding.state_dict())
+    rows = torch.randn(1, 50, 5, dtype=torch.float64)
+    with torch.no_grad():
+        torch.testing.assert_close(sampling.double()(embedding.double()(rows)), rows, rtol=0, atol=1e-12)
+
+
+def test_a_sampler_gives_its_training_values_back_even_beside_a_wide_gap():
+    rows = np.random.default_rng(0).normal(size=(400, 3))
+    rows[:200, 0] += 1000
+    sampler = RGMSampler(trainer=Trainer(steps=5, device="cpu"), random_state=0).fit(rows)
+    np.testing.assert_allclose(sampler.inverse_transform(sampler.transform(rows)), rows, rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float64, 1e-12)])
+def test_the_normal_quantile_is_scipys_and_stays_finite(dtype, tolerance):
+    ranks = torch.linspace(0.001, 0.999, 999, dtype=dtype)
+    np.testing.assert_allclose(normal_quantile(ranks), stats.norm.ppf(ranks.double()), rtol=0, atol=tolerance)
+    lowest, highest = normal_quantile(torch.tensor([0, 1], dtype=dtype))
+    assert 5 < highest == -lowest < 9
+
+
 def test_the_decoder_gives_any_image_size():
     assert ImageDecoder().build((4,), (3, 9, 14))(torch.zeros(1, 2, 4)).shape == (1, 2, 3, 9, 14)
 
@@ -99,7 +150,7 @@ def test_a_backbone_gets_its_own_input_size_and_pixel_scale(name):
 def test_a_slow_backbone_keeps_its_statistics_while_its_weights_learn(rate, kept):
     images = np.random.default_rng(0).integers(0, 256, (16, 3, 8, 8), np.uint8)
     network = Pretrained("test_resnet", 16, download=False, head="mlp", backbone_rate=rate)
-    model = SDRL(network=network, trainer=Trainer(steps=3)).fit(images, ["a", "b"] * 8)
+    model = SDRL(network=network, trainer=Trainer(steps=3), random_state=0).fit(images, ["a", "b"] * 8)
     _, backbone, head_norm, *_ = model.network_.members[0]
     assert (not backbone.bn1.running_mean.any()) == kept
     assert backbone.bn1.bias.any() and head_norm.running_mean.any()
