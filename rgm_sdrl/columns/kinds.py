@@ -6,44 +6,34 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-Kind = Literal["number", "boolean", "date", "text"]
+from rgm_sdrl.columns.dates import look_like_dates, read_dates
+from rgm_sdrl.columns.dtypes import standard_column
+from rgm_sdrl.columns.numerals import NUMBER, look_numeric, matches, read_numbers, spell_codes
+from rgm_sdrl.errors import InputError
+
+#: "date" includes durations and times of day. "empty" is never found, only asked for: it ignores every cell.
+Kind = Literal["number", "boolean", "date", "text", "empty"]
 
 _EXCEL_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!")
-#: In lower case.
-GAP_MARKS = ("", "na", "n/a", "nan", "null", "<na>", "nat", ".", "?", *_EXCEL_ERRORS)
+#: How a missing value is written, in lower case.
+GAP_MARKS = ("", "na", "n/a", "nan", "null", "<na>", "nat", ".", "?", ":", "***", *_EXCEL_ERRORS)
 _FLAGS = {"true": 1.0, "false": 0.0}
-_SPACES = " '\xa0\u202f\u2019"
-_PLAIN = {mark: rf"[+-]?([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)([eE][+-]?[0-9]+)?" for mark in ".,"}
-_GROUPING = {".": f"[,{_SPACES}]", ",": f"[.{_SPACES}]"}
-NUMBER = {
-    mark: rf"{_PLAIN[mark]}|[+-]?[1-9][0-9]{{0,2}}({_GROUPING[mark]}[0-9]{{3}})+([{mark}][0-9]*)?" for mark in ".,"
-}
-_DIGITS = f"[0-9][0-9.,{_SPACES}]*"
-_CURRENCY = "([A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0] ?|[A-Z]{3} |Rs\\.? ?|kr\\.? ?)"
-#: A number under a currency, brackets, a bound or another convention; a time of day; or infinity.
-_DRESSED = (
-    rf"[-+(<>~]?=? ?{_CURRENCY}?-?{_DIGITS}[)-]?|[0-9]+:[0-9]{{2}}(:[0-9.]+)?( ?[AaPp][Mm])?|[+-]?(?i:inf(inity)?)"
-)
-_UNIT = rf"^[+-]?{_DIGITS}([^0-9.,_ +\-][^0-9]{{0,7}}[23]?)$"
-_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
-_NUMERIC_DAY = r"([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})"
-_DATE = (
-    rf"([A-Z][a-z]+,? )?([0-9]{{4}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}|{_NUMERIC_DAY}|(19|20)[0-9]{{2}}-(0[1-9]|1[0-2])"
-    rf"|[0-9]{{1,2}}[- ]{_MONTH}[- ][0-9]{{2,4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}})(,?[ T][0-9]{{1,2}}:.*)?"
-)
+#: Fewer distinct words than this among numbers, or than this share, are errors and not categories.
+_FEWEST_WORDS = 10
+_LEAST_SHARE_OF_WORDS = 0.1
 
 
 @dataclass
 class Parsed:
     kind: Kind
-    #: Floats, flags, times or text, with a gap wherever a cell is empty or stray.
+    #: Numbers, flags, times or text, missing wherever a cell is empty or invalid.
     values: pd.Series
-    #: The cells that are neither empty nor of the column's kind.
+    #: The invalid cells: neither empty nor of the column's kind.
     strays: np.ndarray
     #: For dates in digits: whether the day came first, and if that was only assumed, a cell that reads both ways.
     day_first: bool | None = None
     ambiguous: str | None = None
-    #: Whether it is text although most of its values are numbers.
+    #: Whether it is text because many words stand among its numbers.
     mostly_digits: bool = False
 
 
@@ -63,82 +53,107 @@ def are_codes(words: pd.Series | pd.Index) -> bool:
 
 
 def is_gap(text: pd.Series) -> np.ndarray:
-    """Among codes such as EU and AS, NA is one more."""
-    gaps, code = text.str.lower().isin(GAP_MARKS).to_numpy(), (text == "NA").to_numpy(bool)
-    return gaps & ~code if code.any() and are_codes(text[~gaps]) else gaps
-
-
-def _matches(text: pd.Series, pattern: str) -> np.ndarray:
-    return text.str.fullmatch(f"({pattern})").to_numpy(bool)
+    """Which cells mark a missing value. But NA is one more code among EU and AS, and *** a rating beside **."""
+    gaps = text.str.lower().isin(GAP_MARKS).to_numpy()
+    spelt_na = text.isin(["NA"]).to_numpy()
+    if spelt_na.any() and are_codes(text[~gaps]):
+        gaps = gaps & ~spelt_na
+    if text.isin(["*", "**"]).any():
+        gaps = gaps & ~text.isin(["***"]).to_numpy()
+    return gaps
 
 
 def decimal_evidence(cells: pd.Series) -> tuple[int, int, pd.Series]:
     """How many cells are numbers only with a decimal point, how many only with a comma, and those like 1,234."""
-    point, comma = (_matches(cells, NUMBER[mark]) for mark in ".,")
+    point, comma = (matches(cells, NUMBER[mark]) for mark in ".,")
     return int((point & ~comma).sum()), int((comma & ~point).sum()), cells[point & comma & cells.str.contains(",")]
 
 
-def _numbers(text: pd.Series, decimal: str) -> np.ndarray:
-    text = text.str.normalize("NFKC").str.replace("\u2212", "-")
-    digits = text.where(_matches(text, NUMBER[decimal])).str.replace(_GROUPING[decimal], "", regex=True)
-    numbers = digits.str.replace(",", ".").to_numpy(object, na_value=np.nan).astype(float)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+def _kind_of_dtype(column: pd.Series) -> Kind | None:
+    """None where only the cells can tell."""
+    if column.dtype.kind in "iuf":
+        return "number"
+    if column.dtype.kind == "b":
+        return "boolean"
+    if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
+        return "date"
+    return "text" if column.dtype == "category" else None
 
 
-def _kind_of(text: pd.Series, decimal: str) -> tuple[Kind, bool]:
-    """From the distinct cells that are not empty. A few words among numbers are errors, not categories."""
-    if len(text) and text.str.lower().isin(_FLAGS).all():
-        return "boolean", False
-    if 2 * _matches(text, _DATE).sum() > len(text):
-        return "date", False
-    units = text.str.extract(_UNIT)[0]
-    numeric = ~np.isnan(_numbers(text, decimal)) | _matches(text, _DRESSED)
-    if len(counts := units.value_counts()) and counts.iloc[0] > 1:  # as in 3 kg
-        numeric |= (units == counts.index[0]).to_numpy(bool, na_value=False) & (2 * counts.iloc[0] > counts.sum())
-    words = len(text) - numeric.sum()
-    if 2 * words > len(text):
-        return "text", False
-    return ("text", True) if words >= max(10, len(text) / 10) else ("number", False)
+def _as_text(labels: pd.Series, missing: np.ndarray, mostly_digits: bool = False) -> Parsed:
+    values = labels.mask(missing).astype(object).astype("category")
+    return Parsed("text", values, np.zeros(len(labels), bool), mostly_digits=mostly_digits)
 
 
-def _dates(text: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool | None, str | None]:
-    text, ambiguous = text.where(_matches(text, _DATE)), None
-    parts = text.str.extract(f"^{_NUMERIC_DAY}").dropna()
-    first, second = parts[0].astype(int), parts[2].astype(int)
-    if (first > 12).any() or (second > 12).any():
-        day_first = bool((first > 12).sum() > (second > 12).sum())
-        text[parts.index[(second if day_first else first) > 12]] = None  # pandas would swap them unasked
-    elif day_first is None and (parts[1] == ".").any():
-        day_first = True
-    elif day_first is None and (first != second).any():
-        ambiguous = text[(first != second).idxmax()]
-    times = pd.to_datetime(text.mask(text.index.isin(parts.index)), format="ISO8601", utc=True, errors="coerce")
-    rest = times.isna() & text.notna()
-    others = pd.to_datetime(
-        text[rest], format="mixed", dayfirst=bool(day_first and len(parts)), utc=True, errors="coerce"
-    )
-    return times.dt.as_unit("us").fillna(others.dt.as_unit("us")).dt.tz_localize(None), day_first, ambiguous
+def _as_numbers(text: pd.Series, gaps: np.ndarray, kind: Kind, decimal: str) -> Parsed:
+    """Flags count as 0 and 1."""
+    values = read_numbers(text, decimal).fillna(text.str.lower().map(_FLAGS).astype(float))
+    return Parsed(kind, values, values.isna().to_numpy() & ~gaps)
 
 
-def parse(column: pd.Series, kind: Kind | None = None, decimal: str = ".", day_first: bool | None = None) -> Parsed:
-    """A column's cells as `kind`, or as the kind that they show. Each distinct cell is read once."""
-    own: Kind | None = {"b": "boolean", "M": "date", "m": "date"}.get(column.dtype.kind)  # type: ignore[assignment]
-    own = "number" if column.dtype.kind in "iuf" else "text" if column.dtype == "category" else own
+def _as_dates(text: pd.Series, gaps: np.ndarray, day_first: bool | None, last_year: int | None) -> Parsed:
+    dates = read_dates(text, day_first, last_year)
+    return Parsed("date", dates.values, dates.values.isna().to_numpy() & ~gaps, dates.day_first, dates.ambiguous)
+
+
+def _as_shown(text: pd.Series, gaps: np.ndarray, decimal: str, day_first: bool | None) -> Parsed:
+    """Distinct cells as the kind that they show."""
+    filled = text[~gaps]
+    if len(filled) and filled.str.lower().isin(_FLAGS).all():
+        flags = text.str.lower().map(_FLAGS).astype(float).astype("boolean")
+        return Parsed("boolean", flags, np.zeros(len(text), bool))
+    dates = look_like_dates(filled)
+    if 2 * dates.sum() > len(filled):
+        return _as_dates(text, gaps, day_first, None)
+
+    parsed = _as_numbers(text, gaps, "number", decimal)
+    numbers = parsed.values[~gaps].mask(filled.str.lower().isin(_FLAGS))
+    words = len(filled) - look_numeric(filled, numbers).sum()
+    if 2 * words > len(filled):
+        return _as_text(as_labels(text), gaps)
+    if spell_codes(filled, numbers):
+        return _as_text(text, gaps)
+    if words >= max(_FEWEST_WORDS, _LEAST_SHARE_OF_WORDS * len(filled)):
+        return _as_text(as_labels(text), gaps, mostly_digits=True)
+    return parsed
+
+
+def parse(
+    column: pd.Series,
+    kind: Kind | None = None,
+    decimal: str = ".",
+    day_first: bool | None = None,
+    *,
+    last_year: int | None = None,
+) -> Parsed:
+    """A column's cells as `kind`, or as the kind that they show. Each distinct cell is read once.
+
+    If dates are asked for, two-digit years lie in the hundred years up to `last_year`.
+    """
+    none_invalid = np.zeros(len(column), bool)
+    if kind == "empty":
+        return Parsed(kind, pd.Series(np.nan, column.index, name=column.name), none_invalid)
+    column = standard_column(column)
+    own = _kind_of_dtype(column)
     if own and (kind in (None, own) or {kind, own} == {"number", "boolean"}):
-        strays = np.isinf(column.to_numpy(float, na_value=np.nan)) if own == "number" else np.zeros(len(column), bool)
-        return Parsed(own, column.mask(strays) if strays.any() else column, strays)
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    text = pd.Series(distinct).astype("string").fillna("").str.strip()
-    gaps, parsed = is_gap(text), Parsed("text", text, np.zeros(0, bool))
-    parsed.kind, parsed.mostly_digits = (kind, False) if kind else _kind_of(text[~gaps], decimal)
-    if parsed.kind == "text":
-        values = as_labels(text).mask((text == "") if kind else gaps)
-    elif parsed.kind == "date":
-        values, parsed.day_first, parsed.ambiguous = _dates(text, day_first)
+        infinite = np.isinf(column.to_numpy(float, na_value=np.nan)) if column.dtype.kind == "f" else none_invalid
+        return Parsed(own, column.mask(infinite) if infinite.any() else column, infinite)
+
+    try:
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    except TypeError as error:
+        message = f"column {column.name!r} holds several values in a cell; give each a column, or leave it out"
+        raise InputError(message) from error
+    text = pd.Series(distinct, dtype=distinct.dtype).astype("string").fillna("").str.strip()
+    gaps = is_gap(text)
+    if kind is None:
+        parsed = _as_shown(text, gaps, decimal, day_first)
+    elif kind == "text":
+        parsed = _as_text(as_labels(text), text.isin([""]).to_numpy())
+    elif kind == "date":
+        parsed = _as_dates(text, gaps, day_first, last_year)
     else:
-        values = pd.Series(_numbers(text, decimal)).fillna(text.str.lower().map(_FLAGS).astype(float))
-    parsed.strays = (values.isna().to_numpy() & ~gaps)[codes]
-    if parsed.kind == "text" or (parsed.kind == "boolean" and not kind):
-        values = values.astype(object).astype("category") if parsed.kind == "text" else values.astype("boolean")
-    parsed.values = values.take(codes).set_axis(column.index).rename(column.name)
+        parsed = _as_numbers(text, gaps, kind, decimal)
+    parsed.strays = parsed.strays[codes]
+    parsed.values = parsed.values.take(codes).set_axis(column.index).rename(column.name)
     return parsed

@@ -54,7 +54,7 @@ def test_scaling_is_scikit_learns_at_any_size_with_gaps_at_the_centre(seed, size
         (["1,200.5", "n/a", "3", "#DIV/0!", "."], "number", [1200.5, 3]),
         (["TRUE", "false", "?"], "boolean", [True, False]),
         (["13/02/2024", "01/03/2024"], "date", [pd.Timestamp("2024-02-13"), pd.Timestamp("2024-03-01")]),
-        (["5 Mar 2024", "2024-03-06T01:00:00+01:00"], "date", [pd.Timestamp("2024-03-05"), pd.Timestamp("2024-03-06")]),
+        (["5 Mar 2024", "2024-03-06T01:00:00"], "date", [pd.Timestamp("2024-03-05"), pd.Timestamp("2024-03-06 01:00")]),
         (["10-19", "20-29", "NA"], "text", ["10-19", "20-29"]),
         (["1st", "2nd", "3rd"], "text", ["1st", "2nd", "3rd"]),
     ],

@@ -111,7 +111,7 @@ def test_a_doubtful_file_names_its_cause_and_the_option_that_settles_it(text, wo
 
 
 @pytest.mark.parametrize(
-    "cells", [("12%", "15%"), ("$3", "$4"), ("3 kg", "0.5kg"), ("USD 3", "USD 4"), ("3 m2", "4 m2"), ("9:30", "10:15")]
+    "cells", [("12%", "15%"), ("$3", "$4"), ("3 kg", "0.5kg"), ("USD 3", "USD 4"), ("3 m2", "4 m2"), ("39:30", "40:15")]
 )
 def test_dressed_numbers_never_become_categories_or_ids(cells, tmp_path):
     with pytest.raises(InputError, match="row 2, column 'a'"):

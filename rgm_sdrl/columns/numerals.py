@@ -1,0 +1,82 @@
+"""Numbers written as text, and codes that only look like them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+#: From here on, float64 no longer tells neighbouring whole numbers apart.
+EXACT_LIMIT = 2**53
+
+_SPACES = " '\xa0\u202f\u2019"
+_PLAIN = {mark: rf"[+-]?([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)([eE][+-]?[0-9]+)?" for mark in ".,"}
+_GROUPING = {".": f"[,{_SPACES}]", ",": f"[.{_SPACES}]"}
+#: The pattern of a number, for each decimal mark.
+NUMBER = {
+    mark: rf"{_PLAIN[mark]}|[+-]?[1-9][0-9]{{0,2}}({_GROUPING[mark]}[0-9]{{3}})+([{mark}][0-9]*)?" for mark in ".,"
+}
+_DIGITS = f"[0-9][0-9.,{_SPACES}]*"
+_CURRENCY = "([A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0] ?|[A-Z]{3} |Rs\\.? ?|kr\\.? ?)"
+#: A number under a currency, brackets, a bound or another convention; or infinity.
+_DECORATED = rf"[-+(<>~]?=? ?{_CURRENCY}?-?{_DIGITS}[)-]?|[+-]?(?i:inf(inity)?)"
+_UNIT = rf"^[+-]?{_DIGITS}([^0-9.,_ +\-][^0-9]{{0,7}}[23]?)$"
+#: Two whole numbers joined by a point, as in a version or a section. 3.05 can only be a decimal.
+_VERSION = r"[0-9]+(\.(0|[1-9][0-9]*))?"
+
+
+def matches(text: pd.Series, pattern: str) -> np.ndarray:
+    return text.str.fullmatch(f"({pattern})").to_numpy(bool, na_value=False)
+
+
+def _plain_digits(text: pd.Series, decimal: str) -> pd.Series:
+    """Each number as Python writes it, and a missing value for any other cell."""
+    text = text.str.normalize("NFKC").str.replace("\u2212", "-")
+    numbers = text.where(matches(text, NUMBER[decimal]))
+    return numbers.str.replace(_GROUPING[decimal], "", regex=True).str.replace(",", ".")
+
+
+def exact_integers(numbers: Sequence[int | None]) -> pd.Series | None:
+    """As nullable integers, or None if 64 bits do not hold them."""
+    present = [number for number in numbers if number is not None]
+    for dtype in (pd.Int64Dtype(), pd.UInt64Dtype()):
+        limits = np.iinfo(dtype.numpy_dtype)
+        if limits.min <= min(present) and max(present) <= limits.max:
+            values = np.array([number or 0 for number in numbers], dtype.numpy_dtype)
+            missing = np.array([number is None for number in numbers])
+            return pd.Series(pd.arrays.IntegerArray(values, missing))
+    return None
+
+
+def read_numbers(text: pd.Series, decimal: str) -> pd.Series:
+    """Floats, or nullable integers where floats would round whole numbers. Any other cell is missing."""
+    digits = _plain_digits(text, decimal)
+    floats = digits.to_numpy(object, na_value=np.nan).astype(float)
+    floats[np.isinf(floats)] = np.nan
+    if (np.abs(floats) >= EXACT_LIMIT).any() and matches(digits.dropna(), r"[+-]?[0-9]{1,20}(\.0*)?").all():
+        integers = exact_integers([None if pd.isna(cell) else int(cell.partition(".")[0]) for cell in digits])
+        if integers is not None:
+            return integers.set_axis(text.index)
+    return pd.Series(floats, text.index)
+
+
+def look_numeric(text: pd.Series, numbers: pd.Series) -> np.ndarray:
+    """Which cells are meant as numbers: those read as `numbers`, and such as `$3` or `3 kg`."""
+    numeric = numbers.notna().to_numpy() | matches(text, _DECORATED)
+    units = text[numbers.isna()].str.extract(_UNIT)[0]
+    counts = units.value_counts()
+    if len(counts) and counts.iloc[0] > 1 and 2 * counts.iloc[0] > counts.sum():
+        numeric |= text.index.isin(units.index[units.isin(counts.index[:1])])
+    return numeric
+
+
+def spell_codes(text: pd.Series, numbers: pd.Series) -> bool:
+    """Whether reading these distinct cells as `numbers` would lose what their spelling says."""
+    text = text[numbers.notna()]
+    numbers = numbers.dropna()
+    if matches(text, "[0-9]+").all():
+        too_long = numbers.dtype.kind == "f" and (numbers >= EXACT_LIMIT).any()
+        return bool(too_long or matches(text, "0[0-9]+").any())
+    if not matches(text, _VERSION).all():
+        return False
+    with_point = text.str.contains(".", regex=False) & ~text.duplicated()
+    return bool(numbers[with_point].duplicated().any())  # as 3.10 beside 3.1
