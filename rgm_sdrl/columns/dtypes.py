@@ -13,6 +13,8 @@ from rgm_sdrl.errors import InputError
 
 #: Starts the name of an Arrow type. Arrow's own serialization follows, as pandas cannot parse all that it prints.
 _ARROW = "arrow:"
+#: Starts the name of a dtype of sparse numbers. pandas cannot parse its own name for one with another fill value.
+_SPARSE = "sparse:"
 _NULLABLE = {pa.bool_(): pd.BooleanDtype()} | {
     pa.type_for_alias(f"{kind}{bits}".lower()): pd.api.types.pandas_dtype(f"{kind}{bits}")
     for kind in ("Int", "UInt")
@@ -85,6 +87,8 @@ def dtype_name(dtype: Any) -> str:
         return f"datetime64[{dtype.unit}, {_zone_name(dtype)}]"
     if isinstance(dtype, pd.StringDtype) and dtype.na_value is pd.NA:
         return f"string[{dtype.storage}]"
+    if isinstance(dtype, pd.SparseDtype) and dtype.subtype.kind in "iuf":
+        return f"{_SPARSE}{dtype.subtype} {dtype.fill_value}"
     if isinstance(dtype, pd.SparseDtype):
         return f"Sparse[{dtype.subtype}]"
     return str(dtype)
@@ -94,6 +98,9 @@ def named_dtype(name: str) -> Any:
     if name.startswith(_ARROW):
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(name.removeprefix(_ARROW))))
         return pd.ArrowDtype(schema.types[0])
+    if name.startswith(_SPARSE):
+        subtype, fill = name.removeprefix(_SPARSE).split()
+        return pd.SparseDtype(subtype, np.nan if fill in ("nan", "<NA>") else np.dtype(subtype).type(fill).item())
     dtype = pd.api.types.pandas_dtype(name)
     # pandas 3 calls its text "str". To pandas 2 that is NumPy's text, which spells a missing value "nan".
     return np.dtype(object) if dtype.kind == "U" else dtype

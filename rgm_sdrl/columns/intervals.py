@@ -1,4 +1,4 @@
-"""Makes any column exactly Gaussian: each of its values owns an interval of (0, 1), as wide as its share."""
+"""The quantile transform: each value of a column owns an interval of (0, 1), as wide as its share of the rows."""
 
 from dataclasses import dataclass
 
@@ -9,15 +9,39 @@ from rgm_sdrl.columns.arrays import Matrix, dense
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.rows import blocks, subsample
 
-# A numeric column of at most this many values, and with this many rows for each, is learnt value by value.
-_MOST_VALUES, _ROWS_A_VALUE = 128, 150
-# Beyond this many levels, the rarest are learnt as one.
-_MOST_LEVELS, _MOST_KNOTS = 255, 20_000
+#: A numeric column is learnt value by value if it has at most this many values, and this many rows for each.
+_MOST_VALUES = 128
+_ROWS_A_VALUE = 150
+#: With this few values, it always is.
+_FEW_VALUES = 3
+#: Beyond this many levels, the rarest are learnt as one.
+_MOST_LEVELS = 255
+#: A column with more distinct values keeps this many of them, and those that occur `_OFTEN` times.
+_MOST_KNOTS = 20_000
+_OFTEN = 10
+_MOST_DECIMALS = 6
+#: Rounding multiplies by a power of ten, which could overflow beyond this.
+_LARGEST_ROUNDED = 1e18
+#: The principal component that orders levels comes from this many numeric columns and rows.
+_ORDERING_COLUMNS = 100
+_ORDERING_ROWS = 5000
+_CELLS_A_BLOCK = 20_000_000
+
+
+def _decimals(values: np.ndarray) -> int | None:
+    """The fewest digits after the point that write every value, in double precision or else in single."""
+    if np.abs(values).max(initial=0) >= _LARGEST_ROUNDED:
+        return None
+    for precision in (np.float64, np.float32):
+        for digits in range(_MOST_DECIMALS + 1):
+            if (values.round(digits).astype(precision) == values).all():
+                return digits
+    return None
 
 
 @dataclass(eq=False)
 class Intervals:
-    """One column. A gap, if it has any, owns the first interval."""
+    """One column's quantile transform. Missing values, if it has any, own the first interval."""
 
     #: Its distinct values, in the order of their intervals.
     values: np.ndarray
@@ -36,13 +60,10 @@ class Intervals:
             order = np.lexsort([np.bincount(inverse, position[~gaps]) / counts, rare])
             values, counts = values[order], counts[order]
         elif len(values) > _MOST_KNOTS:  # each value that is kept stands for its neighbours too
-            kept = np.union1d(np.linspace(0, len(values) - 1, _MOST_KNOTS).astype(int), np.flatnonzero(counts > 9))
+            evenly_spaced = np.linspace(0, len(values) - 1, _MOST_KNOTS).astype(int)
+            kept = np.union1d(evenly_spaced, np.flatnonzero(counts >= _OFTEN))
             values, counts = values[kept], np.add.reduceat(counts, kept)
-        decimals = (
-            next((n for n in range(7) if (values.round(n) == values).all()), None)
-            if np.abs(values).sum() < 1e18
-            else None
-        )
+        decimals = _decimals(values)
         if gaps.any():
             values, counts = np.r_[np.nan, values], np.r_[gaps.sum(), counts]
         return cls(values, counts, position is not None, decimals)
@@ -54,44 +75,56 @@ class Intervals:
     @property
     def levels(self) -> int:
         """How many choices the column is learnt as, or 0 if it is learnt as a density."""
-        few = len(self.values) <= max(min(_MOST_VALUES, self.counts.sum() // _ROWS_A_VALUE), 3)
+        few = len(self.values) <= max(min(_MOST_VALUES, self.counts.sum() // _ROWS_A_VALUE), _FEW_VALUES)
         return min(len(self.values), _MOST_LEVELS) if self.text or few else 0
 
     @property
     def _first(self) -> int:
+        """The place of the first value that is not missing."""
         return int(np.isnan(self.values[0]))
 
+    @property
+    def _middles(self) -> np.ndarray:
+        """Of the intervals of the values that are not missing."""
+        edges = self.edges[self._first :]
+        return (edges[:-1] + edges[1:]) / 2
+
     def places(self, cells: np.ndarray) -> np.ndarray:
-        """The interval of each cell's value or of the nearest, and for a new level or gap the median's."""
-        known, usual = self.values[self._first :], int(np.searchsorted(self.edges, 0.5)) - 1
+        """The interval of each cell's value or of the nearest; the median's for a new level or missing value."""
+        known = self.values[self._first :]
+        median = int(np.searchsorted(self.edges, 0.5)) - 1
         if not len(known):
             return np.zeros(len(cells), int)
         order = np.argsort(known) if self.text else np.arange(len(known))
         nearest = order[np.searchsorted(known[order][:-1] / 2 + known[order][1:] / 2, cells)] + self._first
-        places = np.where(self.text & (cells < 0), usual, nearest)
-        return np.where(np.isnan(cells), 0 if self._first else usual, places)
+        places = np.where(self.text & (cells < 0), median, nearest)
+        return np.where(np.isnan(cells), 0 if self._first else median, places)
 
     def cells(self, scores: np.ndarray) -> np.ndarray:
         """From normal scores. A value that repeats comes back exactly, and lone ones are interpolated."""
-        edges, ranks = self.edges, ndtr(scores)
-        places = np.searchsorted(edges[1:-1], ranks)
+        ranks = ndtr(scores)
+        places = np.searchsorted(self.edges[1:-1], ranks)
         if self.levels:
             return self.values[places]
-        middles = (edges[:-1] + edges[1:])[self._first :] / 2
-        between = np.interp(ranks, middles, self.values[self._first :])
-        lone = self.counts[places] <= 1 + 2 * self.counts.sum() // _MOST_KNOTS * (len(self.values) >= _MOST_KNOTS)
+        between = np.interp(ranks, self._middles, self.values[self._first :])
+        # Where only some values were kept, each also counts the rows of its neighbours.
+        neighbours = 2 * self.counts.sum() // _MOST_KNOTS if len(self.values) >= _MOST_KNOTS else 0
+        lone = self.counts[places] <= 1 + neighbours
         cells = np.where(lone & (places >= self._first), between, self.values[places])
         return cells if self.decimals is None else cells.round(self.decimals)
 
     def log_marginal(self, cells: np.ndarray) -> np.ndarray:
-        """The log probability of a level, a gap or a spike, and elsewhere the log density."""
-        places, rows, edges = self.places(cells), self.counts.sum(), self.edges
+        """The log probability of a level, a missing value or a spike, and elsewhere the log density."""
+        places = self.places(cells)
+        rows = self.counts.sum()
         seen = (self.values[places] == cells) | np.isnan(cells) & bool(self._first)
-        masses, window = np.log(np.where(seen, self.counts[places], 0.5) / rows), rows**-0.4
+        masses = np.log(np.where(seen, self.counts[places], 0.5) / rows)
         if self.levels:
             return masses
         # Between the quantiles a window apart; beyond the data, an exponential tail.
-        middles, known = (edges[:-1] + edges[1:])[self._first :] / 2, self.values[self._first :]
+        window = rows**-0.4
+        middles = self._middles
+        known = self.values[self._first :]
         ranks = np.interp(cells, known, middles) + np.array([[-window], [window]])
         ranks = ranks.clip(middles[0], middles[-1])
         spans = np.diff(np.interp(ranks, middles, known), axis=0)[0]
@@ -102,12 +135,14 @@ class Intervals:
 
 def fit_intervals(schema: Schema, matrix: Matrix) -> list[Intervals]:
     """Levels are ordered along the numeric columns' first principal component, so that like ones lie together."""
-    text, columns = schema.text, matrix if isinstance(matrix, np.ndarray) else matrix.tocsc()
+    text = schema.text
+    columns = matrix if isinstance(matrix, np.ndarray) else matrix.tocsc()
     fitted = {n: Intervals.fit(dense(columns[:, [n]])[:, 0].astype(float)) for n in np.flatnonzero(~text).tolist()}
-    position, some = np.zeros(matrix.shape[0]), list(fitted)[:100]
+    position = np.zeros(matrix.shape[0])
+    some = list(fitted)[:_ORDERING_COLUMNS]
     if some and text.any():
         scores = normal_scores([fitted[n] for n in some], matrix[:, some])
-        axis = np.linalg.svd(scores[subsample(len(scores), 5000)], full_matrices=False)[2][0]
+        axis = np.linalg.svd(scores[subsample(len(scores), _ORDERING_ROWS)], full_matrices=False)[2][0]
         position = scores @ axis * np.sign(axis[np.abs(axis).argmax()])
     return [Intervals.fit(matrix[:, n], position) if text[n] else fitted[n] for n in range(schema.width)]
 
@@ -115,13 +150,11 @@ def fit_intervals(schema: Schema, matrix: Matrix) -> list[Intervals]:
 def cell_intervals(columns: list[Intervals], matrix: Matrix, dtype: type = float) -> np.ndarray:
     """`[rows, 2, columns]`: where each cell's interval starts, and its width."""
     bounds: np.ndarray = np.empty((matrix.shape[0], 2, len(columns)), dtype)
-    for rows in blocks(len(bounds), 20_000_000 // len(columns) + 1):
+    for rows in blocks(len(bounds), _CELLS_A_BLOCK // len(columns) + 1):
         for index, (column, cells) in enumerate(zip(columns, dense(matrix[rows]).astype(float).T)):
             places = column.places(cells)
-            bounds[rows, 0, index], bounds[rows, 1, index] = (
-                column.edges[places],
-                column.counts[places] / column.counts.sum(),
-            )
+            bounds[rows, 0, index] = column.edges[places]
+            bounds[rows, 1, index] = column.counts[places] / column.counts.sum()
     return bounds
 
 

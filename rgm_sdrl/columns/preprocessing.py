@@ -15,16 +15,35 @@ from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import blocks, subsample
 
 KINDS = ("none", "rows", "counts")
-_GENES, _COMPONENTS, _FITTING_ROWS = 2000, 30, 10_000
+#: Counts are cut to this many of the most variable genes, and those to this many principal components.
+_GENES = 2000
+_COMPONENTS = 30
+_FITTING_ROWS = 10_000
+#: Of sparse data, this many rows are enough to check the columns.
+_CHECKED_ROWS = 1000
+_ROWS_A_BLOCK = 5000
+_COUNTS_A_ROW = 10_000
+
+
+def _check_counts(entries: np.ndarray, name: str) -> None:
+    """Some fractions pass, as from reads that are shared among genes. Logged or normalized values are nearly all so."""
+    needs = f"preprocess='counts' needs raw counts, but {name} has"
+    if (entries < 0).any():
+        raise InputError(f"{needs} negative values; use 'rows'")
+    fractions = entries[~np.isclose(entries, entries.round(), atol=0)]
+    if 2 * len(fractions) > np.count_nonzero(entries):
+        raise InputError(
+            f"{needs} mostly fractions, such as {fractions[0]:.4g}, as if logged or normalized; "
+            "give the raw counts (rounded, if they are estimates), or use 'rows'"
+        )
 
 
 def log_normalized(counts: Matrix, name: str = "X") -> Matrix:
     """log(1 + counts per 10,000 of the row's total), sparse."""
     values = sparse.csr_array(counts, dtype=np.float32, copy=True)
-    if (values.data < 0).any():
-        raise InputError(f"preprocess='counts' needs raw counts, but {name} has negative values; use 'rows'")
+    _check_counts(values.data, name)
     values = normalize(values, "l1", copy=False)
-    np.log1p(values.data * 1e4, out=values.data)
+    np.log1p(values.data * _COUNTS_A_ROW, out=values.data)
     return values
 
 
@@ -43,7 +62,7 @@ class Preprocessing:
         schema, numbers = Schema.fit(data, name)
         some = numbers[np.sort(subsample(numbers.shape[0], _FITTING_ROWS))]
         encoding = Encoding.fit_numbers(
-            schema, some[:1000] if sparse.issparse(some) else numbers, "none", name, complete=True
+            schema, some[:_CHECKED_ROWS] if sparse.issparse(some) else numbers, "none", name, complete=True
         )
         if kind == "rows":
             return cls(encoding)
@@ -51,7 +70,8 @@ class Preprocessing:
         variances = values.multiply(values).mean(0) - values.mean(0) ** 2
         genes = np.sort(np.argsort(-variances)[:_GENES])
         rows = dense(values[:, genes])
-        rows -= (centre := rows.mean(0))
+        centre = rows.mean(0)
+        rows -= centre
         axes = randomized_svd(rows, min(_COMPONENTS, *rows.shape), random_state=0)[2].T
         return cls(encoding, genes, axes, centre @ axes)
 
@@ -62,6 +82,6 @@ class Preprocessing:
             return rows if sparse.issparse(rows) else self.encoding.schema.table(rows, data)
         parts = [
             log_normalized(numbers[rows], name)[:, self.genes] @ self.axes
-            for rows in tracked(blocks(numbers.shape[0], 5000), "normalizing")
+            for rows in tracked(blocks(numbers.shape[0], _ROWS_A_BLOCK), "normalizing")
         ]
         return normalize(np.concatenate(parts) - self.offset)

@@ -7,35 +7,59 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.arrays import Data, Matrix, numeric_array, row_names, to_host
-from rgm_sdrl.columns.codecs import Codec, Number, Text, codec_for, number_codec
+from rgm_sdrl.columns.arrays import Data, Matrix, numeric_array, row_names
+from rgm_sdrl.columns.codecs import Codec, LongWhole, Number, Text, codec_for, has_long_integers, number_codec
 from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
+from rgm_sdrl.columns.names import column_names, places_by_name
+from rgm_sdrl.columns.numerals import EXACT_LIMIT
 from rgm_sdrl.errors import InputError
 
-
-def _names(data: Data) -> list[Any] | None:
-    """None where the columns are only numbered from 0, as pandas does when it is given no names."""
-    if hasattr(data, "var_names"):  # AnnData, whose genes may share a name
-        return list(data.var_names) if data.var_names.is_unique else None
-    if not isinstance(data, pd.DataFrame) or list(data.columns) == list(range(data.shape[1])):
-        return None
-    if data.columns.has_duplicates:
-        raise InputError(f"two columns are named {data.columns[data.columns.duplicated()][0]!r}; rename one")
-    return [name if isinstance(name, str | int | float | tuple) else str(name) for name in data.columns.tolist()]
+#: In fewer rows, a column may never repeat by chance.
+_FEWEST_ROWS_OF_IDS = 10
+#: On a plot's axis: the most levels to mark, the quantiles at which dates are marked, and a mark's characters.
+_MOST_TICKS = 8
+_DATE_TICKS = (0.02, 0.5, 0.98)
+_TICK_LENGTH = 10
 
 
-def _unpacked(data: Data) -> Data:
-    sparse = (
-        isinstance(data, pd.DataFrame)
-        and data.shape[1]
-        and all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in data.dtypes)
-    )
-    return data.sparse.to_coo() if sparse else data
+def _as_pandas(data: Data) -> Data:
+    """An Arrow or Polars table as a DataFrame, since as an array it would lose its names."""
+    return data.to_pandas() if hasattr(type(data), "schema") and hasattr(type(data), "to_pandas") else data
+
+
+def _sparse_as_matrix(data: Data) -> Data:
+    """A DataFrame whose columns are all sparse as a sparse matrix, and anything else as it is."""
+    if not isinstance(data, pd.DataFrame) or not data.shape[1]:
+        return data
+    all_sparse = all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in data.dtypes)
+    return data.sparse.to_coo() if all_sparse else data
 
 
 def _plain(frame: pd.DataFrame) -> np.ndarray:
     """The columns that NumPy already holds as numbers. They are handled as one block, however many they are."""
     return np.array([isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes], bool)
+
+
+def _need_own_codec(frame: pd.DataFrame) -> np.ndarray:
+    """All but the plain columns, and among those the ones of long integers and the empty ones."""
+    needed = ~_plain(frame)
+    plain = np.flatnonzero(~needed)
+    if len(plain) and len(frame):
+        block = frame.iloc[:, plain] if needed.any() else frame
+        values = block.to_numpy()
+        largest = np.fmax(np.abs(np.fmax.reduce(values).astype(float)), np.abs(np.fmin.reduce(values).astype(float)))
+        for index in plain[~(largest < EXACT_LIMIT)]:
+            column = frame.iloc[:, index]
+            needed[index] = has_long_integers(column) or column.isna().all()
+    return needed
+
+
+def _warn_of_ids(frame: pd.DataFrame, codecs: list[Codec], name: str) -> None:
+    if len(frame) < _FEWEST_ROWS_OF_IDS:
+        return
+    for index, (label, codec) in enumerate(zip(frame.columns, codecs)):
+        if (isinstance(codec, Text) or named_like_an_id(label)) and never_repeats(frame.iloc[:, index]):
+            warnings.warn(f"column {label!r} of {name} looks like an id; drop it, or make it the index", stacklevel=3)
 
 
 @dataclass(eq=False)
@@ -48,21 +72,21 @@ class Schema:
     @classmethod
     def fit(cls, data: Data, name: str, images: bool = False) -> tuple["Schema", Matrix]:
         """The schema, and `numbers(data)`."""
-        if not isinstance(rows := _unpacked(data), pd.DataFrame):
+        data = _as_pandas(data)
+        rows = _sparse_as_matrix(data)
+        if not isinstance(rows, pd.DataFrame):
             matrix = numeric_array(rows, name, images)
-            return cls(matrix.shape[1], _names(data)), matrix
-        plain, schema = _plain(data), cls(data.shape[1], _names(data))
-        codecs = [Number() if is_plain else codec_for(data.iloc[:, index]) for index, is_plain in enumerate(plain)]
-        schema.codecs = codecs
+            return cls(matrix.shape[1], column_names(data)), matrix
+        names = column_names(data)
+        own_codec = _need_own_codec(data)
+        codecs = [codec_for(data.iloc[:, index]) if own else Number() for index, own in enumerate(own_codec)]
+        schema = cls(data.shape[1], names, codecs)
         matrix = schema.numbers(data, name)
-        fractions = (np.trunc(matrix) != matrix) & ~np.isnan(matrix)
-        for index, dtype, fractional in zip(range(schema.width), data.dtypes, fractions.any(0)):
-            if plain[index]:
-                codecs[index] = number_codec(dtype, not fractional)
-            suspect = isinstance(codecs[index], Text) or named_like_an_id(data.columns[index])
-            if suspect and len(data) > 9 and never_repeats(data.iloc[:, index]):
-                message = f"column {data.columns[index]!r} of {name} looks like an id; drop it, or make it the index"
-                warnings.warn(message, stacklevel=2)
+        fractional = ((np.trunc(matrix) != matrix) & ~np.isnan(matrix)).any(0)
+        for index, dtype in enumerate(data.dtypes):
+            if not own_codec[index]:
+                codecs[index] = number_codec(dtype, whole=not fractional[index])
+        _warn_of_ids(data, codecs, name)
         return schema, matrix
 
     @property
@@ -77,37 +101,26 @@ class Schema:
         """For each leading column of `numbers`, the places to mark on an axis and their words, if it has any."""
         found = []
         for codec, values in zip(self.codecs or (), numbers.T):
-            values = values[~np.isnan(values) & ((values >= 0) | (codec.kind != "text"))]
+            values = values[~np.isnan(values)]
+            places = np.zeros(0)
             if codec.kind == "text":
-                places = np.sort(pd.Series(values).value_counts().index[:8].to_numpy(float))
-            else:
-                places = np.quantile(values, [0.02, 0.5, 0.98]) if codec.kind == "date" and len(values) else values[:0]
+                commonest = pd.Series(values[values >= 0]).value_counts().index[:_MOST_TICKS]
+                places = np.sort(commonest.to_numpy(float))
+            elif codec.kind == "date" and len(values):
+                places = np.quantile(values, _DATE_TICKS)
             words = codec.decode(places) if len(places) else ()
-            found.append([(float(place), str(word)[:10]) for place, word in zip(places, words)])
+            found.append([(float(place), str(word)[:_TICK_LENGTH]) for place, word in zip(places, words)])
         return found
 
-    def _ordered(self, frame: pd.DataFrame, name: str) -> pd.DataFrame:
-        """By name, where both sides have names; otherwise by position."""
-        given, wanted = (pd.Index(list(map(str, names))) for names in (frame.columns, self.names or range(self.width)))
-        if given.equals(wanted):
-            return frame
-        if (repeated := given[given.duplicated()].intersection(wanted)).size:
-            raise InputError(f"two columns are named {repeated[0]!r}; rename one")
-        if not (missing := ~wanted.isin(given)).any() and (self.names or len(given) == self.width):
-            kept = np.flatnonzero(~given.duplicated())
-            return frame.iloc[:, kept[given[kept].get_indexer(wanted)]]
-        comparable = _names(frame) and (
-            not missing.all() or isinstance(frame.columns[0], str) == isinstance(self.label(0), str)
-        )
-        if self.names and comparable:
-            raise InputError(f"{name} lacks the column {self.label(missing.argmax())!r}, which was used in training")
-        return frame
+    def _in_training_order(self, data: Data, name: str) -> Data:
+        places = places_by_name(data, self.names, self.width, name)
+        if places is None:
+            return data
+        return data.iloc[:, places] if isinstance(data, pd.DataFrame) else numeric_array(data, name)[:, places]
 
     def numbers(self, data: Data, name: str, owner: str = "the model", images: bool = False) -> Matrix:
-        """One number a cell, NaN for a gap. Sparse data stay sparse, and images keep their dtype."""
-        if hasattr(data, "var_names") and self.names and (names := _names(data)) and names != self.names:
-            data = to_host(data)[:, self._ordered(pd.DataFrame([range(len(names))], columns=names), name).to_numpy()[0]]
-        data = _unpacked(self._ordered(data, name) if isinstance(data, pd.DataFrame) else data)
+        """One number a cell, NaN for a missing value. Sparse data stay sparse, and images keep their dtype."""
+        data = _sparse_as_matrix(self._in_training_order(_as_pandas(data), name))
         if not isinstance(data, pd.DataFrame):
             if any(codec.kind in ("text", "date") for codec in self.codecs or ()):
                 raise InputError(f"{name} must be a DataFrame with the {self.width} columns used in training")
@@ -119,7 +132,8 @@ class Schema:
         if not isinstance(data, pd.DataFrame):
             return data
         codecs = self.codecs or [Number()] * self.width
-        plain = _plain(data) & np.array([codec.kind == "number" for codec in codecs], bool)
+        as_floats = [codec.kind == "number" and not isinstance(codec, LongWhole) for codec in codecs]
+        plain = _plain(data) & np.array(as_floats, bool)
         if plain.all():
             return numeric_array(data.to_numpy(), name, labels=self.names)
         matrix = np.empty(data.shape)
@@ -132,12 +146,15 @@ class Schema:
         """A DataFrame, with the index of `like`, if the training data were one. With `typed`, in their dtypes."""
         index = row_names(like)
         named = self.names is not None and all(isinstance(name, str) for name in self.names)
-        if not named and not (typed and any(codec.kind != "number" for codec in self.codecs or ())):
+        fit_in_floats = all(
+            codec.kind in ("number", "empty") and not isinstance(codec, LongWhole) for codec in self.codecs or ()
+        )
+        if not named and (fit_in_floats or not typed):
             return matrix
         if not typed or self.codecs is None:
             return pd.DataFrame(matrix, columns=self.names, index=index)
-        columns = {
-            self.label(n): pd.Series(codec.decode(values), dtype=object if codec.dtype == "object" else None)
-            for n, (codec, values) in enumerate(zip(self.codecs, matrix.T))
-        }
+        columns = {}
+        for place, codec in enumerate(self.codecs):
+            cells = codec.decode(matrix[:, place])
+            columns[self.label(place)] = pd.Series(cells, dtype=cells.dtype)  # or pandas 3 takes objects for its text
         return pd.DataFrame(columns) if index is None else pd.DataFrame(columns).set_axis(index)

@@ -28,7 +28,7 @@ _MODULE_CLASSES = {
     "baselines.linear": "PCA SparsePCA OLS",
     "baselines.neural": "CrossEntropyNetwork DCorAE",
     "baselines.sliced": "SIR SAVE",
-    "columns.codecs": "Number Whole Boolean Date Text",
+    "columns.codecs": "Number Empty Whole LongWhole Boolean Date Text",
     "columns.intervals": "Intervals",
     "columns.preprocessing": "Preprocessing",
     "columns.ramps": "Ramps",
