@@ -148,20 +148,27 @@ class Date(Number):
     #: In place of a step: the period, such as "M", on whose first or `last_day` every date lies.
     period: str | None = None
     last_day: bool = False
-    #: Two-digit years lie in the hundred years up to this one. None is the hundred years around today.
+    #: Two-digit years lie in the hundred years up to this one. None where nothing is known of the training dates:
+    #: they then lie around today, any kind of time is taken, and one without a zone is in UTC.
     last_year: int | None = None
     kind = description = "date"
 
     def encode(self, column: pd.Series) -> np.ndarray:
         last_year = self.last_year or dt.date.today().year + 49
         times = _parsed(column, "date", day_first=self.day_first, last_year=last_year).values
-        dtype = named_dtype(self.dtype)
-        if dtype.kind != "f" and times.notna().any() and _on_the_calendar(dtype) != _on_the_calendar(times.dtype):
-            trained = "dates" if _on_the_calendar(dtype) else "durations or times of day"
-            raise InputError(f"column {column.name!r} held {trained} in training, unlike now; check it")
-        if isinstance(dtype, pd.DatetimeTZDtype) and times.dtype.kind == "M" and times.dt.tz is None:
-            times = time_grids.in_zone(times, dtype.tz)
+        if self.last_year is not None and times.notna().any():
+            times = self._as_in_training(times)
         return time_grids.as_seconds(times)
+
+    def _as_in_training(self, times: pd.Series) -> pd.Series:
+        """Dates without a zone are in that of training. A duration is never taken for a date, nor the reverse."""
+        dtype = named_dtype(self.dtype)
+        if _on_the_calendar(dtype) != _on_the_calendar(times.dtype):
+            trained = "dates" if _on_the_calendar(dtype) else "durations or times of day"
+            raise InputError(f"column {times.name!r} held {trained} in training, unlike now; check it")
+        if isinstance(dtype, pd.DatetimeTZDtype) and times.dtype.kind == "M" and times.dt.tz is None:
+            return time_grids.in_zone(times, dtype.tz)
+        return times
 
     def _on_steps(self, seconds: np.ndarray) -> np.ndarray:
         return ((seconds - self.origin) / self.step).round() * self.step + self.origin if self.step else seconds
@@ -266,19 +273,21 @@ def _text_codec(cells: pd.Series, dtype: Any) -> Text:
     return Text(levels, indicated, dtype_name(dtype), cells.cat.ordered, level_type)
 
 
-def _last_year(years: pd.Series) -> int:
+def _last_year(times: pd.Series) -> int:
     """The end of a hundred years that hold the training dates, with some room for later ones."""
     this_year = dt.date.today().year
-    first = int(years.min())
-    last = int(years.max())
-    return min(max(last + YEARS_AHEAD, this_year), first + 99) if last - first < 100 else this_year
+    if not _on_the_calendar(times.dtype):
+        return this_year
+    first = times.min().year
+    last = times.max().year
+    if last - first >= 100:
+        return this_year
+    return min(max(last + YEARS_AHEAD, this_year), first + 99)
 
 
 def _date_codec(times: pd.Series, day_first: bool | None) -> Date:
     """`times` has no missing values."""
-    codec = Date(dtype_name(times.dtype), day_first=day_first)
-    if _on_the_calendar(times.dtype):
-        codec = replace(codec, last_year=_last_year(times.dt.year))
+    codec = Date(dtype_name(times.dtype), day_first=day_first, last_year=_last_year(times))
     if isinstance(times.dtype, pd.PeriodDtype):
         return codec
     step, origin = time_grids.regular_step(times)

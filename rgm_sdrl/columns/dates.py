@@ -47,7 +47,9 @@ class Dates:
 
 
 def look_like_dates(text: pd.Series) -> np.ndarray:
-    return matches(text, f"{_LIKE_A_DATE}|{_CLOCK}|{_DURATION}")
+    """Durations count only if there is nothing else: beside "1 week", "3 days" is a category."""
+    durations = matches(text, f"{_DURATION}|{_CLOCK}")
+    return durations if durations.all() else matches(text, f"{_LIKE_A_DATE}|{_CLOCK}")
 
 
 def as_times_of_day(seconds: np.ndarray) -> np.ndarray:
@@ -124,7 +126,8 @@ def _day_order(days: list[str], day_first: bool | None) -> tuple[bool | None, st
         return day_first, None
     if any("." in day for day in days):
         return True, None
-    return None, days[(first != second).argmax()] if (first != second).any() else None
+    ambiguous = [day for day, differ in zip(days, first != second) if differ]
+    return None, next(iter(ambiguous), None)
 
 
 def _calendar_day(written: str, day_first: bool, last_year: int) -> dt.date | None:

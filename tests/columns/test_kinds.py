@@ -97,6 +97,11 @@ def test_two_digit_years_are_in_the_future_only_with_cause(first, last):
         assert read([day.strftime(form) for day in days]) == ("date", days)
 
 
+def test_days_among_other_words_are_categories():
+    cells = ["1 day", "2 days", "3 days", "1 week"]
+    assert read(cells) == ("text", cells)
+
+
 def test_times_of_day_and_durations():
     times = [dt.time(0, 5), dt.time(12, 30), dt.time(21, 15, 7)]
     assert read(["12:05 AM", "12:30 pm", "21:15:07", "?"]) == read([*times, None]) == ("date", times)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from rgm_sdrl import SIR, RGMSampler, Trainer, load
-from rgm_sdrl.columns.codecs import Text, codec_for
+from rgm_sdrl.columns.codecs import Date, Text, codec_for
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError
 
@@ -156,6 +156,12 @@ def test_long_integers_stay_distinct_and_in_order():
 
 def test_text_saved_under_pandas_3_keeps_its_missing_values():
     assert pd.isna(Text(["oak"], dtype="str").decode(np.array([0, np.nan]))).tolist() == [False, True]
+
+
+def test_a_stored_zone_that_pandas_cannot_parse_does_not_stop_encoding():
+    stored = Date("datetime64[ns, tzfile('Australia/Sydney')]", 3600)
+    midnights = TABLE["local midnights"]
+    assert stored.encode(midnights).tolist() == [midnight.timestamp() for midnight in midnights]
 
 
 def test_new_dates_are_read_as_those_of_training():
