@@ -3,9 +3,10 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +14,46 @@ from rgm_sdrl.errors import DamagedFileError, InputError
 
 #: Of results, checkpoints and sweeps.
 FORMAT = 1
+_OWNER_ONLY = 0o600
 
 
 def scratch_beside(path: Path) -> Path:
     return path.with_name(f".partial-{uuid.uuid4().hex[:8]}{path.suffix}")
 
 
+def _copy_permissions(source: Path, target: Path) -> None:
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):  # only a member of the group may hand a file to it
+            os.chown(target, -1, source.stat().st_gid)
+    shutil.copymode(source, target)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, which takes the place of `path` if the block succeeds."""
+    """Yield a scratch path, which takes the place of `path`, and its permissions, if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = scratch_beside(path)
     try:
+        if path.is_file():
+            scratch.touch(_OWNER_ONLY)  # the file may be private
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
+        if path.is_file():
+            _copy_permissions(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_replaceable(path: Path, mark: str) -> None:
+    """For a file whose name the user did not choose. Those that we write hold the text `mark`."""
+    if path.exists() and mark.encode() not in path.read_bytes():
+        raise not_ours(path)
+
+
+def not_ours(path: Path) -> InputError:
+    return InputError(f"{path} was not written by rgm-sdrl, and would be replaced; move it, or use another folder")
 
 
 def write_bytes(path: Path, content: bytes) -> None:

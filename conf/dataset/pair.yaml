@@ -8,7 +8,7 @@ weight_y: null
 partners: null       # for scoring only: rows, or id
 label: null          # a column of either file or both, for figures, scores and rgm-sdrl match
 use_labels: null     # true: the labels guide training too
-matrix: null         # of .h5ad files: a name in obsm or layers, or one for each file; null: X
+matrix: null         # of .h5ad files: raw, a name in obsm or layers, or one for each file; null: X
 id: auto             # columns that name the rows; null for none
 ignore: null
 drop_invalid: false  # drop rows with an empty or stray cell
@@ -16,6 +16,7 @@ drop_invalid: false  # drop rows with an empty or stray cell
 separator: null      # tab, space, or a quoted character
 decimal: null        # point or comma
 header: null
+header_rows: null    # 2 if a row of units or questions follows the names
 skip_rows: null
 encoding: null       # null: UTF-8
 sheet: null

@@ -13,6 +13,7 @@ drop_invalid: false  # drop rows with an empty or stray cell
 separator: null      # tab, space, or a quoted character
 decimal: null        # point or comma
 header: null
+header_rows: null    # 2 if a row of units or questions follows the names
 skip_rows: null
 encoding: null       # null: UTF-8
 sheet: null

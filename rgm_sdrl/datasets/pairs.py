@@ -26,6 +26,8 @@ class _Side:
         self.found: list[Any] = []
         self.caveats: list[str] = []
         self.names: pd.Index | None = None
+        #: The cells of each id column, by its name in lower case. Row names come last, as they may only count rows.
+        self.id_cells: dict[str, pd.Index] = {}
         self.labels = self.weights = None
         self.reading: dict[str, Any] = {"transpose": options.transpose, "matrix": options.matrix}
         self.points: Any = read_sparse(self.path, options.transpose)
@@ -64,8 +66,12 @@ class _Side:
         self.points = frame[features]
         self.labels = frame[labels[0]].astype(object).fillna("").to_numpy(str) if labels else None
         self.weights = frame[weights[0]].to_numpy(float) if weights else None
-        self.names = pd.Index(file.ids(self.ids[:1]).iloc[:, 0][frame.index].astype(str)) if self.ids else None
-        self.rows, self.reading, self.caveats = len(file.cells), file.reading(), file.caveats()
+        for name, cells in file.ids(sorted(self.ids, key=lambda name: name in file.grid.index)).items():
+            self.id_cells[name.casefold()] = pd.Index(as_labels(cells.loc[frame.index]).to_numpy(object))
+        self.names = next((cells for cells in self.id_cells.values() if cells.is_unique), None)
+        self.rows = len(file.cells)
+        self.reading = file.reading()
+        self.caveats = file.caveats()
         #: For each row that was kept, its place among the file's rows.
         self.places = pd.Index(file.cells.index.get_indexer(frame.index))
 
@@ -77,7 +83,32 @@ class _Side:
     def column(self, name: Any) -> Any:
         """A column of `dataset.shared` as the aligner takes it. On the command line, numbers start at 1."""
         known = getattr(self.points, "var_names", getattr(self.points, "columns", ()))
-        return str(name) if str(name) in known or not isinstance(name, int) else name - 1
+        if str(name) in known or not isinstance(name, int):
+            return str(name)
+        if name < 1:
+            raise InputError(f"dataset.shared counts columns from 1, so there is no column {name}")
+        return name - 1
+
+
+def _agree_on_id(x: _Side, y: _Side) -> None:
+    """Of several id columns, the rows are named by one that both files have."""
+    for name, cells in x.id_cells.items():
+        if name in y.id_cells and cells.is_unique and y.id_cells[name].is_unique:
+            x.names = cells
+            y.names = y.id_cells[name]
+            return
+
+
+def _partners_by_row(x: _Side, y: _Side) -> np.ndarray:
+    if x.rows != y.rows:
+        raise InputError("dataset.partners=rows needs files of equal length; use dataset.partners=id")
+    partners = _common(x.places, y.places)
+    if x.names is not None and y.names is not None:
+        ours = x.names[partners[:, 0]]
+        theirs = y.names[partners[:, 1]]
+        if not ours.equals(theirs) and ours.isin(theirs).all():
+            raise InputError(f"{x.path} and {y.path} have the same ids in another order; use dataset.partners=id")
+    return partners
 
 
 def _common(keys_x: pd.Index, keys_y: pd.Index) -> np.ndarray:
@@ -101,7 +132,7 @@ def _known_pairs(pairs: Any, x: _Side, y: _Side) -> np.ndarray:
     columns = []
     for side, wanted in zip((x, y), zip(*pairs)):
         # Where a file has ids, a number is one of them: they are often numbers themselves.
-        numbered = side.names is None and all(isinstance(key, int) for key in wanted)
+        numbered = side.names is None and not side.ids and all(isinstance(key, int) for key in wanted)
         rows = (
             side.places.get_indexer(wanted)
             if numbered
@@ -140,12 +171,12 @@ def pair(
     for option, names in (("label", label), ("ignore", ignore)):
         if unknown := [name for name in listed(names) if name not in first.found + second.found]:
             raise InputError(f"neither file has the column {unknown[0]!r} of dataset.{option}; check its spelling")
+    _agree_on_id(first, second)
     data = Clouds(x=first.points, y=second.points, labels_x=first.labels, labels_y=second.labels)
-    data.weights_x, data.weights_y = first.weights, second.weights
-    data.caveats, data.id_columns = (
-        first.caveats + second.caveats,
-        list(dict.fromkeys(first.ids + second.ids)),
-    )
+    data.weights_x = first.weights
+    data.weights_y = second.weights
+    data.caveats = first.caveats + second.caveats
+    data.id_columns = list(dict.fromkeys(first.ids + second.ids))
     data.reading = [first.reading, second.reading]
     if use_labels and (first.labels is None or second.labels is None):
         raise InputError("dataset.use_labels needs the column dataset.label in both files")
@@ -161,7 +192,5 @@ def pair(
     if partners == "id":
         data.partners = _common(first.keys("dataset.partners=id"), second.keys("dataset.partners=id"))
     elif partners == "rows":
-        if first.rows != second.rows:
-            raise InputError("dataset.partners=rows needs files of equal length; use dataset.partners=id")
-        data.partners = _common(first.places, second.places)
+        data.partners = _partners_by_row(first, second)
     return data

@@ -10,6 +10,7 @@ from rgm_sdrl.columns.arrays import numeric_array
 from rgm_sdrl.columns.kinds import Kind
 from rgm_sdrl.datasets.pairs import pair  # noqa: F401  (its released path)
 from rgm_sdrl.datasets.records import Labelled, with_test_rows
+from rgm_sdrl.datasets.target_files import read_targets
 from rgm_sdrl.errors import InputError, check_flag, listed
 from rgm_sdrl.files.binary import load_arrays, read_sparse
 from rgm_sdrl.files.options import ReadOptions, existing_file
@@ -20,35 +21,35 @@ log = logging.getLogger(__name__)
 
 
 def _target(frame: pd.DataFrame) -> Any:
-    if frame.shape[1] > 1 and any(dtype.kind == "O" for dtype in frame.dtypes):
-        raise InputError("several targets must all be numbers; name one column for classes")
-    frame = frame.astype({name: float for name, dtype in frame.dtypes.items() if dtype.kind in "iu"})
-    return frame if frame.shape[1] > 1 else frame.iloc[:, 0] if frame.shape[1] else None
-
-
-def _target_apart(path: Any, target: Any, rows: int, names: pd.Series | None) -> Any:
-    """From a file of its own: by id where both files have one, and otherwise row for row."""
-    file = TableFile(existing_file(path, "dataset.target_file"), ReadOptions())
-    targets = file.require(-1 if target is None else target, "dataset.target")
-    file.settle_decimal(targets)
-    y, ids = _target(file.read(targets)), file.likely_ids([name for name in file.names if name not in targets])
-    if names is not None and ids and (keys := pd.Index(file.ids(ids[:1]).iloc[:, 0].astype(str))).is_unique:
-        return y.set_axis(keys).reindex(names.astype(str))
-    if len(y) != rows:
-        raise InputError(f"{file.path} has {len(y):,} rows for {rows:,} of data; check dataset.transpose")
-    return y
+    """None, a column, or several."""
+    if frame.shape[1] > 1:
+        if any(dtype.kind == "O" for dtype in frame.dtypes):
+            raise InputError("several targets must all be numbers; name one column for classes")
+        return frame
+    return frame.iloc[:, 0] if frame.shape[1] else None
 
 
 def _sparse_table(matrix: Any, target: Any, target_file: Any) -> tuple[Any, Any]:
     if target_file is not None:
-        return matrix, _target_apart(target_file, target, matrix.shape[0], None)
-    width, numbers = matrix.shape[1], listed(target)
+        return matrix, _target(read_targets(target_file, target, matrix.shape[0], None, []))
+    width = matrix.shape[1]
+    numbers = listed(target)
     if not all(type(number) is int and 0 < abs(number) <= width for number in numbers):
         raise InputError(
             "a sparse matrix has no column names; give dataset.target a number, or set dataset.target_file"
         )
     columns = [number - 1 if number > 0 else width + number for number in numbers]
     return matrix[:, np.delete(np.arange(width), columns)], _target(pd.DataFrame(matrix[:, columns].toarray()))
+
+
+def _numeric(file: TableFile, features: list[str], forced: dict[str, Kind]) -> list[str]:
+    kinds = file.kinds(features) | forced
+    skipped = [name for name in features if kinds.get(name) in ("text", "date")]
+    if len(skipped) == len(features):
+        raise InputError(f"{file.path} has no numeric column; check its separator and decimal mark")
+    if skipped:
+        log.warning("Leaving out the text column(s) %s.", ", ".join(skipped))
+    return [name for name in features if name not in skipped]
 
 
 def table(
@@ -65,32 +66,34 @@ def table(
     **reading: Any,
 ) -> Labelled:
     """One table. `target` names the response's columns; with `numeric_only`, text columns are left out."""
-    path, options = existing_file(path, "dataset.path"), ReadOptions(**reading)
+    path = existing_file(path, "dataset.path")
+    options = ReadOptions(**reading)
     facts: dict[str, Any] = {"caveats": [], "reading": [{"transpose": options.transpose}]}
-    if (matrix := read_sparse(path, options.transpose)) is not None:
+    matrix = read_sparse(path, options.transpose)
+    if matrix is not None:
         x, y = _sparse_table(matrix, target, target_file)
     else:
         file = TableFile(path, options)
         targets = [] if target_file else file.require(target, "dataset.target")
         features, ids = file.features(targets, file.require(ignore, "dataset.ignore"), id)
         forced: dict[str, Kind] = dict.fromkeys(file.require(categorical, "dataset.categorical"), "text")
-        kinds = file.kinds(features) | forced
-        if numeric_only and (skipped := [name for name in features if kinds.get(name) in ("text", "date")]):
-            log.warning("Leaving out the text column(s) %s.", ", ".join(skipped))
-            if not (features := [name for name in features if name not in skipped]):
-                raise InputError(f"{file.path} has no numeric column; check its separator and decimal mark")
+        if numeric_only:
+            features = _numeric(file, features, forced)
         frame = file.read(features + targets, forced)
         if len(features) > len(frame):
             frame = frame.copy()  # which joins the parser's many columns into blocks, for quick selection of rows
-        x, y = frame.iloc[:, : len(features)], _target(frame[targets])
+        x = frame.iloc[:, : len(features)]
+        y = _target(frame[targets])
         if target_file:
-            y = _target_apart(target_file, target, len(file.cells), file.ids(ids[:1]).iloc[:, 0] if ids else None)
-            y = y.set_axis(file.cells.index).loc[x.index]
+            apart = read_targets(target_file, target, len(file.cells), file, ids)
+            y = _target(apart.set_axis(file.cells.index).loc[x.index])
         facts = {"caveats": file.caveats(), "id_columns": ids, "reading": [file.reading()]}
-    if y is not None and (missing := pd.DataFrame(y).isna().any(axis=1).to_numpy()).any():
+    missing = pd.DataFrame(y).isna().any(axis=1).to_numpy()
+    if missing.any():
         if missing.all():
             raise InputError("no row has a target; check dataset.target")
-        x, y = take(x, np.flatnonzero(~missing)), y[~missing]
+        x = take(x, np.flatnonzero(~missing))
+        y = y[~missing]
         facts["caveats"].append(f"{missing.sum():,} row(s) without a target left out")
     return with_test_rows(x, y, test_fraction, seed, **facts)
 

@@ -10,12 +10,14 @@ import pandas as pd
 
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import as_labels
-from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError, listed
+from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
 from rgm_sdrl.estimators.persistence import load
-from rgm_sdrl.experiments.new_rows import column_names, feature_names, read_rows
+from rgm_sdrl.experiments.destinations import check_output
+from rgm_sdrl.experiments.new_rows import column_names, feature_names, read_given, read_rows
 from rgm_sdrl.files.options import ReadOptions, existing_file
-from rgm_sdrl.files.tables import TableFile
-from rgm_sdrl.files.writing import check_destination, write_table
+from rgm_sdrl.files.writing import write_table
+
+_DEFAULT_SAMPLES = 1000
 
 
 def _open(folder: Path, action: str) -> Any:
@@ -26,50 +28,45 @@ def _open(folder: Path, action: str) -> Any:
 
 
 def _input_encoding(model: Any, inverse: bool) -> Encoding:
-    if hasattr(model, "encoding_x_"):
-        step = getattr(model, "preprocessing_", [None, None])[inverse]
-        return step.encoding if step else model.encoding_y_ if inverse else model.encoding_x_
-    return model.aligner_.encoding_x_ if inverse else model.encoding_
+    if not hasattr(model, "encoding_x_"):
+        return model.aligner_.encoding_x_ if inverse else model.encoding_
+    step = getattr(model, "preprocessing_", [None, None])[inverse]
+    if step:
+        return step.encoding
+    return model.encoding_y_ if inverse else model.encoding_x_
 
 
 def _as_frame(rows: Any, names: list[str]) -> pd.DataFrame:
     return rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(np.asarray(rows), columns=names)
 
 
-def _check_files(destination: Path, *sources: Path) -> None:
-    check_destination(destination)
-    for source in sources:
-        if destination.exists() and destination.samefile(existing_file(source, "the input's name")):
-            raise InputError(f"{destination} is the input; choose another name for the output")
+def _predictions(model: Any, rows: Any) -> pd.DataFrame:
+    values = model.predict(rows)
+    if values.ndim > 1:
+        return pd.DataFrame(values).rename(columns=lambda number: f"prediction{number + 1}")
+    if not hasattr(model, "classes_"):
+        return pd.DataFrame({"prediction": values})
+    if values.dtype.kind == "f":  # the class 2 is no 2.0
+        values = as_labels(list(values))
+    names = "probability_" + as_labels(list(model.classes_))
+    return pd.DataFrame({"prediction": values}).join(pd.DataFrame(model.predict_proba(rows), columns=names))
 
 
 def predict_file(folder: Path, source: Path, destination: Path, options: ReadOptions) -> int:
-    _check_files(destination, source)
+    check_output(destination, folder, source)
     model = _open(folder, "predict")
     rows, ids = read_rows(source, model.encoding_, folder, 0, options)
-    values = model.predict(rows)
-    frame = pd.DataFrame(values).rename(columns=lambda n: f"prediction{n + 1}" if values.ndim > 1 else "prediction")
-    if hasattr(model, "classes_"):
-        labels = as_labels(list(model.classes_))
-        frame = frame.join(pd.DataFrame(model.predict_proba(rows), columns="probability_" + labels))
-        frame["prediction"] = as_labels(list(values)) if values.dtype.kind == "f" else values
+    frame = _predictions(model, rows)
     write_table(frame, destination, ids)
     return len(frame)
 
 
 def transform_file(folder: Path, source: Path, destination: Path, inverse: bool, options: ReadOptions) -> int:
     """Returns the number of rows written."""
-    _check_files(destination, source)
+    check_output(destination, folder, source)
     action = "inverse_transform" if inverse else "transform"
     model = _open(folder, action)
-    rows, ids = read_rows(
-        source,
-        _input_encoding(model, inverse),
-        folder,
-        int(inverse),
-        options,
-        sampler=hasattr(model, "sample") and not inverse,
-    )
+    rows, ids = read_rows(source, _input_encoding(model, inverse), folder, int(inverse), options)
     output = getattr(model, action)(rows)
     names = column_names if inverse or hasattr(model, "encoding_y_") else feature_names
     write_table(_as_frame(output, names(output.shape[1])), destination, ids)
@@ -78,39 +75,41 @@ def transform_file(folder: Path, source: Path, destination: Path, inverse: bool,
 
 def match_files(folder: Path, x: Path, y: Path, destination: Path, label: str | None, options: ReadOptions) -> int:
     """For each row of `x`: its nearest row of `y`, by id or else from 0, its support, and any label carried over."""
-    _check_files(destination, x, y)
+    check_output(destination, folder, x, y)
     model = _open(folder, "match")
     X, ids = read_rows(x, _input_encoding(model, False), folder, 0, options)
-    Y, named = read_rows(y, _input_encoding(model, True), folder, 1, options, label)
-    nearest, named = model.match(X, Y), pd.DataFrame(named)
-    if named.shape[1] > (label is not None):
-        nearest = named.iloc[:, 0].to_numpy()[nearest]
+    Y, carried = read_rows(y, _input_encoding(model, True), folder, 1, options, label)
+    nearest = model.match(X, Y)
+    carried = pd.DataFrame(carried)  # the ids of y, and then its label
+    if carried.shape[1] > (label is not None):
+        nearest = carried.iloc[:, 0].array[nearest]
     frame = pd.DataFrame({"match": nearest, "support": model.support(X, Y)})
     if label is not None:
-        frame = frame.join(model.transfer_labels(X, Y, named.iloc[:, -1]).reset_index(drop=True))
+        frame = frame.join(model.transfer_labels(X, Y, carried.iloc[:, -1]).reset_index(drop=True))
     if model.ambiguous_:
         warnings.warn("this alignment was not clear; see the notes of its run", AmbiguousAlignmentWarning, stacklevel=1)
     write_table(frame, destination, ids)
     return len(frame)
 
 
+def _given_file(given: Sequence[str]) -> Path | None:
+    files = [word for word in given if "=" not in word or Path(word).is_file()]
+    if files and len(given) > 1:
+        raise InputError(f"--given takes one file, or values as COLUMN=VALUE, but {files[0]} comes with others")
+    return existing_file(files[0], "--given") if files else None
+
+
 def sample_file(folder: Path, count: int | None, destination: Path, seed: int | None, given: Sequence[str] = ()) -> int:
     """`given` holds COLUMN=VALUE words, or one file with a row for each sample."""
-    file = (
-        existing_file(given[0], "--given")
-        if len(given) == 1 and ("=" not in given[0] or Path(given[0]).is_file())
-        else None
-    )
-    _check_files(destination, *[file] if file else ())
-    model, known = _open(folder, "sample"), {name: value for name, _, value in (word.partition("=") for word in given)}
+    file = _given_file(given)
+    check_output(destination, folder, *([file] if file else []))
+    model = _open(folder, "sample")
     if file is None:
-        rows = model.sample(1000 if count is None else count, seed, given=known or None)
+        ids = None
+        known = dict(word.split("=", 1) for word in given)
+        rows = model.sample(_DEFAULT_SAMPLES if count is None else count, seed, given=known or None)
     else:
-        table, wanted = TableFile(file, ReadOptions(flags=True)), list(map(str, listed(model.condition_on)))
-        columns = {table.find(name) or name: name for name in wanted if table.find(name)} or dict(
-            zip(table.names, table.names)
-        )
-        table.settle_decimal(list(columns))
-        rows = model.sample(count or 1, seed, given=table.read(list(columns)).rename(columns=columns))
-    write_table(_as_frame(rows, column_names(rows.shape[1])), destination)
+        table, ids = read_given(file, model.encoding_, folder)
+        rows = model.sample(count or 1, seed, given=table)
+    write_table(_as_frame(rows, column_names(rows.shape[1])), destination, ids)
     return len(rows)

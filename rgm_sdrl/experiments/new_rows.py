@@ -2,24 +2,30 @@
 
 import logging
 import re
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from rgm_sdrl.columns.codecs import Number
 from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.kinds import Kind
 from rgm_sdrl.errors import InputError, listed
-from rgm_sdrl.experiments.store import Run
+from rgm_sdrl.experiments.store import run_of
 from rgm_sdrl.files.annotated import obs_column, read_annotated
 from rgm_sdrl.files.binary import load_arrays, read_sparse
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.tables import TableFile
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
+_SHOWN_COLUMNS = 12
+#: The options of a training file that are tried on a new one. The others only settle its doubts.
+_REUSED = ("separator", "skip_rows", "encoding", "sheet", "transpose")
 
 
 def feature_names(count: int) -> list[str]:
@@ -34,87 +40,138 @@ def _input_columns(table: TableFile, encoding: Encoding, ids: list[str]) -> list
     """By name, where both the model and the file have names; otherwise by position."""
     names = list(map(str, encoding.names or ()))
     named = not all(re.fullmatch(r"column\d+", name) for name in names)
-    if table.grid.has_header and names and (named or all(map(table.find, names))):
-        return table.require(names, "this model")
-    if not names and all(map(table.find, feature_names(encoding.width))):
-        return table.require(feature_names(encoding.width), "this model")
+    if table.grid.has_header:
+        # A model without names still knows those that the commands write. Unnamed row names are called column1 too.
+        choices = [names] if names else [feature_names(encoding.width), column_names(encoding.width)]
+        for expected in choices:
+            found = {table.find(name) for name in expected} - {None, *table.grid.index}
+            if named or found:
+                return table.require(expected, "this model")
     columns = _by_position(table, encoding, ids, named)
-    mapping = ", ".join(f"{found} as {name}" for found, name in zip(columns[:12], names or column_names(12)))
-    log.info("Matching by position, for want of names: %s%s.", mapping, ", and so on" * (len(columns) > 12))
+    shown = zip(columns[:_SHOWN_COLUMNS], names or column_names(_SHOWN_COLUMNS))
+    mapping = ", ".join(f"{found} as {name}" for found, name in shown)
+    more = ", and so on" if len(columns) > _SHOWN_COLUMNS else ""
+    log.info("Matching by position, for want of names: %s%s.", mapping, more)
     return columns
 
 
 def _by_position(table: TableFile, encoding: Encoding, ids: list[str], named: bool) -> list[str]:
     columns = [name for name in table.names if name not in ids]
-    if len(columns) == encoding.width or len(table.names) == encoding.width:
-        return columns if len(columns) == encoding.width else table.names
-    if not named and encoding.names and not table.grid.has_header and len(table.names) > encoding.width:
-        return table.require(encoding.names, "this model")  # laid out as in training, target and all
+    if len(columns) == encoding.width:
+        return columns
+    if not table.grid.has_header:
+        if len(table.names) == encoding.width:  # what looked like an id is a feature
+            return table.names
+        if not named and encoding.names and len(table.names) > encoding.width:
+            return table.require(encoding.names, "this model")  # laid out as in training, target and all
     raise InputError(
         f"{table.path} has {len(columns)} columns to match by position, but the model takes {encoding.width}"
     )
 
 
-def _numbers_alone(table: TableFile, encoding: Encoding) -> list[Any]:
-    """The names of the model's numeric columns, if the file has all of them and none of its text or dates."""
-    numeric = {n: c.kind not in ("text", "date") for n, c in zip(encoding.names or (), encoding.schema.codecs or ())}
-    if all(numeric.values()) or any(bool(table.find(name)) != is_numeric for name, is_numeric in numeric.items()):
-        return []
-    return [name for name, is_numeric in numeric.items() if is_numeric]
+def _id_columns(table: TableFile, encoding: Encoding, known_ids: list[str]) -> list[str]:
+    """Those of the training file, or else any that look like ids."""
+    known = [name for name in dict.fromkeys(map(table.find, known_ids)) if name]
+    features = set(map(table.find, encoding.names or []))
+    return known or table.likely_ids([name for name in table.names if name not in features])
+
+
+def _kinds(encoding: Encoding) -> dict[Any, Kind]:
+    """Of each of the model's columns, by name or else by number."""
+    codecs = encoding.schema.codecs or repeat(Number())
+    return {name: codec.kind for name, codec in zip(encoding.names or range(encoding.width), codecs)}
 
 
 def _read_table(
-    path: Path, encoding: Encoding, known_ids: list[str], options: ReadOptions, label: Any, sampler: bool
-) -> tuple[Any, pd.DataFrame]:
-    table = TableFile(path, options)
-    known = [name for name in dict.fromkeys(map(table.find, known_ids)) if name]
-    features = set(map(table.find, encoding.names or []))
-    ids = known or table.likely_ids([name for name in table.names if name not in features])
+    table: TableFile, encoding: Encoding, known_ids: list[str], label: Any
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     labels = table.require(label, "--label")
-    ids = [name for name in ids if name not in labels] + labels
-    codecs = dict(zip(encoding.names or range(encoding.width), encoding.schema.codecs or repeat(Number())))
-    if sampler and (present := _numbers_alone(table, encoding)):
-        log.warning("%s lacks the sampler's columns of text and dates, which are taken as empty.", path.name)
-        columns = table.require(list(map(str, present)), "this model")
-    else:
-        present, columns = list(codecs), _input_columns(table, encoding, ids)
+    ids = [name for name in _id_columns(table, encoding, known_ids) if name not in labels] + labels
+    columns = _input_columns(table, encoding, ids)
     table.settle_decimal(columns)
-    kinds = {column: codecs[name].kind for column, name in zip(columns, present)}
-    frame = table.read(columns, kinds, complete=columns if encoding.complete else ())
+    kinds = _kinds(encoding)
+    frame = table.read(columns, dict(zip(columns, kinds.values())), complete=columns if encoding.complete else ())
     carried = table.ids([name for name in ids if name not in columns or name in labels])
-    return frame.set_axis(present, axis=1).reindex(columns=list(codecs)), carried.loc[frame.index]
+    return frame.set_axis(list(kinds), axis=1), carried.loc[frame.index]
+
+
+def _read_given(table: TableFile, encoding: Encoding, known_ids: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    kinds = _kinds(encoding)
+    found = {table.find(name): name for name in kinds}
+    names = {column: name for column, name in found.items() if column is not None}
+    if not names:
+        raise InputError(f"{table.path} has none of the sampler's columns, such as {next(iter(kinds))!r}")
+    ids = [name for name in _id_columns(table, encoding, known_ids) if name not in names]
+    unknown = [name for name in table.names if name not in names and name not in ids]
+    if unknown:
+        log.warning("%s: left out, as the sampler has no such column: %s.", table.path.name, ", ".join(unknown))
+    table.settle_decimal(list(names))
+    frame = table.read(list(names), {column: kinds[name] for column, name in names.items()})
+    return frame.rename(columns=names), table.ids(ids)
+
+
+def _training_facts(run: Path, side: int) -> tuple[dict[str, Any], list[str]]:
+    """How the run read its file, and its id columns. A model that was saved from Python has neither."""
+    stored = run_of(run)
+    facts = stored.result["data"] if stored else {}
+    return dict(enumerate(facts.get("reading", []))).get(side, {}), facts.get("id_columns", [])
+
+
+def _read_as_in_training(
+    path: Path, options: ReadOptions, encoding: Encoding, remembered: dict[str, Any], read: Callable[[TableFile], T]
+) -> T:
+    """Tries the file as it is, and with the options of the training file."""
+    options = replace(options, remembered=remembered, known_names=frozenset(map(str, encoding.names or ())))
+    unset = {key: remembered[key] for key in _REUSED if remembered.get(key) and not getattr(options, key)}
+    as_before = replace(options, **unset)
+    # Skipping rows comes last, since a file without titles would lose rows of data.
+    keeping_rows = replace(as_before, skip_rows=options.skip_rows)
+    # Names show whether a file was read rightly. Without them, only the way of the training file can be trusted.
+    ways = [options, keeping_rows, as_before] if remembered.get("header", True) else [keeping_rows, options, as_before]
+    errors = []
+    for number, way in enumerate(ways):
+        if way in ways[:number]:
+            continue
+        try:
+            return read(TableFile(path, way))
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _read_images(path: Path) -> Any:
+    arrays = load_arrays(path) if path.suffix.lower() in (".npy", ".npz") else {}
+    if "x" not in arrays and len(arrays) != 1:
+        raise InputError("this model takes images; give an npy file, or an npz file with the array x")
+    return arrays.get("x", next(iter(arrays.values())))
 
 
 def read_rows(
-    path: Path, encoding: Encoding, run: Path, side: int, options: ReadOptions, label: Any = None, sampler: bool = False
+    path: Path, encoding: Encoding, run: Path, side: int, options: ReadOptions, label: Any = None
 ) -> tuple[Any, pd.DataFrame | None]:
     """A file's rows as the model takes them, and their ids, then any `label`. The run's reading settles doubts."""
     path = existing_file(path, "the input's name")
     if len(encoding.shape) > 1:
-        arrays = load_arrays(path) if path.suffix.lower() in (".npy", ".npz") else {}
-        if "x" not in arrays and len(arrays) != 1:
-            raise InputError("this model takes images; give an npy file, or an npz file with the array x")
-        return arrays.get("x", next(iter(arrays.values()))), None
-    facts: dict[str, Any] = Run(run).result["data"] if (run / "result.json").exists() else {}
-    remembered: dict[str, Any] = dict(enumerate(facts.get("reading", []))).get(side, {})
-    ids = facts.get("id_columns", [])
-    if (data := read_annotated(path, options.matrix or remembered.get("matrix"))) is not None:
+        return _read_images(path), None
+    remembered, ids = _training_facts(run, side)
+    data = read_annotated(path, options.matrix or remembered.get("matrix"))
+    if data is not None:
         labels = {name: obs_column(data, name, path).to_numpy() for name in listed(label)}
         return data, pd.DataFrame({"obs_name": data.obs_names} | labels)
-    if (matrix := read_sparse(path, options.transpose)) is not None:
-        if label is not None:
-            raise InputError(f"{path} is a sparse matrix, with no column for --label")
-        turned = remembered.get("transpose") and not options.transpose and matrix.shape[0] == encoding.width
-        return matrix.T if turned else matrix, None
-    options = replace(options, remembered=remembered, known_names=frozenset(map(str, encoding.names or ())))
-    unset = {key: value for key, value in remembered.items() if value and not getattr(options, key)}
-    as_before = replace(options, **{key: unset[key] for key in unset.keys() - {"header", "decimal", "day_first"}})
-    # Names show whether a file was read rightly. Without them, only the way of the training file can be trusted.
-    first, second = (options, as_before) if remembered.get("header", True) else (as_before, options)
-    try:
-        return _read_table(path, encoding, ids, first, label, sampler)
-    except InputError:
-        with suppress(InputError):
-            if second != first:
-                return _read_table(path, encoding, ids, second, label, sampler)
-        raise
+    matrix = read_sparse(path, options.transpose)
+    if matrix is None:
+        read = partial(_read_table, encoding=encoding, known_ids=ids, label=label)
+        return _read_as_in_training(path, options, encoding, remembered, read)
+    if label is not None:
+        raise InputError(f"{path} is a sparse matrix, with no column for --label")
+    if encoding.names:
+        log.info("Matching by position, since a sparse matrix has no names.")
+    turned = remembered.get("transpose") and not options.transpose and matrix.shape[0] == encoding.width
+    return matrix.T if turned else matrix, None
+
+
+def read_given(path: Path, encoding: Encoding, run: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Those of a sampler's columns that the file has, and its ids."""
+    remembered, ids = _training_facts(run, 0)
+    read = partial(_read_given, encoding=encoding, known_ids=ids)
+    return _read_as_in_training(path, ReadOptions(flags=True), encoding, remembered, read)

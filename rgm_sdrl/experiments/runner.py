@@ -24,6 +24,7 @@ from rgm_sdrl.estimators.persistence import can_save, read_files
 from rgm_sdrl.experiments.building import build_estimator, load_data
 from rgm_sdrl.experiments.caveats import known_failure, set_up_caveats
 from rgm_sdrl.experiments.config import Config, method_version, run_name
+from rgm_sdrl.experiments.destinations import training_files
 from rgm_sdrl.experiments.figures.of_run import draw_run
 from rgm_sdrl.experiments.messages import explain
 from rgm_sdrl.experiments.store import Job, Run
@@ -104,6 +105,7 @@ def _unfinished_result(
             "checksum": checksum,
             "id_columns": data.id_columns,
             "reading": data.reading,
+            "files": training_files(job.config),
         },
         "device": _device(estimator),
         "threads": torch.get_num_threads(),

@@ -55,6 +55,13 @@ class Run:
         return "\n".join(lines + [f"figure: {path}" for path in self.figures])
 
 
+def run_of(folder: Path) -> Run | None:
+    """The run of that folder, or the one whose model it holds."""
+    if folder.resolve().name == "model" and (folder.resolve().parent / "config.yaml").is_file():
+        folder = folder.resolve().parent
+    return Run(folder) if (folder / "result.json").is_file() else None
+
+
 @dataclass
 class Job:
     """One job of a sweep. A job that was killed keeps the status `lost`."""

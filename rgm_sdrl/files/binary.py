@@ -1,86 +1,116 @@
-"""Files whose cells already have types: NumPy's, Parquet, and sparse matrices."""
+"""NumPy's files, and sparse matrices."""
 
+import math
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
+from numpy.lib import format as npy
 from scipy import sparse
 
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.files.options import MAX_CELLS, check_size
-from rgm_sdrl.files.text import unpacking
+from rgm_sdrl.files.options import check_size, check_sparse_size
+from rgm_sdrl.files.packing import UNPACKING_ERRORS, content_of
+
+Shape = tuple[int, ...]
 
 
-def _members(path: Path) -> dict[str, int]:
-    if not zipfile.is_zipfile(path):
-        return {"": path.stat().st_size}
-    with zipfile.ZipFile(path) as archive:
-        return {member.filename: member.file_size for member in archive.infolist()}
-
-
-def load_arrays(path: Path) -> dict[str, np.ndarray]:
+@contextmanager
+def _reading_arrays(path: Path) -> Iterator[None]:
     try:
-        check_size(path, sum(_members(path).values()))
-        loaded = np.load(path, allow_pickle=False)
-        return {"x": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+        yield
     except InputError:
         raise
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+    except (ValueError, *UNPACKING_ERRORS) as error:
         raise InputError(f"{path} is damaged, or holds pickled objects; save plain arrays with numpy") from error
 
 
-def read_sparse(path: Path, transpose: bool = False) -> sparse.csr_array | None:
-    """A Matrix Market file or SciPy's npz; None for any other file."""
-    _, size, suffix = unpacking(path)
-    if suffix != ".mtx" and not (suffix == ".npz" and {"format.npy", "shape.npy"} <= _members(path).keys()):
-        return None
-    from scipy.io import mminfo, mmread
+def _header(file: IO[bytes]) -> tuple[Shape, np.dtype]:
+    read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read(file)
+    return shape, dtype
 
-    check_size(path, size if suffix == ".mtx" else sum(_members(path).values()))
-    try:
-        *shape, entries = mminfo(path)[:3] if suffix == ".mtx" else (*np.load(path)["shape"], 0)
-        check_size(path, cells=entries, columns=min(shape))
-        check_size(path, cells=max(shape), most_cells=MAX_CELLS // 10)
-        matrix = sparse.csr_array(mmread(path) if suffix == ".mtx" else sparse.load_npz(path))
-        matrix.check_format()
-    except InputError:
-        raise
-    except (ValueError, EOFError, KeyError, OverflowError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a readable sparse matrix ({error}); save it again") from error
-    return matrix.T.tocsr() if transpose else matrix
+
+def _shapes(path: Path) -> dict[str, Shape]:
+    """Of each array, from its header alone. The fields of a record count as an axis."""
+    headers = {}
+    with _reading_arrays(path), path.open("rb") as file:
+        if file.peek().startswith(npy.MAGIC_PREFIX):
+            headers["x"] = _header(file)
+        else:
+            with zipfile.ZipFile(file) as archive:
+                check_size(path, sum(member.file_size for member in archive.infolist()), columns=len(archive.filelist))
+                for name in archive.namelist():
+                    with archive.open(name) as member:
+                        headers[name.removesuffix(".npy")] = _header(member)
+    check_size(path, sum(math.prod(shape) * dtype.itemsize for shape, dtype in headers.values()))
+    return {name: (*shape, len(dtype.names)) if dtype.names else shape for name, (shape, dtype) in headers.items()}
+
+
+def _load(path: Path) -> dict[str, np.ndarray]:
+    with _reading_arrays(path):
+        loaded = np.load(path, allow_pickle=False)
+        return {"x": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    _shapes(path)  # refuses a file above the limit
+    return _load(path)
 
 
 def array_frame(path: Path) -> tuple[pd.DataFrame, bool]:
     """The table, and whether its columns have names."""
-    arrays = load_arrays(path)
-    shapes = {array.shape for array in arrays.values()}
-    if len(arrays) > 1 and len(shapes) == 1 and len(shapes.pop()) == 1:
+    shapes = _shapes(path)
+    shape = next(iter(shapes.values()), ())
+    are_columns = len(shapes) > 1 and len(shape) == 1 and len(set(shapes.values())) == 1
+    if not are_columns and not (len(shapes) == 1 and len(shape) in (1, 2)):
+        found = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
+        raise InputError(f"{path} holds {found}, not one table; save one 2-D array, or use dataset=arrays")
+    check_size(path, cells=len(shapes) * math.prod(shape), columns=math.prod(shape[1:]))
+    arrays = {name: array.astype(array.dtype.newbyteorder("="), copy=False) for name, array in _load(path).items()}
+    if are_columns:
         return pd.DataFrame(arrays), True
-    if len(arrays) == 1 and (array := next(iter(arrays.values()))).ndim in (1, 2):
-        check_size(path, cells=array.size, columns=array[:1].size)
-        return pd.DataFrame(array.astype(array.dtype.newbyteorder("="), copy=False)), array.dtype.names is not None
-    found = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-    raise InputError(f"{path} holds {found}, not one table; save one 2-D array, or use dataset=arrays")
+    (array,) = arrays.values()
+    return pd.DataFrame(array), array.dtype.names is not None
 
 
-def parquet_frame(path: Path) -> tuple[pd.DataFrame, list[str]]:
-    """The table, and the columns that were its index."""
-    from pyarrow import ArrowException, parquet, types
+def _matrix_market(path: Path) -> sparse.csr_array:
+    from scipy.io import mminfo, mmread
 
+    rows, columns, entries = mminfo(path)[:3]
+    check_sparse_size(path, (rows, columns), entries)
+    return sparse.csr_array(mmread(path))
+
+
+def _scipy_npz(path: Path) -> sparse.csr_array:
+    entries = math.prod(_shapes(path)["data"])
+    with np.load(path) as arrays:
+        check_sparse_size(path, tuple(arrays["shape"]), entries)
+    return sparse.csr_array(sparse.load_npz(path))
+
+
+def _is_scipy_npz(path: Path) -> bool:
+    if path.suffix.lower() != ".npz":
+        return False
+    with _reading_arrays(path), path.open("rb") as file:
+        return zipfile.is_zipfile(file) and {"format.npy", "shape.npy"} <= set(zipfile.ZipFile(file).namelist())
+
+
+def read_sparse(path: Path, transpose: bool = False) -> sparse.csr_array | None:
+    """A Matrix Market file or SciPy's npz; None for any other file."""
+    content = content_of(path)
+    if content.suffix != ".mtx" and not _is_scipy_npz(path):
+        return None
+    check_size(path, content.size)
     try:
-        with parquet.ParquetFile(path) as file:
-            facts, fields = file.metadata, file.schema_arrow
-        check_size(path, cells=facts.num_rows * facts.num_columns, columns=facts.num_columns)
-        if nested := [field.name for field in fields if types.is_nested(field.type)]:
-            raise InputError(f"column {nested[0]!r} of {path} holds lists; give each value a column of its own")
-        frame = pd.read_parquet(path).rename(columns=str)
+        matrix = _matrix_market(path) if content.suffix == ".mtx" else _scipy_npz(path)
+        matrix.check_format()
     except InputError:
         raise
-    except (ValueError, OSError, ArrowException) as error:
-        raise InputError(f"{path} is not a readable Parquet file; export it again") from error
-    if not any(frame.index.names) and frame.index.equals(pd.RangeIndex(len(frame))):
-        return frame, []
-    names = [str(name or f"index{number or ''}") for number, name in enumerate(frame.index.names)]
-    names = [f"index_{name}" if name in frame.columns else name for name in names]
-    return frame.reset_index(names=names), names
+    except (ValueError, KeyError, OverflowError, *UNPACKING_ERRORS) as error:
+        raise InputError(f"{path} is not a readable sparse matrix ({error}); save it again") from error
+    return matrix.T.tocsr() if transpose else matrix

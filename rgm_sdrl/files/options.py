@@ -6,7 +6,15 @@ from typing import Any
 
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag
 
-MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_SHEET_CELLS = 2_000_000_000, 250_000_000, 200_000, 10_000_000
+MAX_BYTES = 2_000_000_000
+MAX_CELLS = 250_000_000
+MAX_COLUMNS = 200_000
+MAX_SHEET_CELLS = 10_000_000
+#: Of a sparse matrix, whose shorter side is limited as columns are.
+MAX_SPARSE_SIDE = 25_000_000
+#: From here on, a float cannot hold every whole number.
+EXACT_IN_FLOAT = 2**53
+_DECIMAL_MARKS = {"comma": ",", "point": ".", ",": ",", ".": "."}
 
 
 @dataclass(frozen=True)
@@ -25,44 +33,69 @@ class ReadOptions:
     transpose: bool = False
     day_first: bool | None = None
     skip_footer: int | None = None
-    #: Of an .h5ad file: a name in its `obsm` or `layers`.
+    #: The row of names, with the rows of units or questions below it.
+    header_rows: int | None = None
+    #: Of an .h5ad file: a name in its `obsm` or `layers`, or `raw`.
     matrix: str | None = None
     #: How a model's training file was read, and its columns' names. They count only where this file leaves doubt.
     remembered: dict[str, Any] = field(default_factory=dict)
     known_names: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
-        check_choice(self.spell("decimal", "MARK"), self.decimal, (None, ".", ",", "comma", "point"))
+        check_choice(self.spell("decimal", "MARK"), self.decimal, (None, *_DECIMAL_MARKS))
         for name in ("header", "day_first"):
             check_choice(self.spell(name, "VALUE"), getattr(self, name), (None, True, False))
         for name in ("drop_invalid", "transpose"):
             check_flag(name, getattr(self, name))
         for name in ("skip_rows", "skip_footer"):
             check_count(name, getattr(self, name) or 0, 0)
+        if self.header_rows is not None:
+            check_count("header_rows", self.header_rows)
+
+    @property
+    def decimal_mark(self) -> str | None:
+        return _DECIMAL_MARKS.get(str(self.decimal))
 
     def spell(self, option: str, value: str) -> str:
         if not self.flags:
             return f"dataset.{option}={value}"
-        return f"--{option.replace('_', '-')}" + ("" if option in ("drop_invalid", "transpose") else f"={value}")
+        flag = f"--{option.replace('_', '-')}"
+        return flag if option in ("drop_invalid", "transpose") else f"{flag}={value}"
+
+
+def _instead_of(folder: Path) -> str:
+    matrix = next(folder.glob("*.mtx*"), None)
+    if matrix:
+        return f"{matrix}, transposed if its rows are genes, as 10x Genomics saves them"
+    return "one table in it; for images, an npz file with the arrays x and y, under dataset=arrays"
 
 
 def existing_file(path: Any, option: str) -> Path:
     if path is None:
         raise InputError(f"{option} is not set; name your file, as in {option}=FILE")
     file = Path(str(path)).expanduser()
+    if file.is_dir():
+        raise InputError(f"{file} is a folder, but {option} must be a file; give {_instead_of(file)}")
     if not file.is_file():
         raise InputError(f"there is no file {file}; check {option}")
     return file
 
 
+def _check_limit(path: Path, found: float, limit: int, unit: str) -> None:
+    if found > limit:
+        raise InputError(
+            f"{path} has about {found:,.0f} {unit}, above the limit of {limit:,}; "
+            "save a part of it, or load it yourself and use the Python interface"
+        )
+
+
 def check_size(path: Path, size: float = 0, cells: float = 0, columns: int = 0, most_cells: int = MAX_CELLS) -> None:
-    for found, limit, unit in (
-        (size, MAX_BYTES, "bytes unpacked"),
-        (cells, most_cells, "cells"),
-        (columns, MAX_COLUMNS, "columns"),
-    ):
-        if found > limit:
-            raise InputError(
-                f"{path} has about {found:,.0f} {unit}, above the limit of {limit:,}; "
-                "save a part of it, or load it yourself and use the Python interface"
-            )
+    _check_limit(path, size, MAX_BYTES, "bytes unpacked")
+    _check_limit(path, cells, most_cells, "cells")
+    _check_limit(path, columns, MAX_COLUMNS, "columns")
+
+
+def check_sparse_size(path: Path, shape: tuple[int, ...], entries: int) -> None:
+    _check_limit(path, entries, MAX_CELLS, "entries")
+    _check_limit(path, max(shape), MAX_SPARSE_SIDE, "rows or columns")
+    _check_limit(path, min(shape), MAX_COLUMNS, "rows or columns on its shorter side")

@@ -1,15 +1,12 @@
-"""A delimited text file, packed or not, through pandas' parser."""
+"""A delimited text file through pandas' parser."""
 
-import csv
-import gzip
 import io
 import re
 import warnings
-import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,83 +15,93 @@ import pandas as pd
 
 from rgm_sdrl.columns.kinds import GAP_MARKS
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.files import spelling
 from rgm_sdrl.files.layout import find_layout
 from rgm_sdrl.files.options import ReadOptions, check_size
+from rgm_sdrl.files.packing import UNPACKING_ERRORS, Content
+from rgm_sdrl.files.splitting import split_rows
 
-_PROBE_BYTES = 500_000
+_PROBE_CHARACTERS = 500_000
+_LONGEST_PROBED_LINE = 10_000_000
+_BLOCK_CHARACTERS = 4_000_000
+_CHUNK_CELLS = 1_000_000
+#: From this many columns on, parsing in chunks is slow.
+_WIDE = 1000
 # Before 3.1, pandas' default parser can miss a number's last digit.
 _EXACTLY = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 _GAP_SPELLINGS = [*GAP_MARKS, *map(str.upper, GAP_MARKS), "NaN", "NaT"]
-Opener = Callable[[], IO[bytes]]
-
-
-def unpacking(path: Path) -> tuple[Opener, float, str]:
-    """How to open the file's content, its size, and the suffix that says what it is."""
-    suffix, size = path.suffix.lower(), path.stat().st_size
-    try:
-        if suffix == ".gz":
-            with path.open("rb") as packed, gzip.open(packed) as file:
-                size = int(size * len(file.read(20_000_000)) / max(packed.tell(), 1))
-            return lambda: gzip.open(path), size, Path(path.stem).suffix.lower()  # type: ignore[return-value]
-        if suffix == ".zip":
-            with zipfile.ZipFile(path) as archive:
-                members = [
-                    m for m in archive.infolist() if not m.is_dir() and not re.search(r"(^|/)(\.|__MACOSX)", m.filename)
-                ]
-            if len(members) != 1:
-                raise InputError(f"{path} holds {len(members)} files; unpack it, and name the table")
-            return (
-                lambda: zipfile.ZipFile(path).open(members[0]),
-                members[0].file_size,
-                Path(members[0].filename).suffix.lower(),
-            )
-    except (gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is damaged or cut short; fetch or pack it again") from error
-    return lambda: path.open("rb"), size, suffix
 
 
 class TextSource:
-    """`parse` gives its cells, indexed by their row in the file, from 1."""
+    """Gives a file's cells, with columns numbered from 0, and rows numbered as in the file, from 1."""
 
-    def __init__(self, path: Path, opener: Opener, size: float, suffix: str, options: ReadOptions) -> None:
-        self.path, self.opener, self.options = path, opener, options
-        check_size(path, size)
-        with self._text() as file:
-            head = file.read(_PROBE_BYTES)
-            head += "".join(file.readline(20 * _PROBE_BYTES) for _ in range(1 if head.count("\n") > 9 else 4))
-        if "\0" in head:
-            raise InputError(
-                f"{path} is not a text table; if it is UTF-16, set {options.spell('encoding', 'utf-16-le')}"
-            )
-        marks = max(map(head.count, ",;\t| "))
-        check_size(path, columns=marks // (head.count("\n") + head.count("\r") + 1) // 2)
-        self.layout = layout = find_layout(head, path, suffix, options)
+    def __init__(self, path: Path, content: Content, options: ReadOptions) -> None:
+        self.path = path
+        self.content = content
+        self.options = options
+        self.decimal = options.decimal_mark or "."
+        check_size(path, content.size)
+        head = self._head()
+        self.layout = layout = find_layout(head, path, content.suffix, options)
         if not layout.body:
             raise InputError(f"{path} has a header but no rows; give a file with rows of data")
         header = layout.header or []
-        self._plain = suffix == path.suffix.lower() in (".csv", ".tsv") and not options.encoding and "\n" in head
-        self._plain &= layout.skipped == bool(header)
         named = max((place for place, name in enumerate(header, 1) if name), default=0)
-        # Rows may end in empty cells beyond the table.
-        self.width, self._widest = Counter(map(len, layout.body)).most_common(1)[0][0], max(map(len, layout.body))
+        self.width = Counter(map(len, layout.body)).most_common(1)[0][0]
+        #: Rows may end in empty cells beyond the table.
+        self._widest = max(map(len, layout.body))
         if named > self._widest or (header and any(layout.body[0][len(header) : self.width])):
             raise self._ragged(layout.skipped, len(header))
-        self.width, per_byte = max(self.width, named), head.count(layout.separator) / len(head)
-        check_size(path, cells=size * per_byte * (layout.separator != " "), columns=self.width)
+        self.width = max(self.width, named)
+        probed_rows = sum(1 for _ in split_rows(io.StringIO(head, newline=""), layout.separator))
+        check_size(path, cells=content.size * probed_rows / len(head.encode()) * self._widest, columns=self.width)
+        #: Given a path, pandas parses a large file on every core. The file must be plain, and have no titles.
+        self._by_path = (
+            content.suffix == path.suffix.lower() in (".csv", ".tsv")
+            and not options.encoding
+            and "\n" in head
+            and layout.skipped == bool(header)
+            and not layout.comments
+            and "\n" not in "".join(header)
+        )
+
+    def _head(self) -> str:
+        """The first lines, whole."""
+        with self._text() as file:
+            head = file.read(_PROBE_CHARACTERS)
+            further_lines = 1 if head.count("\n") > 9 else 4
+            head += "".join(file.readline(_LONGEST_PROBED_LINE) for _ in range(further_lines))
+        if "\0" in head:
+            fix = self.options.spell("encoding", "utf-16-le")
+            raise InputError(f"{self.path} holds NUL characters, so it is not a text table; if it is UTF-16, set {fix}")
+        # Splitting millions of cells would take long. Half of the marks may be decimal commas, and spaces may be text.
+        marks = max(map(head.count, ",;\t|")) or len(head.split())
+        check_size(self.path, columns=marks // (head.count("\n") + head.count("\r") + 1) // 2)
+        return head
 
     @contextmanager
     def _text(self) -> Iterator[IO[str]]:
-        encoding, spell = str(self.options.encoding or "utf-8-sig"), self.options.spell
+        encoding = str(self.options.encoding or "utf-8-sig")
         try:
-            with self.opener() as binary, io.TextIOWrapper(binary, encoding, newline="") as file:
+            with self.content.open() as binary, io.TextIOWrapper(binary, encoding, newline="") as file:
                 yield file
         except (UnicodeError, LookupError) as error:
             raise InputError(
                 f"{self.path} is not {encoding.removesuffix('-sig')} text; save it as UTF-8, or name its encoding, "
-                f"as in {spell('encoding', 'cp1252')} or utf-16"
+                f"as in {self.options.spell('encoding', 'cp1252')} or utf-16"
             ) from error
-        except (gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
+        except (*UNPACKING_ERRORS, RuntimeError) as error:
             raise InputError(f"{self.path} is damaged, cut short or locked; fetch or pack it again") from error
+
+    @contextmanager
+    def _body(self) -> Iterator[IO[str]]:
+        """The text, from the first row of data on."""
+        layout = self.layout
+        with self._text() as file:
+            for _ in range(layout.comments):  # by lines, since a comment may open a quote and never close it
+                file.readline()
+            list(islice(split_rows(file, layout.separator), layout.skipped - layout.comments))
+            yield file
 
     def _ragged(self, row: int, cells: int) -> InputError:
         return InputError(
@@ -102,40 +109,86 @@ class TextSource:
             f"{self.options.spell('separator', 'MARK')} or {self.options.spell('skip_rows', 'N')}"
         )
 
-    def parse(self, decimal: str = ".", verbatim: list[int] | None = None) -> pd.DataFrame:
-        """With numbers where a whole column has them, or the columns `verbatim` as text."""
-        layout = self.layout
-        typing: dict[str, Any] = {"na_values": _GAP_SPELLINGS, "decimal": decimal}
-        if verbatim is not None:
-            typing = {"dtype": str, "na_filter": False, "usecols": verbatim if len(verbatim) < self.width else None}
-        with self._text() as file, warnings.catch_warnings(action="ignore"):  # about columns of mixed types
-            for _ in zip(range(layout.skipped), csv.reader(file, delimiter=layout.separator, skipinitialspace=True)):
-                pass
-            # Given a path, pandas parses a large file on every core. It then counts lines from the top.
-            whole = self._plain and "\n" not in "".join(layout.header or ())
-            source: Any = self.path if whole else file
-            offset, typing["skiprows"] = (0, layout.skipped) if whole else (layout.skipped, 0)
-            try:
-                frame = pd.read_csv(
-                    source, sep=r"\s+" if layout.separator == " " else layout.separator, header=None, index_col=False,
-                    names=range(self._widest), skip_blank_lines=False, skipinitialspace=True, keep_default_na=False,
-                    low_memory=self.width < 1000, **typing, **_EXACTLY,
-                )  # fmt: skip
-            except pd.errors.ParserError as error:
-                if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-                    raise self._ragged(offset + int(found[1]), int(found[2])) from error
-                found = re.search(r"starting at row (\d+)", str(error))
-                where = f", in row {offset + int(found[1]) + 1}" if found else ""
-                raise InputError(
-                    f"{self.path} cannot be split into cells{where}; check its quotes and its separator"
-                ) from error
-        frame.index += layout.skipped + 1
-        if verbatim is None and (beyond := frame.iloc[:, self.width :].notna()).any(axis=None):
-            raise self._ragged(beyond.any(axis=1).idxmax(), self._widest)
-        return frame if self._widest == self.width else frame.loc[:, frame.columns < self.width]
+    def _unsplittable(self, error: pd.errors.ParserError) -> InputError:
+        uncounted = 0 if self._by_path else self.layout.skipped
+        ragged = re.search(r"in line (\d+), saw (\d+)", str(error))
+        if ragged:
+            return self._ragged(uncounted + int(ragged[1]), int(ragged[2]))
+        quote = re.search(r"starting at row (\d+)", str(error))
+        where = f", in row {uncounted + int(quote[1]) + 1}" if quote else ""
+        return InputError(f"{self.path} cannot be split into cells{where}; check its quotes and its separator")
 
-    def blank_lines(self) -> np.ndarray:
-        """The rows that do not even have a separator."""
-        with self._text() as file:
-            rows = enumerate(csv.reader(file, delimiter=self.layout.separator), 1)
-            return np.array([row for row, cells in rows if len(cells) < 2 and not "".join(cells).strip()], int)
+    @contextmanager
+    def _parsing(self, **options: Any) -> Iterator[Any]:
+        """What `read_csv` returns, while the file is open."""
+        separator = self.layout.separator
+        with self._body() as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            try:
+                yield pd.read_csv(
+                    self.path if self._by_path else file,
+                    skiprows=self.layout.skipped if self._by_path else 0,
+                    sep=r"\s+" if separator == " " else separator,
+                    header=None,
+                    names=range(self._widest),
+                    index_col=False,
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    keep_default_na=False,
+                    low_memory=self.width < _WIDE,
+                    **options,
+                )
+            except pd.errors.ParserError as error:
+                raise self._unsplittable(error) from error
+
+    def _read(self, **options: Any) -> pd.DataFrame:
+        with self._parsing(**options) as frame:
+            frame.index += self.layout.skipped + 1
+            return frame
+
+    def verbatim(self, columns: list[int]) -> pd.DataFrame:
+        """Some columns as the file spells them."""
+        return self._read(usecols=columns, dtype=str, na_filter=False)[columns].fillna("")
+
+    def parse(self) -> pd.DataFrame:
+        """Numbers in each column where they say all that the file does, and the file's own text in the others."""
+        frame = self._read(na_values=_GAP_SPELLINGS, decimal=self.decimal, **_EXACTLY)
+        if self._widest > self.width:
+            beyond = frame.iloc[:, self.width :].notna().any(axis=1)
+            if beyond.any():
+                raise self._ragged(beyond.idxmax(), self._widest)
+            frame = frame.iloc[:, : self.width]
+        as_text = sorted({*spelling.mistyped(frame), *self._codes(frame)})
+        if not as_text:
+            return frame
+        text = self._read(usecols=as_text, dtype=str, na_values=_GAP_SPELLINGS)
+        return pd.concat([frame.drop(columns=as_text), text], axis=1).sort_index(axis=1)
+
+    def _codes(self, frame: pd.DataFrame) -> list[int]:
+        """The numeric columns with a cell such as 007 or 3.10, wherever it lies."""
+        candidates = spelling.possible_codes(frame)
+        if not candidates:
+            return []
+        with self._body() as file:
+            blocks = iter(lambda: file.read(_BLOCK_CHARACTERS) + file.readline(), "")
+            if not spelling.has_padded_numbers(blocks, self.layout.separator, self.decimal):
+                return []
+        rows = _CHUNK_CELLS // self.width + 1
+        with self._parsing(usecols=candidates, dtype=spelling.CODE_DTYPE, na_filter=False, chunksize=rows) as chunks:
+            padded = spelling.padded_columns((chunk.to_numpy(spelling.CODE_DTYPE) for chunk in chunks), self.decimal)
+        return np.compress(padded, candidates).tolist()
+
+    def cell_counts(self) -> pd.Series:
+        """How many cells each row spells out, which pandas does not tell. A blank line has none."""
+        with self._body() as file:
+            counts = [len(cells) if cells != [""] else 0 for cells in split_rows(file, self.layout.separator)]
+        return pd.Series(counts, pd.RangeIndex(len(counts)) + self.layout.skipped + 1)
+
+    def check_alignment(self, rows: pd.Index) -> None:
+        """Where spaces separate the cells, nothing shows which cell a short row lacks."""
+        counts = self.cell_counts().reindex(rows)
+        short = counts[counts.between(1, self.width - 1)]
+        if len(short):
+            raise InputError(
+                f"row {short.index[0]} of {self.path} has {short.iloc[0]:.0f} cells where most have {self.width}; "
+                "between spaces, write NA for an empty cell"
+            )

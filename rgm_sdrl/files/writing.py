@@ -1,17 +1,23 @@
 """Writes a table, whole or not at all, so that its text stays text in a spreadsheet."""
 
 import zipfile
+from numbers import Integral
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
 
 from rgm_sdrl import storage
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.files.formulas import escaped
+from rgm_sdrl.files.options import EXACT_IN_FLOAT
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".npy", ".npz")
-_SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
+_SHEET_ROWS = 1_048_575
+_SHEET_COLUMNS = 16_384
+#: A sheet keeps 15 digits.
+_EXACT_IN_SHEET = 10**15
 
 
 def check_destination(path: Path) -> None:
@@ -19,11 +25,38 @@ def check_destination(path: Path) -> None:
         raise InputError(f"cannot write {path}: the name must end in one of {', '.join(_SUFFIXES)}")
 
 
-def _inert(cell: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    if not isinstance(cell, str) or not cell.lstrip().startswith(("=", "+", "-", "@")):
-        return cell
-    return cell if cell[1:].replace(".", "", 1).isdigit() and cell[0] == "-" else f"'{cell}"
+def _is_text(column: pd.Series) -> bool:
+    """Whatever is no number, flag or time may hold text, in whichever type."""
+    return column.dtype.kind not in "biufcmM"
+
+
+def _is_zoned(column: pd.Series) -> bool:
+    return column.dtype.kind == "M" and column.dt.tz is not None
+
+
+def _has_integers_from(column: pd.Series, limit: int) -> bool:
+    values = column.cat.categories.to_series() if isinstance(column.dtype, pd.CategoricalDtype) else column
+    if values.dtype == object:
+        return any(isinstance(value, Integral) and abs(int(value)) >= limit for value in values)
+    return values.dtype.kind in "iu" and bool(((values >= limit) | (values <= -limit)).any())
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.astype(object).astype("string")
+
+
+def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    safe = frame.copy(deep=False)
+    has_returns = any("\r" in str(name) for name in frame.columns)
+    for place, (_, column) in enumerate(frame.items()):
+        if _is_text(column):
+            codes, distinct = pd.factorize(column)
+            cells = pd.Series([*map(escaped, distinct), None], dtype=object)  # a gap's code is -1
+            safe.isetitem(place, cells.to_numpy()[codes])
+            has_returns |= any(isinstance(cell, str) and "\r" in cell for cell in cells)
+    # The csv module quotes a carriage return only if lines end in one. Unquoted, it would start a row.
+    line_end = "\r\n" if has_returns else None
+    safe.rename(columns=escaped).to_csv(path, sep=separator, index=False, lineterminator=line_end)
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
@@ -32,9 +65,9 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     if len(frame) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
         raise InputError(f"a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns; write CSV or Parquet")
     frame = frame.copy(deep=False)
-    for name, column in frame.items():  # a sheet keeps 15 digits, and no time zone
-        if getattr(column.dtype, "tz", None) or (column.dtype.kind in "iu" and (column.abs() >= 10**15).any()):
-            frame[name] = column.astype("string")
+    for name, column in frame.items():  # a sheet has no time zones, and pandas shows a duration as whole days
+        if _is_zoned(column) or column.dtype.kind == "m" or _has_integers_from(column, _EXACT_IN_SHEET):
+            frame[name] = _as_text(column)
     try:
         with pd.ExcelWriter(path, engine="openpyxl") as writer:
             frame.to_excel(writer, index=False)
@@ -46,17 +79,24 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
         raise InputError("the text holds control characters, which xlsx forbids; write CSV or Parquet") from error
 
 
-def _as_array(cells: pd.DataFrame | pd.Series) -> np.ndarray:
-    if cells.ndim == 1 and cells.dtype.kind == "O":
-        return cells.astype("string").fillna("").to_numpy(str)
-    array = cells.to_numpy()
-    return (
-        array
-        if array.dtype != object
-        else cells.to_numpy("M8[us]")
-        if cells.ndim == 1 and cells.dtype.kind == "M"
-        else cells.to_numpy(float, na_value=np.nan)
-    )
+def _as_array(column: pd.Series) -> np.ndarray:
+    """NumPy has no time zones, and no gaps among integers: text keeps what a number would lose."""
+    if _is_text(column) or _is_zoned(column) or (column.hasnans and _has_integers_from(column, EXACT_IN_FLOAT)):
+        return _as_text(column).fillna("").to_numpy(str)
+    array = column.to_numpy()
+    return column.to_numpy(float, na_value=np.nan) if array.dtype == object else array
+
+
+def _write_matrix(frame: pd.DataFrame, path: Path) -> None:
+    """An npy file is one array, of one type."""
+    arrays = [_as_array(column) for _, column in frame.items()]
+    mixed = len({array.dtype.kind for array in arrays}) > 1
+    for (name, column), array in zip(frame.items(), arrays):
+        unlike_floats = array.dtype.kind in "mM" or _has_integers_from(column, EXACT_IN_FLOAT)
+        if array.dtype.kind == "U" or (mixed and unlike_floats):
+            raise InputError(f"an npy file of numbers cannot hold the column {name!r}; write npz, CSV or Parquet")
+    with path.open("wb") as file:
+        np.save(file, np.column_stack(arrays), allow_pickle=False)
 
 
 def write_arrays(file: Path | IO[bytes], arrays: dict[str, np.ndarray]) -> None:
@@ -76,21 +116,14 @@ def write_table(frame: pd.DataFrame, path: Path, ids: pd.DataFrame | None = None
             raise InputError(f"an npy file cannot carry the id column {ids.columns[0]!r}; write npz, CSV or Parquet")
         ids = ids.rename(columns=lambda name: f"input_{name}" if name in frame.columns else name)
         frame = pd.concat([ids.reset_index(drop=True), frame.reset_index(drop=True)], axis=1)
-    text = [name for name, column in frame.items() if column.dtype.kind == "O"]
     with storage.replacing(path) as scratch:
         if suffix == ".xlsx":
             _write_workbook(frame, scratch)
         elif suffix == ".parquet":
             frame.to_parquet(scratch, index=False)
         elif suffix in (".csv", ".tsv"):
-            safe = frame.copy(deep=False)
-            for name in text:
-                safe[name] = frame[name].astype("category").map(_inert, na_action="ignore")
-            safe.rename(columns=_inert).to_csv(scratch, sep="," if suffix == ".csv" else "\t", index=False)
+            _write_text(frame, scratch, "," if suffix == ".csv" else "\t")
         elif suffix == ".npy":
-            if text:
-                raise InputError(f"an npy file cannot hold the text of column {text[0]!r}; write npz, CSV or Parquet")
-            with scratch.open("wb") as file:
-                np.save(file, _as_array(frame), allow_pickle=False)
+            _write_matrix(frame, scratch)
         else:
             write_arrays(scratch, {str(name): _as_array(column) for name, column in frame.items()})

@@ -95,7 +95,7 @@ def test_any_bytes_give_a_table_or_a_message(tmp_path_factory, content, suffix):
         ("a,b\n1,\n2,3\n4,5\n", "row 2, column 'b'.*is empty", {"drop_invalid": True}, [2, 3]),
         ("a,b\n1,NA\n2,NA\n3,inf\n4,5\n6,7\n", "row 2, column 'b'", {"drop_invalid": True}, [4, 5]),
         (
-            "name,2019,2020\n" + "".join(f"r{n},0.5,{n}.5\n" for n in range(3)),
+            "name,450,520\n" + "".join(f"r{n},0.5,{n}.5\n" for n in range(3)),
             "dataset.header=true",
             {"header": True},
             ["r0", 0.5, 0.5],

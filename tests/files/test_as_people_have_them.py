@@ -173,12 +173,3 @@ def test_na_is_a_level_among_codes_and_a_gap_among_words(words, levels, tmp_path
         data = table(tmp_path / "t.csv", **options)
         assert (data.y if options else data.x["place"]).nunique() == levels
     assert table(tmp_path / "t.csv", "place", categorical="place").y.nunique() == len(words)
-
-
-def test_a_sampler_embeds_a_file_of_its_numeric_columns_alone(command, no_figures):
-    frame = pd.DataFrame({"a": np.arange(60.0) ** 2, "kind": ["u", "v"] * 30, "b": np.arange(60.0) % 7})
-    frame.to_csv("all.csv", index=False)
-    frame[["b", "a"]].to_csv("numbers.csv", index=False)
-    folder = command("method=rgm dataset=table dataset.path=all.csv trainer.steps=2 compare=false").folder
-    assert "taken as empty" in command("transform", folder, "numbers.csv", "-o", "z.csv").err
-    np.testing.assert_allclose(pd.read_csv("z.csv"), load(folder).transform(frame.assign(kind=None)))

@@ -26,6 +26,7 @@ def _section(target: Target) -> dict[str, Any]:
 
 
 def write_page(root: Path) -> Path:
+    storage.check_replaceable(root / "report.html", "<title>rgm-sdrl")
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     sections = [_section(Target(name, root)) for name in target_names()]
     storage.write_text(root / "report.html", environment.get_template("page.html").render(sections=sections))

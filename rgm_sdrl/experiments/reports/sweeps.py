@@ -50,10 +50,19 @@ def _entry(values: pd.Series) -> str:
     return "" if values.empty else f"{values.mean():.4g}" + (f" ± {values.std():.2g}" if len(values) > 1 else "")
 
 
+def _check_replaceable(folder: Path) -> None:
+    """A sweep may have been sent to a folder of the user's. Our Markdown is written first, and vouches for the rest."""
+    storage.check_replaceable(folder / "report.md", " | runs |")
+    for path in (folder / "report.csv", folder / "report.png"):
+        if path.exists() and not (folder / "report.md").exists():
+            raise storage.not_ours(path)
+
+
 def report_sweep(folder: Path) -> str:
     """Writes the report into the sweep's folder, and returns what to print."""
     if not (jobs := read_jobs(folder)):
         raise InputError(f"{folder} is not a sweep's folder; a run with -m prints one, under outputs/sweeps/")
+    _check_replaceable(folder)
     # The store lies beside the sweeps, wherever both have been moved, unless the sweep was sent elsewhere.
     runs = [
         job.open_run(folder.resolve().parents[1]) or job.open_run(Path(str(job.config.get("output_root"))))

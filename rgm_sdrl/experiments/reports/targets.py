@@ -38,8 +38,17 @@ class Target:
             listed = storage.read_json(self.folder / "runs.json", "command", "jobs")
             self.command, self.jobs = listed["command"], [Job(**job) for job in listed["jobs"]]
 
+    def _check_replaceable(self) -> None:
+        """A folder without a list of jobs is the user's."""
+        if (self.folder / "runs.json").exists():
+            return
+        for name in ("report.md", "report.tex", "report.csv", f"{self.name}.png", f"{self.name}.pdf"):
+            if (self.folder / name).exists():
+                raise storage.not_ours(self.folder / name)
+
     def run(self, budget: str, overrides: list[str]) -> None:
         check_choice("budget", budget, BUDGETS)
+        self._check_replaceable()
         self.jobs = []
         for sweep in self.declared["sweeps"]:
             self.jobs += launch(

@@ -1,0 +1,103 @@
+"""Whether a table's first row holds names or data."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from rgm_sdrl.columns.kinds import GAP_MARKS
+from rgm_sdrl.files.options import ReadOptions
+
+Rows = list[list[str]]
+#: A number in any convention.
+_NUMERIC = re.compile("[+\u2212-]?(\\d[\\d.,'\xa0\u202f ]*|[.,]\\d+)([eE][+-]?\\d+)?")
+_YEAR = re.compile(r"(18|19|20)\d\d|2100")
+_PROBE_COLUMNS = 100
+#: Below this many rows, the first may differ from all others by chance.
+_ENOUGH_ROWS = 10
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMERIC.fullmatch(cell))
+
+
+def _is_gap(cell: str) -> bool:
+    return cell.lower() in GAP_MARKS
+
+
+def has_numbers(cells: list[str]) -> bool:
+    return any(map(_is_number, cells[:_PROBE_COLUMNS]))
+
+
+def _steps(cells: list[str]) -> np.ndarray:
+    try:
+        return np.diff([float(cell.replace(",", ".")) for cell in cells])
+    except ValueError:
+        return np.array([np.nan])
+
+
+def _ordered(cells: list[str]) -> bool:
+    steps = _steps(cells)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def _evenly_spaced(cells: list[str]) -> bool:
+    return _ordered(cells) and len(set(_steps(cells).round(9))) == 1
+
+
+def _all_years(cells: list[str]) -> bool:
+    return all(map(_YEAR.fullmatch, cells))
+
+
+def _numbers_are_names(first: list[str], body: Rows, options: ReadOptions) -> bool | None:
+    """Of the numeric columns alone. Years, wavelengths and doses show an order that the rows below them lack."""
+    columns = [[cell for cell in column if not _is_gap(cell)] for column in zip(*body)]
+
+    def stands_out(pattern: Callable[[list[str]], bool]) -> bool:
+        return pattern(first) and not any(map(pattern, body))
+
+    whole_above_fractions = len(first) > 1 and all(
+        name.isdigit() and not all(map(str.isdigit, column)) for name, column in zip(first, columns)
+    )
+    if len(first) > 2 and first == list(map(str, range(len(first)))):  # as pandas numbers its columns
+        return True if whole_above_fractions and options.remembered.get("header", True) else None
+    if len(first) > 1 and _all_years(first) and _ordered(first):
+        mostly_years = 2 * sum(map(_all_years, body)) > len(body)
+        if not mostly_years:
+            return True if stands_out(_all_years) and options.remembered.get("header", True) else None
+    if len(body) < _ENOUGH_ROWS:
+        return False
+    if stands_out(_all_years) or (len(first) > 2 and (stands_out(_ordered) or stands_out(_evenly_spaced))):
+        return None
+    if whole_above_fractions and not any(cell.isdigit() for column in columns for cell in column):
+        return None
+    return False
+
+
+def has_header(first: list[str], body: Rows, options: ReadOptions) -> bool | None:
+    """None where the file leaves doubt."""
+    if options.known_names and 2 * len(options.known_names.intersection(first)) >= len(options.known_names):
+        return True
+    first = first[:_PROBE_COLUMNS]
+    if not body:
+        return not has_numbers(first)
+    body = [(cells + [""] * len(first))[: len(first)] for cells in body]
+    columns = [[cell for cell in column if not _is_gap(cell)] for column in zip(*body)]
+    is_numeric = [2 * sum(map(_is_number, column)) > len(column) for column in columns]
+    places = [place for place, cell in enumerate(first) if is_numeric[place] and not _is_gap(cell)]
+    if not places:  # all text: a header's names do not come again below
+        return not any(cell in column for cell, column in zip(first, columns))
+    words = sum(not _is_number(first[place]) for place in places)
+    if 2 * words > len(places):
+        return True
+    if words:
+        return None
+    first_numbers, *body_numbers = ([cells[place] for place in places] for cells in (first, *body))
+    verdict = _numbers_are_names(first_numbers, body_numbers, options)
+    if verdict is not False:
+        return verdict
+    new_among_categories = any(
+        not numeric and not _is_gap(cell) and cell not in column and 2 * len(set(column)) < len(column)
+        for cell, column, numeric in zip(first, columns, is_numeric)
+    )
+    return None if new_among_categories or first[0].casefold() in ("", "id", "name") else False
