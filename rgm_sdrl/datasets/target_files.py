@@ -116,5 +116,5 @@ def read_targets(path: Any, target: Any, count: int, data: TableFile | None, ids
     if all(name in data.grid.index for name, _ in keys):
         _check_agreement(data, file, free, rows)
     if (rows < 0).any():  # a gap would turn integers into floats, and round the long ones
-        targets = targets.convert_dtypes(convert_string=False, convert_floating=False)
+        targets = targets.apply(lambda column: column.convert_dtypes() if column.dtype.kind in "iu" else column)
     return targets.reindex(rows)

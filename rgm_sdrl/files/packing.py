@@ -13,7 +13,8 @@ from rgm_sdrl.errors import InputError
 
 Opener = Callable[[], IO[bytes] | Any]
 UNPACKING_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile)
-_PROBE_BYTES = 20_000_000
+#: Of packed content: well above what gzip reads ahead.
+_PROBE_BYTES = 1_000_000
 _HIDDEN_MEMBER = re.compile(r"(^|/)(\.|__MACOSX)")
 
 
@@ -29,8 +30,13 @@ class Content:
 
 def _gzipped(path: Path) -> Content:
     """gzip stores a size only up to 4 GB, so it is estimated from how well the start was packed."""
+    unpacked = 0
     with path.open("rb") as packed, gzip.open(packed) as file:
-        ratio = len(file.read(_PROBE_BYTES)) / max(packed.tell(), 1)
+        for block in iter(lambda: file.read(_PROBE_BYTES), b""):
+            unpacked += len(block)
+            if packed.tell() > _PROBE_BYTES:
+                break
+        ratio = unpacked / max(packed.tell(), 1)
     return Content(lambda: gzip.open(path), ratio * path.stat().st_size, Path(path.stem).suffix.lower())
 
 

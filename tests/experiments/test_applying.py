@@ -1,0 +1,86 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rgm_sdrl import SIR, RGMSampler, Trainer
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)).round(3), columns=["a", "b", "y"])
+RUN = "method=sir method.n_components=1 compare=false dataset=table dataset.path=rows.csv"
+
+
+def test_an_output_replaces_no_training_file_and_none_of_a_run(command, tmp_path, monkeypatch):
+    ROWS[["a", "b"]].to_csv("rows.csv", index=False)
+    ROWS[["y"]].to_csv("y.csv", index=False)
+    ROWS.to_csv("new.csv", index=False)
+    run = command(RUN, "dataset.target_file=y.csv").folder.resolve()
+    other = command(RUN, "dataset.target=b").folder.resolve()
+    Path("elsewhere").mkdir()
+    shutil.copy("rows.csv", "elsewhere/moved.csv")
+    Path("rows.csv").write_text("edited since")
+    monkeypatch.chdir("elsewhere")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.csv")}
+    for model in (run, run / "model"):
+        for output in ("../rows.csv", "../y.csv", "moved.csv"):
+            assert command("transform", model, "../new.csv", "-o", output).refused("was trained on")
+        for output in (run / "history.csv", other / "figure_data.npz"):
+            assert command("transform", model, "../new.csv", "-o", output).refused("folder of a run")
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.csv")} == before
+    assert [command("transform", run, "../new.csv", "-o", "z.csv").status for _ in range(2)] == [0, 0]
+
+
+def test_reports_replace_only_their_own_files(command):
+    ROWS.to_csv("rows.csv", index=False)
+    sweep = command("-m", *RUN.split(), "dataset.target=y", "seed=0").sweep
+    theirs = {
+        sweep / "report.csv": f"report {sweep}",
+        Path("outputs/report.html"): "report",
+        Path("outputs/rgm-table1/report.md"): "reproduce rgm-table1 budget=smoke",
+    }
+    for path, line in theirs.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("my notes")
+        assert command(line).refused(path.name, "not written by rgm-sdrl")
+        assert path.read_text() == "my notes"
+        path.unlink()
+    assert [command("report", sweep).status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(("columns", "words"), [(["column2", "other"], "no column 'column1'"), (["id", "a"], "has 1")])
+def test_names_that_contradict_the_order_stop_the_command(columns, words, command):
+    SIR(1).fit(ROWS[["a", "b"]].to_numpy(), ROWS.y).save("model")
+    ROWS[["a", "b"]].to_csv("new.csv", index=False, header=columns)
+    assert command("transform model new.csv -o z.csv").refused(words)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Survey\nof 2020\n" + ROWS.to_csv(index=False, header=False), ["dataset.skip_rows=2"]),
+        (ROWS.to_csv(index=False, header=False) + "Total,1,2\n", ["dataset.skip_footer=1"]),
+        (ROWS.to_csv(index=False).replace("y\n", "y\nm,s,kg\n"), ["dataset.header_rows=2"]),
+    ],
+    ids=["titles", "totals", "units"],
+)
+def test_rows_that_training_skipped_are_skipped_only_where_a_file_has_them(text, options, command):
+    Path("rows.csv").write_text(text)
+    run = command(RUN, "dataset.target=-1", *options).folder
+    ROWS.to_csv("plain.csv", index=False, header=text.startswith("a,b"))
+    for name in ("rows.csv", "plain.csv"):
+        assert "wrote 40 rows" in command("transform", run, name, "-o", "z.csv").out
+
+
+def test_a_given_file_keeps_its_ids_and_codes_and_names_the_columns_left_out(command, monkeypatch):
+    training = ROWS.assign(area=pd.Categorical(["01", "1"] * 20))
+    RGMSampler(condition_on=["area"], trainer=Trainer(steps=2), random_state=0).fit(training).save("model")
+    Path("given.csv").write_text("id,AREA,weight\n007,01,2\n008,1,3\n")
+    assert "no such column: weight" in command("sample model --given given.csv -o out.csv").err
+    assert pd.read_csv("out.csv", dtype=str)[["id", "area"]].to_numpy().tolist() == [["007", "01"], ["008", "1"]]
+
+    monkeypatch.setattr(RGMSampler, "sample", lambda *_, given: given)
+    Path("given.csv").write_text("area,b\n01,0.5\n")
+    command("sample model --given given.csv -o out.csv")
+    assert Path("out.csv").read_text().split() == ["b,area", "0.5,01"]
