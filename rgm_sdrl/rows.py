@@ -8,6 +8,8 @@ import numpy as np
 
 #: The most values that are ever made dense at once from sparse rows or indicators.
 MAX_DENSE_VALUES = 40_000_000
+#: The most columns of a model that answers with rows like its training rows, since those are dense.
+MAX_OUTPUT_COLUMNS = 200_000
 
 
 @dataclass

@@ -10,6 +10,7 @@ import pandas as pd
 from rgm_sdrl.columns import statistics
 from rgm_sdrl.columns.arrays import Data, numeric_array, to_host
 from rgm_sdrl.columns.codecs import Codec, Text, codec_for
+from rgm_sdrl.columns.dtypes import standard_column
 from rgm_sdrl.columns.kinds import as_labels, is_gap, parse
 from rgm_sdrl.columns.outliers import Tails
 from rgm_sdrl.errors import InputError, check_choice
@@ -26,7 +27,7 @@ def _as_column(y: Data) -> pd.Series | np.ndarray:
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
     if isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        return pd.Series(y, name="y").infer_objects()
+        return standard_column(pd.Series(y, name="y").infer_objects())
     array = np.asarray(to_host(y), dtype=object if isinstance(y, list) else None)
     if array.ndim not in (1, 2):
         raise InputError(f"y must be one column or several, not of shape {array.shape}")
@@ -36,7 +37,7 @@ def _as_column(y: Data) -> pd.Series | np.ndarray:
         return numeric_array(array, "y")
     if array.dtype.kind == "S":
         array = array.astype(str)
-    return pd.Series(array.ravel(), name="y").infer_objects()
+    return standard_column(pd.Series(array.ravel(), name="y").infer_objects())
 
 
 def _is_missing(column: pd.Series | np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
 from rgm_sdrl.columns.names import column_names, places_by_name
 from rgm_sdrl.columns.numerals import EXACT_LIMIT
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.rows import MAX_OUTPUT_COLUMNS
 
 #: In fewer rows, a column may never repeat by chance.
 _FEWEST_ROWS_OF_IDS = 10
@@ -93,6 +94,14 @@ class Schema:
     def text(self) -> np.ndarray:
         """Which columns are text."""
         return np.array([codec.kind == "text" for codec in self.codecs or [Number()] * self.width])
+
+    def check_output_width(self, name: str) -> None:
+        """For a model that answers with dense rows of these columns."""
+        if self.width > MAX_OUTPUT_COLUMNS:
+            raise InputError(
+                f"{name} has {self.width:,} columns, above the limit of {MAX_OUTPUT_COLUMNS:,} for rows that are "
+                "sampled or mapped; drop the empty columns, or reduce them first"
+            )
 
     def label(self, index: int) -> Any:
         return self.names[index] if self.names else int(index)

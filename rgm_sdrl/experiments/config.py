@@ -31,7 +31,7 @@ METHOD_VERSIONS = dict.fromkeys(
         "ConvexRGM",
         "GromovWasserstein",
     ),
-    2,
+    3,
 )
 _NOT_IN_HASH = {"dataset": ("path", "x", "y", "source"), "trainer": ("device", "compile", "progress")}
 

@@ -84,6 +84,7 @@ def fit_cloud(
     """With `scale`, the cloud is centred and has mean squared norm 1."""
     check_flag("scale", scale)
     schema, numbers = Schema.fit(data, name)
+    schema.check_output_width(name)
     masses = normalized_weights(weights, numbers.shape[0], f"weights_{name.lower()}")
     encoding = Encoding.fit_numbers(schema, numbers, "cloud" if scale else "none", name, True, masses)
     return encoding, Cloud(as_table(encoding.rows(numbers, dtype)), masses)
