@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rgm_sdrl.align.aligner import RGMAligner
     from rgm_sdrl.baselines.sliced import SAVE, SIR
-    from rgm_sdrl.estimators.persistence import load
-    from rgm_sdrl.rgm.aligner import RGMAligner
+    from rgm_sdrl.persistence.models import load
     from rgm_sdrl.rgm.convex import ConvexRGM
     from rgm_sdrl.rgm.gromov import gromov_bounds
-    from rgm_sdrl.rgm.sampler import RGMSampler
+    from rgm_sdrl.sample.sampler import RGMSampler
     from rgm_sdrl.sdrl.estimator import SDRL
     from rgm_sdrl.training.trainer import Trainer
 
@@ -19,14 +19,14 @@ __all__ = ["SAVE", "SDRL", "SIR", "ConvexRGM", "RGMAligner", "RGMSampler", "Trai
 # Imported on first use, so that the command line answers without loading torch.
 _MODULES = {
     "ConvexRGM": "rgm.convex",
-    "RGMAligner": "rgm.aligner",
-    "RGMSampler": "rgm.sampler",
+    "RGMAligner": "align.aligner",
+    "RGMSampler": "sample.sampler",
     "SAVE": "baselines.sliced",
     "SDRL": "sdrl.estimator",
     "SIR": "baselines.sliced",
     "Trainer": "training.trainer",
     "gromov_bounds": "rgm.gromov",
-    "load": "estimators.persistence",
+    "load": "persistence.models",
 }
 
 

@@ -201,7 +201,7 @@ def _list(arguments: list[str]) -> int:
     for file in results:
         try:
             run = Run(file.parent)
-            print(f"{file.parent.name}  {run.status}  {shlex.join(run.result.get('overrides', []))}")
+            print(f"{file.parent.name}  {run.status}  {shlex.join(run.result['overrides'])}")
         except InputError as error:
             print(f"{file.parent.name}  unreadable: {error}")
     return 0

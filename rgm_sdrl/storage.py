@@ -12,7 +12,7 @@ from typing import Any
 
 from rgm_sdrl.errors import DamagedFileError, InputError
 
-#: Of results, checkpoints and sweeps.
+#: Of checkpoints and sweeps. Models and results have theirs in `persistence.migrations`.
 FORMAT = 1
 _OWNER_ONLY = 0o600
 

@@ -24,6 +24,7 @@ class LinearReducer(Reducer):
     """`directions_` has a column for each feature, and a row for each standardized input."""
 
     response = "auto"
+    saved_attributes = (*Reducer.saved_attributes, "directions_")
 
     @abstractmethod
     def _directions(self, x: np.ndarray, y: np.ndarray, fold: Fold) -> np.ndarray: ...

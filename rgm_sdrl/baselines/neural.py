@@ -71,7 +71,7 @@ class _HeadReducer(NeuralReducer):
             for model, (X, y) in zip(models, data):
                 model.fit(X, y)
             return
-        seeds = Seeds(self.random_state, "features", "head", "rows", self.augment and "crops", "training")
+        seeds = Seeds(self.random_state)
         stack, code = Stack(folds, self.trainer, seeds), (folds[0].check_components(self.n_components),)
         (spec, shape), inputs = self._head(folds), folds[0].x.shape[1:]
         features = stack.build("features", feature_network(self.network, len(inputs) > 1), inputs, code)

@@ -109,8 +109,7 @@ class Encoding:
             self.centre, self.scale = scalers.by_range(extremes, indicators.is_indicator)
             return
 
-        is_text = self.schema.text if self.schema.codecs else np.zeros(matrix.shape[1], bool)
-        self.caps = Caps.fit(matrix, extremes, is_text, same_unit=scaling == "cloud")
+        self.caps = Caps.fit(matrix, extremes, self.is_text, same_unit=scaling == "cloud")
         if self.caps.capped.any():
             self._warn_of_outliers(self.caps.capped, name)
         extremes = self.caps(extremes)[:, indicators.columns]
@@ -138,6 +137,11 @@ class Encoding:
     @property
     def names(self) -> list[Any] | None:
         return self.schema.names
+
+    @property
+    def is_text(self) -> np.ndarray:
+        """For each used column."""
+        return self.schema.text if self.used is None else np.zeros(len(self.used), bool)
 
     @cached_property
     def indicators(self) -> Indicators:

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable
 from os import PathLike
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,8 @@ import torch
 from sklearn.base import BaseEstimator
 
 from rgm_sdrl.columns.encoding import Encoding
-from rgm_sdrl.estimators.persistence import save
 from rgm_sdrl.networks.base import Network, Shape
+from rgm_sdrl.persistence.models import save
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import Inputs, blocks
 from rgm_sdrl.training.history import History
@@ -32,23 +32,46 @@ _IMAGE_VALUES = 4096
 class Estimator(BaseEstimator):
     """A scikit-learn estimator that can be saved without pickle."""
 
+    #: The fitted attributes that a saved model holds, beside the parameters. A change needs a migration.
+    saved_attributes: ClassVar[tuple[str, ...]] = ()
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to the folder `path`, for `rgm_sdrl.load`."""
         save(self, path)
 
+    def input_encoding(self, inverse: bool = False) -> Encoding:
+        """How the rows that are given to `transform`, or to `inverse_transform`, are read."""
+        return self.encoding_  # type: ignore[attr-defined]
+
     @property
     def columns_(self) -> pd.DataFrame:
-        """How each column was read: its kind, levels and gaps, and whether a stray value was capped."""
-        if not hasattr(self, "encoding_x_"):
-            return self.encoding_.describe()  # type: ignore[attr-defined]
-        return pd.concat({side: getattr(self, f"encoding_{side.lower()}_").describe() for side in "XY"})
+        """How each column was read: its kind, levels and missing values, and whether an outlier was capped."""
+        return self.input_encoding().describe()
 
-    def _describe_input(self, encoding: Encoding) -> None:
-        self.n_features_in_ = encoding.width
-        if encoding.names and all(isinstance(name, str) for name in encoding.names):
-            self.feature_names_in_ = np.array(encoding.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+    @property
+    def n_features_in_(self) -> int:
+        return self.input_encoding().width
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        names = self.input_encoding().names
+        if not names or not all(isinstance(name, str) for name in names):
+            raise AttributeError("the training columns had no names")
+        return np.array(names, dtype=object)
+
+
+class TwoSidedEstimator(Estimator):
+    """One that is fitted to two clouds."""
+
+    encoding_x_: Encoding
+    encoding_y_: Encoding
+
+    def input_encoding(self, inverse: bool = False) -> Encoding:
+        return self.encoding_y_ if inverse else self.encoding_x_
+
+    @property
+    def columns_(self) -> pd.DataFrame:
+        return pd.concat({"X": self.encoding_x_.describe(), "Y": self.encoding_y_.describe()})
 
 
 def _block_size(row_shape: Shape) -> int:

@@ -133,6 +133,7 @@ class Trained:
 
 class NeuralReducer(Reducer, ABC):
     trainer: Trainer | None
+    saved_attributes = (*Reducer.saved_attributes, "network_", "history_", "n_steps_")
 
     def _adopt_network(self, fold: Fold, trained: Trained) -> None:
         learner, history, replica = trained.learner, trained.history, trained.replica

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
@@ -18,6 +18,8 @@ from rgm_sdrl.rows import Inputs, subsample, systematic_sample
 
 
 class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC):
+    saved_attributes: ClassVar[tuple[str, ...]] = ("encoding_", "response_", "n_components_")
+
     @abstractmethod
     def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
         """Fit each of `models`, which share this one's parameters, to its own (X, y)."""
@@ -37,7 +39,6 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
 
     def _adopt(self, fold: Fold, components: int) -> None:
         self.encoding_, self.response_, self.n_components_ = fold.encoding, fold.response, components
-        self._describe_input(fold.encoding)
 
     @property
     def _n_features_out(self) -> int:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
-from rgm_sdrl.estimators.persistence import load
+from rgm_sdrl.estimators.base import TwoSidedEstimator
 from rgm_sdrl.experiments.destinations import check_output
 from rgm_sdrl.experiments.new_rows import column_names, feature_names, read_given, read_rows
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.writing import write_table
+from rgm_sdrl.persistence.models import load
 
 _DEFAULT_SAMPLES = 1000
 
@@ -25,15 +25,6 @@ def _open(folder: Path, action: str) -> Any:
     if not hasattr(model, action):
         raise InputError(f"{folder} holds a {type(model).__name__}, which has no {action.replace('_', '-')}")
     return model
-
-
-def _input_encoding(model: Any, inverse: bool) -> Encoding:
-    if not hasattr(model, "encoding_x_"):
-        return model.aligner_.encoding_x_ if inverse else model.encoding_
-    step = getattr(model, "preprocessing_", [None, None])[inverse]
-    if step:
-        return step.encoding
-    return model.encoding_y_ if inverse else model.encoding_x_
 
 
 def _as_frame(rows: Any, names: list[str]) -> pd.DataFrame:
@@ -66,9 +57,9 @@ def transform_file(folder: Path, source: Path, destination: Path, inverse: bool,
     check_output(destination, folder, source)
     action = "inverse_transform" if inverse else "transform"
     model = _open(folder, action)
-    rows, ids = read_rows(source, _input_encoding(model, inverse), folder, int(inverse), options)
+    rows, ids = read_rows(source, model.input_encoding(inverse), folder, int(inverse), options)
     output = getattr(model, action)(rows)
-    names = column_names if inverse or hasattr(model, "encoding_y_") else feature_names
+    names = column_names if inverse or isinstance(model, TwoSidedEstimator) else feature_names
     write_table(_as_frame(output, names(output.shape[1])), destination, ids)
     return len(output)
 
@@ -77,8 +68,8 @@ def match_files(folder: Path, x: Path, y: Path, destination: Path, label: str | 
     """For each row of `x`: its nearest row of `y`, by id or else from 0, its support, and any label carried over."""
     check_output(destination, folder, x, y)
     model = _open(folder, "match")
-    X, ids = read_rows(x, _input_encoding(model, False), folder, 0, options)
-    Y, carried = read_rows(y, _input_encoding(model, True), folder, 1, options, label)
+    X, ids = read_rows(x, model.input_encoding(), folder, 0, options)
+    Y, carried = read_rows(y, model.input_encoding(inverse=True), folder, 1, options, label)
     nearest = model.match(X, Y)
     carried = pd.DataFrame(carried)  # the ids of y, and then its label
     if carried.shape[1] > (label is not None):

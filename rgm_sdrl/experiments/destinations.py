@@ -38,7 +38,7 @@ def _is_training_file(path: Path, folder: Path) -> bool:
     run = run_of(folder)
     if run is None:
         return False
-    recorded = run.result["data"].get("files", [])
+    recorded = run.result["data"]["files"]
     places = [*_named_files(run.config), *(Path(file["path"]) for file in recorded)]
     if any(place.exists() and path.samefile(place) for place in places):
         return True

@@ -113,8 +113,10 @@ def _read_given(table: TableFile, encoding: Encoding, known_ids: list[str]) -> t
 def _training_facts(run: Path, side: int) -> tuple[dict[str, Any], list[str]]:
     """How the run read its file, and its id columns. A model that was saved from Python has neither."""
     stored = run_of(run)
-    facts = stored.result["data"] if stored else {}
-    return dict(enumerate(facts.get("reading", []))).get(side, {}), facts.get("id_columns", [])
+    if stored is None:
+        return {}, []
+    facts = stored.result["data"]
+    return dict(enumerate(facts["reading"])).get(side, {}), facts["id_columns"]
 
 
 def _read_as_in_training(

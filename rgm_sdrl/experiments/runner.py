@@ -20,18 +20,19 @@ from filelock import FileLock, Timeout
 from rgm_sdrl import __version__, storage
 from rgm_sdrl.datasets.records import Clouds, Labelled
 from rgm_sdrl.errors import DamagedFileError, InputError
-from rgm_sdrl.estimators.persistence import can_save, read_files
 from rgm_sdrl.experiments.building import build_estimator, load_data
 from rgm_sdrl.experiments.caveats import known_failure, set_up_caveats
 from rgm_sdrl.experiments.config import Config, method_version, run_name
 from rgm_sdrl.experiments.destinations import training_files
 from rgm_sdrl.experiments.figures.of_run import draw_run
 from rgm_sdrl.experiments.messages import explain
-from rgm_sdrl.experiments.store import Job, Run
+from rgm_sdrl.experiments.store import Job, Run, write_result
 from rgm_sdrl.experiments.tasks import task_for
 from rgm_sdrl.experiments.tasks.base import Task
 from rgm_sdrl.experiments.tracking import Tracker
 from rgm_sdrl.files.writing import write_arrays
+from rgm_sdrl.persistence.models import read_files
+from rgm_sdrl.persistence.registry import can_save
 from rgm_sdrl.training.supervision import Supervision, supervised
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ def _earlier_run(folder: Path, force: bool, sweep: str | None) -> Run | None:
         if not force:
             raise
         run = None
-    requeued = run and sweep and run.result.get("sweep") == sweep
+    requeued = run and sweep and run.result["sweep"] == sweep
     cut_off = run and run.status == "interrupted" and run.config.get("force")
     if force and folder.exists() and not (requeued or cut_off):
         aside = folder.parents[1] / "replaced" / f"{folder.name}-{time.time_ns()}"
@@ -137,9 +138,9 @@ def _complete(task: Task, config: Config, folder: Path, result: dict[str, Any], 
     arrays = io.BytesIO()
     write_arrays(arrays, outcome.arrays)
     storage.write_bytes(folder / "figure_data.npz", arrays.getvalue())
-    storage.write_json(folder / "result.json", result)
+    write_result(folder, result)
     draw_run(Run(folder))
-    storage.write_json(folder / "result.json", result | {"status": "finished"})
+    write_result(folder, result | {"status": "finished"})
     shutil.rmtree(folder / "checkpoints", ignore_errors=True)
     (folder / "traceback.txt").unlink(missing_ok=True)
 
@@ -154,7 +155,7 @@ def _record_failure(folder: Path, result: dict[str, Any], error: Exception, is_n
         return
     with suppress(OSError):
         facts = {"status": "failed", "error": explain(error), "steps": getattr(error, "step", result["steps"])}
-        storage.write_json(folder / "result.json", result | facts)
+        write_result(folder, result | facts)
         storage.write_text(folder / "traceback.txt", traceback.format_exc())
 
 
@@ -175,7 +176,7 @@ def run_job(job: Job, sweep: str | None) -> Run:
         if warning := known_failure(config):
             log.warning(warning)
         result = _unfinished_result(job, data, checksum, estimator, sweep)
-        storage.write_json(folder / "result.json", result)
+        write_result(folder, result)
         storage.write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))
         tracker, run = Tracker(config, folder, sweep), None
         try:

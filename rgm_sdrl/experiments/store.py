@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rgm_sdrl import storage
 from rgm_sdrl.experiments.config import Config, method_version
+from rgm_sdrl.persistence.migrations import FORMAT, migrate_result
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,13 +19,14 @@ class Run:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.result = storage.read_json(folder / "result.json", "status", "metrics", "config", "data")
+        self.result = storage.read_json(folder / "result.json", "status", "metrics", "config", "data", newest=FORMAT)
+        migrate_result(self.result)
         self.status: str = self.result["status"]
         self.config: Config = self.result["config"]
         self.metrics: dict[str, Any] = self.result["metrics"]
         #: What must be said wherever the result shows.
-        self.caveats: list[str] = self.result.get("caveats", [])
-        if self.result.get("method_version", 1) < method_version(self.config):
+        self.caveats: list[str] = self.result["caveats"]
+        if self.result["method_version"] < method_version(self.config):
             self.caveats = [*self.caveats, "made by an earlier version of this method"]
 
     @cached_property
@@ -53,6 +55,10 @@ class Run:
         ]
         lines += [f"note: {caveat}" for caveat in self.caveats]
         return "\n".join(lines + [f"figure: {path}" for path in self.figures])
+
+
+def write_result(folder: Path, result: dict[str, Any]) -> None:
+    storage.write_json(folder / "result.json", result, FORMAT)
 
 
 def run_of(folder: Path) -> Run | None:

@@ -11,19 +11,22 @@ from torch import Tensor
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.measures.costs import RBF, Cost, Distance
-from rgm_sdrl.measures.graphs import Graphs, JoinedSample, Pairs, weighted_mean
+from rgm_sdrl.measures.joint_samples import JointSample, JointSamples, Pairs, weighted_mean
 from rgm_sdrl.measures.pairwise import safe_power, squared_distances
 
 _DISTANCE = Distance()
 
 
 class Discrepancy(ABC):
-    """`(a [..., m, p], b [..., n, p]) -> [...]`, under optional weights that each sum to one."""
+    """How far apart two samples are: `(a [..., m, p], b [..., n, p]) -> [...]`.
+
+    A subclass writes `__call__`, which serves both SDRL and RGM. Its optional weights each sum to one.
+    """
 
     #: Whether it may be compiled or captured. Each class must say so itself: see `is_static`.
     static: ClassVar[bool] = False
     #: The most rows that it is evaluated on.
-    max_rows: ClassVar[float] = math.inf
+    max_rows: ClassVar[float] = 2000
 
     def fit(self, x: Tensor, y: Tensor) -> Self:
         """A copy that suits the clouds of RGM's two spaces. Calling it compares samples of the first."""
@@ -34,13 +37,21 @@ class Discrepancy(ABC):
         self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
     ) -> Tensor: ...
 
-    @abstractmethod
-    def penalties(self, coupling: Graphs) -> Tensor:
-        """RGM's `joint`, `marginal_x` and `marginal_y`, stacked on a new first axis."""
+    def penalties(self, samples: JointSamples) -> Tensor:
+        """RGM's `joint`, `marginal_x` and `marginal_y`, stacked on a new first axis.
+
+        By default these are three calls. A subclass may share work among them.
+        """
+        a, b = samples.forward, samples.backward
+        compared = (a.joined(), b.joined()), (a.x, b.x), (a.y, b.y)
+        values = [self(first, second, a.weights, b.weights) for first, second in compared]
+        return torch.stack(torch.broadcast_tensors(*values))
 
 
 class _KernelDiscrepancy(Discrepancy):
     """The V-statistic: mean k(a, a) + mean k(b, b) - 2 mean k(a, b)."""
+
+    max_rows = math.inf  # it is summed tile by tile
 
     @abstractmethod
     def _kernel(self, pairs: Pairs) -> Tensor: ...
@@ -57,9 +68,9 @@ class _KernelDiscrepancy(Discrepancy):
         across = weighted_mean(self._kernel(Pairs(a, b)), weights_a, weights_b)
         return (within_a + within_b - 2 * across).clamp_min(0)
 
-    def penalties(self, coupling: Graphs) -> Tensor:
-        within = coupling.within_forward.means(self._kernels) + coupling.within_backward.means(self._kernels)
-        return (within - 2 * coupling.across.means(self._kernels)).clamp_min(0)
+    def penalties(self, samples: JointSamples) -> Tensor:
+        within = samples.within_forward.means(self._kernels) + samples.within_backward.means(self._kernels)
+        return (within - 2 * samples.across.means(self._kernels)).clamp_min(0)
 
 
 @dataclass(frozen=True)
@@ -99,13 +110,13 @@ class MMD(_KernelDiscrepancy):
         kernel_x, kernel_y = x.cost(self.kernel), y.cost(self._kernel_y)
         return kernel_x * kernel_y, kernel_x, kernel_y
 
-    def penalties(self, coupling: Graphs) -> Tensor:
-        if not coupling.prefers_features(math.prod(coupling.feature_widths(self.kernel, self._kernel_y))):
-            return super().penalties(coupling)
-        embeddings = zip(self._mean_embeddings(coupling.forward), self._mean_embeddings(coupling.backward))
+    def penalties(self, samples: JointSamples) -> Tensor:
+        if not samples.prefers_features(math.prod(samples.feature_widths(self.kernel, self._kernel_y))):
+            return super().penalties(samples)
+        embeddings = zip(self._mean_embeddings(samples.forward), self._mean_embeddings(samples.backward))
         return torch.stack(torch.broadcast_tensors(*((a - b).square().sum(-1) for a, b in embeddings)))
 
-    def _mean_embeddings(self, sample: JoinedSample) -> Sequence[Tensor]:
+    def _mean_embeddings(self, sample: JointSample) -> Sequence[Tensor]:
         in_x, in_y = sample.weigh(self.kernel.features(sample.x)), self._kernel_y.features(sample.y)
         return (in_x.mT @ in_y).flatten(-2), in_x.sum(-2), sample.masses @ in_y
 
@@ -132,18 +143,9 @@ class Energy(_KernelDiscrepancy):
 
 
 @dataclass(frozen=True)
-class KL(Discrepancy):
-    """The Kullback-Leibler divergence from the data to F's image, less a constant: it needs a flow's density.
+class KL:
+    """As the sampler's `discrepancy`, this asks for the flow, which is fitted by maximum likelihood.
 
-    Where B is F's inverse, RGM's three penalties are one and the same, since a bijection leaves KL as it is.
+    That minimizes the Kullback-Leibler divergence from the data to the model. It needs the model's density, so unlike
+    a `Discrepancy` it cannot compare two samples.
     """
-
-    def __call__(
-        self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
-    ) -> Tensor:
-        raise InputError("discrepancy=kl needs a density, so it goes with the sampler's network=flow alone")
-
-    def penalties(self, coupling: Graphs) -> Tensor:
-        if coupling.log_densities is None:
-            return self(coupling.forward.y, coupling.backward.y)
-        return -(coupling.log_densities * coupling.backward.masses).sum(-1).expand(3, -1)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from rgm_sdrl.errors import component
+from rgm_sdrl.errors import InputError, component
 from rgm_sdrl.measures.costs import RBF, Bilinear, Cost, Distance, InnerProduct, Polynomial
 from rgm_sdrl.measures.discrepancies import KL, MMD, Discrepancy, Energy
 from rgm_sdrl.measures.transport import Sinkhorn, Wasserstein
 
 CostLike = Cost | str
-DiscrepancyLike = Discrepancy | str
+DiscrepancyLike = Discrepancy | KL | str
 
 COSTS: dict[str, Callable[[], Cost]] = {
     "rbf": partial(RBF, standardize=True),
@@ -28,11 +28,21 @@ DISCREPANCIES: dict[str, Callable[[], Discrepancy]] = {
 }
 
 
+def is_default_cost(cost: CostLike) -> bool:
+    return component("cost", cost, Cost, COSTS) == COSTS["rbf"]()
+
+
 def as_costs(cost: CostLike, cost_y: CostLike | None) -> tuple[Cost, Cost]:
     """The costs of the two spaces; the second defaults to the first."""
     first = component("cost", cost, Cost, COSTS)
     return first, first if cost_y is None else component("cost_y", cost_y, Cost, COSTS)
 
 
+def is_likelihood(discrepancy: DiscrepancyLike | None) -> bool:
+    return isinstance(discrepancy, KL) or discrepancy == "kl"
+
+
 def as_discrepancy(discrepancy: DiscrepancyLike) -> Discrepancy:
-    return component("discrepancy", discrepancy, Discrepancy, DISCREPANCIES | {"kl": KL})
+    if is_likelihood(discrepancy):
+        raise InputError("discrepancy=kl needs a density, so it goes with the sampler's model=flow alone")
+    return component("discrepancy", discrepancy, Discrepancy, DISCREPANCIES)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from torch import Tensor
 from rgm_sdrl import shortcuts
 from rgm_sdrl.errors import check_number
 from rgm_sdrl.measures.discrepancies import Discrepancy
-from rgm_sdrl.measures.graphs import Graphs, JoinedSample
+from rgm_sdrl.measures.joint_samples import JointSample, JointSamples
 from rgm_sdrl.measures.pairwise import floating, squared_distances
 from rgm_sdrl.shortcuts.sinkhorn import divergence, ground_costs
 
@@ -43,7 +43,6 @@ class Sinkhorn(Discrepancy):
     diameter_y: float | None = None
 
     static = True
-    max_rows: ClassVar[float] = 2000
 
     def __post_init__(self) -> None:
         check_number("epsilon", self.epsilon, positive=True)
@@ -56,11 +55,11 @@ class Sinkhorn(Discrepancy):
         self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
     ) -> Tensor:
         a, b = floating(a, b), floating(b, a)
-        masses = JoinedSample(a, a, weights_a).masses, JoinedSample(b, b, weights_b).masses
+        masses = JointSample(a, a, weights_a).masses, JointSample(b, b, weights_b).masses
         return self._divergence(self._space(a, b), *masses, self.diameter_x or _extent(a, b))
 
-    def penalties(self, coupling: Graphs) -> Tensor:
-        a, b = coupling.forward, coupling.backward
+    def penalties(self, samples: JointSamples) -> Tensor:
+        a, b = samples.forward, samples.backward
         diameters = self.diameter_x or _extent(a.x, b.x), self.diameter_y or _extent(a.y, b.y)
         spaces = self._space(a.x, b.x), self._space(a.y, b.y)
         joint = [u + v if shortcuts.enabled else torch.cat([u, v], -1) for u, v in zip(*spaces)]
@@ -124,15 +123,14 @@ class Wasserstein(Discrepancy):
     """
 
     static = False  # the couplings are solved on the host
-    max_rows: ClassVar[float] = 2000
 
     def __call__(
         self, a: Tensor, b: Tensor, weights_a: Tensor | None = None, weights_b: Tensor | None = None
     ) -> Tensor:
         return _transport_cost(squared_distances(a, b), weights_a, weights_b)
 
-    def penalties(self, coupling: Graphs) -> Tensor:
-        in_x, in_y = coupling.across.x.base(squared_distances), coupling.across.y.base(squared_distances)
-        weights = coupling.forward.weights, coupling.backward.weights
+    def penalties(self, samples: JointSamples) -> Tensor:
+        in_x, in_y = samples.across.x.base(squared_distances), samples.across.y.base(squared_distances)
+        weights = samples.forward.weights, samples.backward.weights
         terms = [_transport_cost(cost, *weights) for cost in (in_x + in_y, in_x, in_y)]
         return torch.stack(torch.broadcast_tensors(*terms))

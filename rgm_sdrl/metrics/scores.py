@@ -76,7 +76,7 @@ def gaussian_energy(features: np.ndarray) -> tuple[float, float]:
     return float(2 * across - math.sqrt(2) * length - 2 * pdist(rows).sum() / count**2), math.sqrt(2) * length / count
 
 
-def share_nearer(mapped: np.ndarray, partners: np.ndarray) -> float:
+def foscttm_one_way(mapped: np.ndarray, partners: np.ndarray) -> float:
     """The mean share of the other rows of `partners` that lie nearer to `mapped[i]` than `partners[i]` does.
 
     FOSCTTM is the mean of this over both directions. A tie counts as half, so a collapsed map scores 0.5.

@@ -16,7 +16,7 @@ from rgm_sdrl.networks.pretrained import Pretrained
 __all__ = ["MLP", "DenseNet", "Flow", "NetworkSpec", "Pretrained"]
 
 #: A spec, its name, a user's factory, or None for the method's own choice.
-NetworkLike = NetworkSpec | str | Callable[[Any, int], nn.Module] | None
+NetworkLike = NetworkSpec | Flow | str | Callable[[Any, int], nn.Module] | None
 
 _NAMED: dict[str, Callable[[], NetworkSpec]] = {
     "mlp": MLP,
@@ -25,13 +25,18 @@ _NAMED: dict[str, Callable[[], NetworkSpec]] = {
     "densenet20": partial(DenseNet, 20),
     "densenet100": partial(DenseNet, 100),
     "pretrained": Pretrained,
-    "flow": Flow,
 }
+
+
+def is_flow(network: NetworkLike) -> bool:
+    return isinstance(network, Flow) or network == "flow"
 
 
 def as_network(name: str, value: NetworkLike, default: NetworkSpec) -> NetworkSpec:
     if isinstance(value, nn.Module):
         raise InputError(f"{name} must be a function (inputs, outputs) -> nn.Module, not a module itself")
+    if is_flow(value):
+        raise InputError(f"{name}=flow is the sampler's; choose another network here")
     if callable(value):
         return Factory(value)
     return default if value is None else component(name, value, NetworkSpec, _NAMED)

@@ -1,4 +1,4 @@
-"""Two weighted clouds, as the maps see them."""
+"""A weighted cloud of points, as the maps see it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from rgm_sdrl.columns.arrays import Data, normalized_weights
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import check_flag
-from rgm_sdrl.rows import MAX_DENSE_VALUES, subsample
+from rgm_sdrl.rows import MAX_DENSE_VALUES, subsample, systematic_sample
 from rgm_sdrl.training.batches import as_table
 
 #: Costs and kernels are fitted on this many rows.
@@ -20,71 +20,76 @@ _FITTING_ROWS = 5000
 
 @dataclass
 class Cloud:
-    points: Any  # a tensor, or `Streamed` rows, which `at_most` makes one
+    #: A tensor; or for sparse data `Streamed` rows, of which any selection is a tensor.
+    points: Any
+    #: They sum to one. None is equal weights.
     weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.points)
 
+    @property
+    def width(self) -> int:
+        return self.points.shape[1]
+
+    def _dense_rows(self, limit: float) -> int:
+        return int(min(limit, MAX_DENSE_VALUES // self.width))
+
     def at_most(self, limit: float, seed: int = 0) -> "Cloud":
+        """The cloud as a tensor: whole and with its weights, or else `limit` rows drawn by them."""
         if not isinstance(self.points, Tensor):
-            limit = min(limit, MAX_DENSE_VALUES // self.points.shape[1])
+            limit = self._dense_rows(limit)
         if len(self) <= limit:
             return Cloud(self.points[:], self.weights)
         if self.weights is None:
             return Cloud(self.points[subsample(len(self), limit, seed)])
         return Cloud(self.points[np.random.default_rng(seed).choice(len(self), int(limit), p=self.weights)])
 
-    def unweighted(self, limit: int) -> Tensor:
-        """At most `limit` points in random order that follow the weights, with as few repeats as they allow."""
+    def sample(self, limit: int) -> Tensor:
+        """At most `limit` points in random order that follow the weights, with as few repeats as those allow."""
         if self.weights is None:
-            return (points := self.at_most(limit).points)[np.random.default_rng(0).permutation(len(points))]
-        count = int(min(limit, 1 / np.sum(self.weights**2), MAX_DENSE_VALUES // self.points.shape[1]))
-        rows = np.searchsorted(self.weights.cumsum(), (np.arange(count) + 0.5) / count)
-        return self.points[np.random.default_rng(0).permutation(rows)]
+            points = self.at_most(limit).points
+            return points[np.random.default_rng(0).permutation(len(points))]
+        effective_size = 1 / np.sum(self.weights**2)
+        return self.points[systematic_sample(self.weights, self._dense_rows(min(limit, effective_size)))]
 
     def typical_points(self) -> Tensor:
-        """Unweighted points that follow the cloud."""
+        """Unweighted points to fit costs and kernels on. Weighted rows are repeated."""
         if self.weights is None:
             return self.at_most(_FITTING_ROWS).points
-        count = min(_FITTING_ROWS, MAX_DENSE_VALUES // self.points.shape[1])
-        return self.points[np.random.default_rng(0).choice(len(self), count, p=self.weights)]
+        return self.points[systematic_sample(self.weights, self._dense_rows(_FITTING_ROWS))]
+
+    def reweighted(self, factors: np.ndarray) -> "Cloud":
+        weights = factors if self.weights is None else factors * self.weights
+        return Cloud(self.points, weights / weights.sum())
+
+    def to(self, device: torch.device) -> "Cloud":
+        return Cloud(self.points.to(device), self.weights)
 
     def as_batch(self, name: str) -> dict[str, Tensor]:
-        weights = {} if self.weights is None else {f"weights_{name}": torch.from_numpy(self.weights).to(self.points)}
-        return {name: self.points[None]} | weights
+        batch = {name: self.points[None]}
+        if self.weights is not None:
+            batch[f"weights_{name}"] = torch.from_numpy(self.weights).to(self.points)
+        return batch
 
 
-@dataclass
-class Problem:
-    """Two clouds, and any known (row of x, row of y) pairs."""
-
-    x: Cloud
-    y: Cloud
-    pairs: np.ndarray | None = None
-
-    @property
-    def wide(self) -> bool:
-        """Whether both are like embeddings, with more axes than a few rows can show."""
-        return min(self.x.points.shape[1], self.y.points.shape[1]) > 64
-
-    def paired(self) -> tuple[Tensor, Tensor]:
-        rows = np.zeros((0, 2), int) if self.pairs is None else self.pairs
-        return self.x.points[rows[:, 0]], self.y.points[rows[:, 1]]
-
-
-def encoded_cloud(encoding: Encoding, data: Data, name: str, weights: Data = None, dtype: Any = np.float32) -> Cloud:
-    points = as_table(encoding.inputs(data, name, dtype=dtype))
-    return Cloud(points, normalized_weights(weights, len(points), f"weights_{name.lower()}"))
+def gaussian_cloud(rows: int, width: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).standard_normal((rows, width))
 
 
 def fit_cloud(
     data: Data, name: str, scale: bool, weights: Data = None, dtype: Any = np.float32
 ) -> tuple[Encoding, Cloud]:
-    """With `scale`, the cloud is centred and has mean squared norm 1."""
+    """With `scale`, the cloud is centred and has a mean squared norm of 1."""
     check_flag("scale", scale)
     schema, numbers = Schema.fit(data, name)
     schema.check_output_width(name)
     masses = normalized_weights(weights, numbers.shape[0], f"weights_{name.lower()}")
     encoding = Encoding.fit_numbers(schema, numbers, "cloud" if scale else "none", name, True, masses)
     return encoding, Cloud(as_table(encoding.rows(numbers, dtype)), masses)
+
+
+def encoded_cloud(encoding: Encoding, data: Data, name: str, weights: Data = None) -> Cloud:
+    """New rows, scaled as the training cloud was."""
+    points = as_table(encoding.inputs(data, name))
+    return Cloud(points, normalized_weights(weights, len(points), f"weights_{name.lower()}"))

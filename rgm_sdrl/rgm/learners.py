@@ -1,4 +1,4 @@
-"""The learners that train RGM's two maps."""
+"""The learners that train RGM's two maps. Each restart is one replica of the two networks."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from torch import Tensor
 
 from rgm_sdrl.measures.static import is_static
 from rgm_sdrl.networks.base import Network
+from rgm_sdrl.rgm.maps import MapPair
 from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.terms import Maps
 from rgm_sdrl.training.learner import Batch, Learner
@@ -18,13 +19,19 @@ class MapLearner(Learner):
     needs_every_replica = False
 
     def __init__(self, forward: Network, backward: Network, optimizer: OptimizerSpec) -> None:
-        super().__init__(
-            {"forward": forward, "backward": backward}, {"maps": Optimizer(optimizer, [forward, backward])}
-        )
-        self.forward, self.backward = forward, backward
+        networks = {"forward": forward, "backward": backward}
+        super().__init__(networks, {"maps": Optimizer(optimizer, networks.values())})
+        self.forward = forward
+        self.backward = backward
+
+    def maps_of(self, restart: int, origin: str) -> MapPair:
+        """A copy on the CPU of one restart as it stands."""
+        return MapPair(self.forward.replica(restart), self.backward.replica(restart), origin)
 
 
 class RGMLearner(MapLearner):
+    """Minimizes the objective."""
+
     def __init__(self, forward: Network, backward: Network, objective: Objective, optimizer: OptimizerSpec) -> None:
         super().__init__(forward, backward, optimizer)
         self.objective = objective
@@ -32,10 +39,22 @@ class RGMLearner(MapLearner):
 
     def narrowed(self, restarts: Sequence[int]) -> "RGMLearner":
         """A learner of these restarts alone, with a fresh optimizer."""
-        forward, backward = self.forward.subset(restarts), self.backward.subset(restarts)
+        forward = self.forward.subset(restarts)
+        backward = self.backward.subset(restarts)
         return RGMLearner(forward, backward, self.objective, self.optimizers["maps"].spec)
 
     def step(self, batch: Batch) -> dict[str, Tensor]:
         values, loss = self.objective.for_training(Maps(self.forward, self.backward, batch))
         self.optimizers["maps"].descend(loss)
         return values
+
+
+class LandmarkLearner(MapLearner):
+    """Fits the maps by least squares to given images of the landmarks."""
+
+    def step(self, batch: Batch) -> dict[str, Tensor]:
+        forward_error = (self.forward(batch["x"]) - batch["fx"]).square().sum(-1) @ batch["masses_x"]
+        backward_error = (self.backward(batch["y"]) - batch["by"]).square().sum(-1) @ batch["masses_y"]
+        error = forward_error + backward_error
+        self.optimizers["maps"].descend(error)
+        return {"landmark_error": error}

@@ -1,7 +1,7 @@
-"""The terms of RGM's loss."""
+"""The terms of RGM's loss (3.5), and ours."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,28 +13,32 @@ from torch.nn.functional import pad
 from rgm_sdrl.errors import check_number
 from rgm_sdrl.measures.costs import Cost
 from rgm_sdrl.measures.discrepancies import Discrepancy
-from rgm_sdrl.measures.graphs import Graphs, JoinedSample, Pairs
-from rgm_sdrl.networks.flow import TriangularFlow
+from rgm_sdrl.measures.joint_samples import JointSample, JointSamples, Pairs
+from rgm_sdrl.rgm.maps import Map
 from rgm_sdrl.training.learner import Batch
 
-Map = Callable[[Tensor], Tensor]
 PENALTIES = ("joint", "marginal_x", "marginal_y")
+# The round trip through X counts less, since X is the Gaussian wherever speckle matters.
+_WEIGHT_OF_TRIP_IN_X = 0.1
 
 
 class Maps:
     """F and B at work on a batch: `x`, `y`, `fx` and `by` are `[replicas or 1, rows, width]`, in scaled units."""
 
     def __init__(self, forward: Map, backward: Map, batch: Batch, tile: int | None = None) -> None:
-        self.forward, self.backward, self.batch = forward, backward, batch
-        weights_x, weights_y, densities = batch.get("weights_x"), batch.get("weights_y"), None
+        self.forward = forward
+        self.backward = backward
+        self.batch = batch
+        self.x = batch["x"]
         self.y = batch["y"]
-        if isinstance(backward, TriangularFlow):  # F sends B y back to y, so B alone gives both graphs
-            self.by, densities = backward.with_density(self.y)
-            self.x, self.fx, weights_x = self.by, self.y, weights_y
-        else:
-            self.x, self.fx, self.by = batch["x"], forward(batch["x"]), backward(self.y)
-        self.graphs = Graphs(JoinedSample(self.x, self.fx, weights_x), JoinedSample(self.by, self.y, weights_y), tile)
-        self.graphs.log_densities = densities
+        self.fx = forward(self.x)
+        self.by = backward(self.y)
+        self.samples = JointSamples(
+            JointSample(self.x, self.fx, batch.get("weights_x")),
+            JointSample(self.by, self.y, batch.get("weights_y")),
+            tile,
+        )
+        #: The three penalties share their matrices, so the first to be asked for computes all.
         self.penalties: Tensor | None = None
 
 
@@ -69,35 +73,38 @@ class Distortion(Term):
     static = True
 
     def __call__(self, maps: Maps) -> Tensor:
-        graphs = maps.graphs
-        if graphs.prefers_features(sum(graphs.feature_widths(self.cost_x, self.cost_y)) + 1):
-            return self._cost_from_features(graphs.forward, graphs.backward)
-        return graphs.across.means(self._squared_gaps)[0] / self.cost_x.scale**2
+        samples = maps.samples
+        if samples.prefers_features(sum(samples.feature_widths(self.cost_x, self.cost_y)) + 1):
+            return self._from_features(samples.forward, samples.backward)
+        return samples.across.means(self._squared_differences)[0] / self.cost_x.scale**2
 
-    def _squared_gaps(self, x: Pairs, y: Pairs) -> Sequence[Tensor]:
+    def _squared_differences(self, x: Pairs, y: Pairs) -> Sequence[Tensor]:
         """In the units of the unscaled first cost, which spares a pass over each matrix."""
         ratio = self.cost_x.scale / self.cost_y.scale
-        gaps = torch.add(x.cost(self.cost_x.unscaled), y.cost(self.cost_y.unscaled), alpha=-ratio)
-        return [gaps.sub_(self.cost_x.shift - ratio * self.cost_y.shift).square()]
+        differences = torch.add(x.cost(self.cost_x.unscaled), y.cost(self.cost_y.unscaled), alpha=-ratio)
+        return [differences.sub_(self.cost_x.shift - ratio * self.cost_y.shift).square()]
 
-    def _cost_from_features(self, forward: JoinedSample, backward: JoinedSample) -> Tensor:
-        # Each gap is left_i . right_j, so their mean square is the inner product of two second moments.
-        cost_x, cost_y = self.cost_x, self.cost_y
-        shift = cost_y.shift / cost_y.scale - cost_x.shift / cost_x.scale
-        moments = []
-        for sample, factors in ((forward, (1 / cost_x.scale, -1 / cost_y.scale, shift)), (backward, (1, 1, 1))):
-            parts = cost_x.features(sample.x) * factors[0], cost_y.features(sample.y) * factors[1]
-            leading = np.broadcast_shapes(*(part.shape[:-1] for part in parts))  # torch's imports sympy
-            features = pad(torch.cat([part.expand(*leading, -1) for part in parts], -1), (0, 1), value=factors[2])
-            moments.append(sample.weigh(features).mT @ features)
-        return (moments[0] * moments[1]).sum((-2, -1))
+    def _from_features(self, forward: JointSample, backward: JointSample) -> Tensor:
+        """Each difference is left_i . right_j, so their mean square is the inner product of two second moments."""
+        shift = self.cost_y.shift / self.cost_y.scale - self.cost_x.shift / self.cost_x.scale
+        left = self._second_moment(forward, 1 / self.cost_x.scale, -1 / self.cost_y.scale, shift)
+        right = self._second_moment(backward, 1, 1, 1)
+        return (left * right).sum((-2, -1))
+
+    def _second_moment(self, sample: JointSample, factor_x: float, factor_y: float, constant: float) -> Tensor:
+        """Of the vectors (factor_x phi_X(x), factor_y phi_Y(y), constant)."""
+        parts = self.cost_x.features(sample.x) * factor_x, self.cost_y.features(sample.y) * factor_y
+        leading = np.broadcast_shapes(*(part.shape[:-1] for part in parts))  # torch's own function imports sympy
+        features = pad(torch.cat([part.expand(*leading, -1) for part in parts], -1), (0, 1), value=constant)
+        return sample.weigh(features).mT @ features
 
 
 @dataclass(frozen=True)
 class Penalty(Term):
-    """The discrepancy between the two maps' graphs, or between their marginals."""
+    """The discrepancy between the joint samples {(x, F x)} and {(B y, y)}, or between their marginals."""
 
     discrepancy: Discrepancy
+    #: Its place in `PENALTIES`.
     index: int
     static = True
 
@@ -106,14 +113,14 @@ class Penalty(Term):
         return PENALTIES[self.index]
 
     def __call__(self, maps: Maps) -> Tensor:
-        if maps.penalties is None:  # the three share their matrices
-            maps.penalties = self.discrepancy.penalties(maps.graphs)
+        if maps.penalties is None:
+            maps.penalties = self.discrepancy.penalties(maps.samples)
         return maps.penalties[self.index]
 
 
 @dataclass(frozen=True)
 class KnownPairs(Term):
-    """How far the maps are from sending each paired row to its partner."""
+    """Ours: how far the maps are from sending each paired row to its partner."""
 
     name = "pair_error"
     static = True
@@ -121,7 +128,8 @@ class KnownPairs(Term):
     def __call__(self, maps: Maps) -> Tensor | None:
         if "paired_x" not in maps.batch:
             return None
-        x, y = maps.batch["paired_x"], maps.batch["paired_y"]
+        x = maps.batch["paired_x"]
+        y = maps.batch["paired_y"]
         return ((maps.forward(x) - y).square().sum(-1) + (maps.backward(y) - x).square().sum(-1)).mean(-1)
 
 
@@ -136,9 +144,6 @@ class RoundTrip(Term):
     static = True
 
     def __call__(self, maps: Maps) -> Tensor:
-        trips = (
-            (maps.forward(maps.by), maps.y, maps.graphs.backward),
-            (maps.backward(maps.fx), maps.x, maps.graphs.forward),
-        )
-        in_y, in_x = ((back - start).square().mean(-1) @ sample.masses for back, start, sample in trips)
-        return in_y + 0.1 * in_x
+        in_y = (maps.forward(maps.by) - maps.y).square().mean(-1) @ maps.samples.backward.masses
+        in_x = (maps.backward(maps.fx) - maps.x).square().mean(-1) @ maps.samples.forward.masses
+        return in_y + _WEIGHT_OF_TRIP_IN_X * in_x

@@ -112,6 +112,11 @@ class SDRL(NeuralReducer):
     gaussianize: bool | None = None
     class_weight: str | dict[Any, float] | None = None
 
+    saved_attributes = (
+        *NeuralReducer.saved_attributes,
+        *("gaussianizer_", "predictor_", "feature_importances_", "settings_", "best_step_", "linear_"),
+    )
+
     def _response_kind(self, X: Data, y: Data) -> str:
         if not holds_classes(y, self.response):
             return "numbers"
@@ -147,7 +152,7 @@ class SDRL(NeuralReducer):
 
     def _sufficient_count(self, fold: Fold, settings: Settings) -> int:
         """From one short fit of nested features, in which each leading few must do on their own."""
-        seeds, counts = seeds_for(settings, Seeds(self.random_state, "auto")["auto"]), candidate_counts(fold)
+        seeds, counts = seeds_for(settings, Seeds(self.random_state)["auto"]), candidate_counts(fold)
         if not (split := fold.split(settings.recipe.validation_fraction, seeds["split"])):
             raise InputError("n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0")
         (nested,) = train_features([split[0]], [split[1]], counts[-1], settings, self.trainer, seeds, nested=counts)
@@ -218,7 +223,7 @@ class SDRL(NeuralReducer):
 
     def _expected(self, X: Data) -> np.ndarray:
         features = np.asarray(self.transform(X))
-        if not hasattr(self, "predictor_"):
+        if self.predictor_ is None:
             raise InputError("this model was saved before SDRL could predict; fit it again")
         return self.predictor_(features)
 

@@ -21,9 +21,7 @@ from rgm_sdrl.training.trainer import Trainer
 
 
 def seeds_for(settings: Settings, random_state: RandomState) -> Seeds:
-    networks = "features", bool(settings.classifier_weight) and "classifier", "critic"
-    draws = "rows", settings.augment and "crops", "reference", settings.recipe.regularize and "noise"
-    return Seeds(random_state, "split", *networks, *draws, "training")
+    return Seeds(random_state)
 
 
 def _pull(settings: Settings, stack: Stack, code: tuple[int]) -> Pull:

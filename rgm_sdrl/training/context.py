@@ -14,13 +14,20 @@ from rgm_sdrl.training.precision import exact_float32
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
-def fits(method: Fit) -> Fit:
+@contextmanager
+def fitting(trainer: Any) -> Iterator[None]:
     """A fit needs gradients and float32 whatever mode its caller is in, and shows progress if its trainer says so."""
+    progress = getattr(trainer, "progress", False) is True
+    with torch.inference_mode(False), exact_float32(), showing(progress):
+        yield
+
+
+def fits(method: Fit) -> Fit:
+    """Runs an estimator's method inside `fitting`."""
 
     @wraps(method)
     def fit(estimator: Any, *arguments: Any, **options: Any) -> Any:
-        progress = getattr(estimator.trainer, "progress", False) is True
-        with torch.inference_mode(False), exact_float32(), showing(progress):
+        with fitting(estimator.trainer):
             return method(estimator, *arguments, **options)
 
     return cast(Fit, fit)

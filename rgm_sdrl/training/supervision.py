@@ -28,8 +28,7 @@ class Supervision:
     def checkpoint_of(self, stage: str) -> Path:
         """A stage that comes again, as for another fold, is numbered."""
         self.stages.append(stage)
-        by_order = self.checkpoints / f"stage{len(self.stages)}.safetensors"  # as version 0.1 named it
-        return by_order if by_order.exists() else self.checkpoints / f"{stage}-{self.stages.count(stage)}.safetensors"
+        return self.checkpoints / f"{stage}-{self.stages.count(stage)}.safetensors"
 
 
 current_supervision: ContextVar[Supervision | None] = ContextVar("supervision", default=None)

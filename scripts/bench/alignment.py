@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from rgm_sdrl import RGMAligner, Trainer
-from rgm_sdrl.metrics.scores import share_nearer
+from rgm_sdrl.metrics.scores import foscttm_one_way
 from scripts.bench.timing import Row, timed
 
 TIME_LIMIT = 75
@@ -23,7 +23,7 @@ def skewed_pair(rows: int, seed: int = 0, noise: float = 0.0) -> tuple[np.ndarra
 
 
 def foscttm(x: np.ndarray, y: np.ndarray, forward: np.ndarray, backward: np.ndarray) -> float:
-    return (share_nearer(forward, y) + share_nearer(backward, x)) / 2
+    return (foscttm_one_way(forward, y) + foscttm_one_way(backward, x)) / 2
 
 
 def _race(rows: int, align: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]) -> tuple[float, float]:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from rgm_sdrl.columns.preprocessing import Preprocessing
 from scipy import sparse
 
 from rgm_sdrl.columns.arrays import dense
-from rgm_sdrl.columns.preprocessing import Preprocessing
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError
 

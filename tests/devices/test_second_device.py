@@ -33,7 +33,7 @@ def test_without_shortcuts_too(name, second_device, tmp_path, monkeypatch):
 
 
 def test_a_report_and_the_plots_are_made(second_device, monkeypatch):
-    monkeypatch.setattr("rgm_sdrl.rgm.sampler.SAMPLES", 60)
+    monkeypatch.setattr("rgm_sdrl.sample.sampler.SAMPLES", 60)
     with second_device():
         figures = [
             RGMSampler(**brief()).fit(TABLE).plot(TABLE),

@@ -4,7 +4,6 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
-import torch
 from scipy import sparse
 from torch import nn
 
@@ -13,7 +12,7 @@ from rgm_sdrl.baselines.linear import OLS, PCA, SparsePCA
 from rgm_sdrl.baselines.neural import CrossEntropyNetwork, DCorAE
 from rgm_sdrl.measures import Cost, Discrepancy
 from rgm_sdrl.networks import MLP, DenseNet, Pretrained
-from rgm_sdrl.rgm import Start, Term
+from rgm_sdrl.rgm import MapPair, Start, Term
 
 ROWS = 60
 rng = np.random.default_rng(0)
@@ -47,17 +46,10 @@ class MeanGap(Discrepancy):
     def __call__(self, a, b, weights_a=None, weights_b=None):
         return (a.mean(-2) - b.mean(-2)).square().sum(-1)
 
-    def penalties(self, coupling):
-        in_x = self(coupling.forward.x, coupling.backward.x)
-        in_y = self(coupling.forward.y, coupling.backward.y)
-        return torch.stack([in_x + in_y, in_x, in_y])
 
-
-class SmallWeights(Start):
-    def propose(self, learner, problem, plan, seed):
-        for weight in learner.forward.parameters():
-            weight.detach().mul_(0.5)
-        return ()
+class FirstRows(Start):
+    def propose(self, problem, count, seed):
+        return [MapPair.through(problem.x.points[:20], problem.y.points[:20])]
 
 
 def own_network(inputs, outputs):
@@ -172,7 +164,7 @@ TRAINED = {
     "aligner": aligning(init="auto", network=None, n_init=4),
     "aligner, gw start": aligning(init="gw", known={"pairs": PAIRS[:5]}),
     "aligner, consensus start": aligning(init="consensus"),
-    "aligner, own start": aligning(init=SmallWeights(), saved=False),
+    "aligner, own start": aligning(init=FirstRows(), saved=False),
     **{f"aligner, {cost}": aligning(cost=cost) for cost in COSTS},
     **{f"aligner, {discrepancy}": aligning(discrepancy=discrepancy) for discrepancy in DISCREPANCIES},
     "aligner, own cost": aligning(cost=Cauchy(standardize=True), saved=False),
@@ -189,7 +181,7 @@ TRAINED = {
     "aligner, unbalanced pairs": aligning(known={"pairs": PAIRS}, unbalanced=True),
     "aligner, sparse": aligning(SPARSE),
     "flow": sampling(TABLE, condition_on=["kind"]),
-    "flow, own term": sampling(terms=[KeepLength(1.0)], saved=False),
+    "sampler, own term": sampling(model="networks", terms=[KeepLength(1.0)], saved=False),
     "flow, sparse": sampling(SPARSE),
     "sampler": sampling(TABLE, n_components=2),
     "sampler, round trip": sampling(n_components=2, lam_cycle=1.0, discrepancy="mmd", scale="range"),

@@ -91,10 +91,10 @@ def test_a_rows_output_ignores_the_other_rows_despite_batch_norm():
 def test_foscttm_by_brute_force_and_at_its_extremes():
     mapped = X + np.random.default_rng(1).normal(size=X.shape)
     distances = cdist(mapped, X)
-    assert scores.share_nearer(mapped, X) == pytest.approx(
+    assert scores.foscttm_one_way(mapped, X) == pytest.approx(
         np.sum(distances < np.diag(distances)[:, None]) / (120 * 119)
     )
-    assert scores.share_nearer(X, X) == 0 and scores.share_nearer(0 * X, X) == pytest.approx(0.5)
+    assert scores.foscttm_one_way(X, X) == 0 and scores.foscttm_one_way(0 * X, X) == pytest.approx(0.5)
 
 
 def test_gaussian_ks_sees_scale_and_knows_its_floor():

@@ -136,8 +136,8 @@ def test_two_processes_cannot_write_one_run(command, interrupted, spawn):
 def test_a_damaged_or_newer_result_is_refused_and_never_overwritten(command):
     line = "method=gw dataset=segment_circle"
     result = command(line).folder / "result.json"
-    storage.write_text(result, '{"format": 2}')
-    assert command(line).refused("format 2")
+    storage.write_text(result, '{"format": 99}')
+    assert command(line).refused("format 99")
     storage.write_text(result, '{"format": 1, "sta')
     assert command(line).refused("damaged", "force=true") and "unreadable" in command("list").out
     assert command(line, "force=true").result["status"] == "finished"

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.measures import MMD, RBF, Bilinear, Distance, Energy, InnerProduct, Polynomial, Sinkhorn, Wasserstein
-from rgm_sdrl.measures.graphs import Graphs, JoinedSample
+from rgm_sdrl.measures.joint_samples import JointSample, JointSamples
 from rgm_sdrl.measures.names import DISCREPANCIES
 from rgm_sdrl.measures.pairwise import squared_distances
 from rgm_sdrl.shortcuts.distances import product
@@ -119,10 +119,10 @@ def test_sinkhorn_leaves_gradients_off_and_takes_identical_points():
 def test_every_discrepancy_keeps_the_contract(name, seed, m, n):
     x, fx, by, y = normal(seed, (1, m, 2), (2, m, 4), (2, n, 2), (1, n, 4))
     discrepancy = DISCREPANCIES[name]().fit(x[0], y[0])
-    penalties = discrepancy.penalties(Graphs(JoinedSample(x, fx), JoinedSample(by, y)))
+    penalties = discrepancy.penalties(JointSamples(JointSample(x, fx), JointSample(by, y)))
     assert penalties.shape == (3, 2) and (penalties >= 0).all()
     torch.testing.assert_close(penalties[1], discrepancy(x, by))
-    shuffled = Graphs(JoinedSample(x.flip(1), fx[1:].flip(1)), JoinedSample(by[1:].roll(1, 1), y.roll(1, 1)))
+    shuffled = JointSamples(JointSample(x.flip(1), fx[1:].flip(1)), JointSample(by[1:].roll(1, 1), y.roll(1, 1)))
     torch.testing.assert_close(discrepancy.penalties(shuffled), penalties[:, 1:])
     assert discrepancy(x, x.flip(1)) == pytest.approx(0, abs=1e-6)
 
@@ -130,5 +130,5 @@ def test_every_discrepancy_keeps_the_contract(name, seed, m, n):
 @pytest.mark.parametrize("discrepancy", [Energy(), Wasserstein()])
 def test_the_joint_term_compares_joined_points(discrepancy):
     x, fx, by, y = normal(0, (6, 2), (6, 4), (7, 2), (7, 4))
-    joint = discrepancy.penalties(Graphs(JoinedSample(x, fx), JoinedSample(by, y)))[0]
+    joint = discrepancy.penalties(JointSamples(JointSample(x, fx), JointSample(by, y)))[0]
     torch.testing.assert_close(joint, discrepancy(torch.cat([x, fx], 1), torch.cat([by, y], 1)))

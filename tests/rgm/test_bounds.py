@@ -12,7 +12,7 @@ from rgm_sdrl import ConvexRGM, gromov_bounds
 from rgm_sdrl.datasets.simulated import segment_circle
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.measures import MMD, RBF, Distance
-from rgm_sdrl.metrics.scores import share_nearer
+from rgm_sdrl.metrics.scores import foscttm_one_way
 from rgm_sdrl.rgm import Maps
 from rgm_sdrl.rgm.objective import Objective
 from scripts.bench.alignment import skewed_pair
@@ -96,8 +96,8 @@ def test_the_weights_give_maps_and_integrals_on_an_asymmetric_cloud():
     (x, y), (new_x, new_y) = skewed_pair(200), skewed_pair(200, seed=1)
     model = ConvexRGM(1e4).fit(x, y[::-1])
     assert (
-        share_nearer(model.transform(new_x), new_y) < 0.05
-        and share_nearer(model.inverse_transform(new_y), new_x) < 0.05
+        foscttm_one_way(model.transform(new_x), new_y) < 0.05
+        and foscttm_one_way(model.inverse_transform(new_y), new_x) < 0.05
     )
     assert model.integrate(lambda rows: rows[:, 0] ** 2, x) == pytest.approx(np.mean(y[:, 0] ** 2), rel=1e-3)  # (3.16)
     np.testing.assert_allclose(

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rgm_sdrl.measures import MMD, RBF, Bilinear, Energy, InnerProduct, Polynomial, Sinkhorn
-from rgm_sdrl.measures.graphs import Graphs, JoinedSample
+from rgm_sdrl.measures.joint_samples import JointSample, JointSamples
 from rgm_sdrl.rgm import Maps
 from rgm_sdrl.rgm.objective import Objective
 from scripts.bench import plain
@@ -99,7 +99,7 @@ def test_sinkhorn_on_shared_costs_has_the_values_and_gradients_of_three_geomloss
     x, fx, by, y = points(5, device)
     mapped, loss = (fx.requires_grad_(), by.requires_grad_()), partial(SamplesLoss, blur=(epsilon / 2) ** 0.5)
     a, b = x[:, 0].softmax(0), y[:, 0].softmax(0)
-    ours = Sinkhorn(epsilon, 0.5, 3, 4).penalties(Graphs(JoinedSample(x, fx, a), JoinedSample(by, y, b)))
+    ours = Sinkhorn(epsilon, 0.5, 3, 4).penalties(JointSamples(JointSample(x, fx, a), JointSample(by, y, b)))
     spaces = (torch.cat([x, fx], 1), torch.cat([by, y], 1), 5), (x, by, 3), (fx, y, 4)
     theirs = 2 * torch.stack([loss(diameter=diameter)(a, u, b, v) for u, v, diameter in spaces])
     torch.testing.assert_close(ours, theirs)
@@ -113,7 +113,7 @@ def test_feature_maps_give_the_matrices_values_and_gradients(weighted, monkeypat
     objective = Objective(InnerProduct(standardize=True).fit(x), Bilinear().fit(y), MMD(Polynomial()), (1, 2, 3))
     mapped, results = (fx.requires_grad_(), by.requires_grad_()), []
     for use_features in (True, False):
-        monkeypatch.setattr(Graphs, "prefers_features", lambda *_, answer=use_features: answer)
+        monkeypatch.setattr(JointSamples, "prefers_features", lambda *_, answer=use_features: answer)
         values = terms(objective, x, fx, by, y, weights=weights)
         results.append((values, torch.autograd.grad(values["lagrangian"], mapped)))
     torch.testing.assert_close(*results)
@@ -123,7 +123,7 @@ def test_polynomial_kernels_build_no_pairwise_matrix():
     x, fx, by, y = points()
     maps = maps_of(x, fx, by, y)
     Objective(InnerProduct(), InnerProduct(), MMD(Polynomial()), (1, 1, 1))(maps)
-    assert not maps.graphs.across.x._bases and not maps.graphs.within_forward.y._bases
+    assert not maps.samples.across.x._bases and not maps.samples.within_forward.y._bases
 
 
 @pytest.mark.parametrize("discrepancy", [MMD(RBF(1.0)), Energy(), Sinkhorn(0.1, 0.5, 8, 8)])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rgm_sdrl.align.aligner import RGMAligner
 from rgm_sdrl.datasets.records import Clouds, Labelled
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.config import Config
@@ -9,10 +10,9 @@ from rgm_sdrl.experiments.tasks.alignment import Alignment, Bounds
 from rgm_sdrl.experiments.tasks.base import Task
 from rgm_sdrl.experiments.tasks.reduction import Reduction
 from rgm_sdrl.experiments.tasks.sampling import Sampling
-from rgm_sdrl.rgm.aligner import RGMAligner
 from rgm_sdrl.rgm.convex import ConvexRGM
 from rgm_sdrl.rgm.gromov import GromovWasserstein
-from rgm_sdrl.rgm.sampler import RGMSampler
+from rgm_sdrl.sample.sampler import RGMSampler
 
 
 def task_for(estimator: Any, data: Clouds | Labelled, config: Config) -> Task:

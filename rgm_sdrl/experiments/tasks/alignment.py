@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from rgm_sdrl.align.aligner import RGMAligner
 from rgm_sdrl.columns.arrays import dense
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.datasets.records import Clouds, Labelled
@@ -13,14 +14,14 @@ from rgm_sdrl.drawing.views import DRAWN_ROWS, in_plane
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.tasks.base import Outcome, as_rows
 from rgm_sdrl.metrics import scores
-from rgm_sdrl.rgm.aligner import EVALUATION_ROWS, RGMAligner
+from rgm_sdrl.rgm.clouds import gaussian_cloud
 from rgm_sdrl.rgm.convex import ConvexRGM
 from rgm_sdrl.rgm.gromov import GromovWasserstein
-from rgm_sdrl.rgm.sampler import gaussian_cloud
+from rgm_sdrl.rgm.objective import EVALUATION_ROWS
 from rgm_sdrl.rows import subsample
 
 
-def paired_costs(aligner: RGMAligner, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+def _paired_costs(aligner: RGMAligner, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
     """c_X and c_Y between corresponding points, which agree under an isomorphism."""
     objective = aligner.objective_
     sides = ("x", objective.cost_x, aligner.encoding_x_, x), ("y", objective.cost_y, aligner.encoding_y_, y)
@@ -54,7 +55,7 @@ class Alignment:
         outcome = self._terms(model, x, fx) if isinstance(model, RGMAligner) else Outcome(dict(model.terms_))
         if data.partners is not None:
             i, j = data.partners.T
-            outcome.metrics["foscttm"] = (scores.share_nearer(fx[i], y[j]) + scores.share_nearer(by[j], x[i])) / 2
+            outcome.metrics["foscttm"] = (scores.foscttm_one_way(fx[i], y[j]) + scores.foscttm_one_way(by[j], x[i])) / 2
         rows_x, rows_y = subsample(len(x), DRAWN_ROWS), subsample(len(y), DRAWN_ROWS)
         for name, labels, rows in (("labels_x", data.labels_x, rows_x), ("labels_y", data.labels_y, rows_y)):
             outcome.arrays |= {} if labels is None else {name: labels[rows].astype(str)}
@@ -79,7 +80,7 @@ class Alignment:
     def _terms(self, model: RGMAligner, x: np.ndarray, fx: np.ndarray) -> Outcome:
         data = self.data
         outcome = Outcome(
-            model.evaluate(data.x, data.y, data.weights_x, data.weights_y), paired_costs(model, x[:40], fx[:40])
+            model.evaluate(data.x, data.y, data.weights_x, data.weights_y), _paired_costs(model, x[:40], fx[:40])
         )
         if self.training_rows > (limit := min(EVALUATION_ROWS, model.objective_.discrepancy.max_rows)):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")

@@ -13,28 +13,30 @@ from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.datasets.records import Labelled
 from rgm_sdrl.drawing.views import DRAWN_ROWS
 from rgm_sdrl.experiments.messages import optional
-from rgm_sdrl.experiments.tasks.alignment import paired_costs
 from rgm_sdrl.experiments.tasks.base import Outcome, as_rows
 from rgm_sdrl.measures.discrepancies import Energy
 from rgm_sdrl.metrics import scores
-from rgm_sdrl.rgm.aligner import EVALUATION_ROWS
-from rgm_sdrl.rgm.sampler import RGMSampler
+from rgm_sdrl.rgm.objective import EVALUATION_ROWS
 from rgm_sdrl.rows import subsample, take
+from rgm_sdrl.sample.sampler import RGMSampler
 
-_GRID_IMAGES, _DRAWN_PER_CLASS, _DRAWN_COLUMNS = 64, 125, 12
+_GRID_IMAGES = 64
+_DRAWN_PER_CLASS = 125
+_DRAWN_COLUMNS = 12
+_ROWS_OF_PAIRED_COSTS = 50
 
 
 class Sampling:
     def __init__(self, estimator: RGMSampler, data: Labelled, report: bool = False, target: Any = None) -> None:
-        self.report, self.target = report, target
-        if len(np.shape(data.x)) > 2 and estimator.network is None and estimator.discrepancy is None:
-            estimator.set_params(discrepancy="energy")  # the flow is for tables
+        self.report = report
+        self.target = target
+        is_open = estimator.model == "auto" and estimator.network is None and estimator.discrepancy is None
+        if is_open and len(np.shape(data.x)) > 2:  # the sampler sees flat rows, and its flow is for tables
+            estimator.set_params(model="networks")
         x, self.y, x_test, self.y_test = data.splits()[0]
-        self.model, self.image_shape, self.training_rows = (
-            estimator,
-            np.shape(x)[1:] if np.ndim(x) > 2 else None,
-            np.shape(x)[0],
-        )
+        self.model = estimator
+        self.image_shape = np.shape(x)[1:] if len(np.shape(x)) > 2 else None
+        self.training_rows = np.shape(x)[0]
         self.x, self.x_test = as_rows(x), as_rows(x_test)
 
     def fit(self) -> Any:
@@ -50,7 +52,8 @@ class Sampling:
         for name, rows in (("sample_energy", samples), ("sample_energy_reference", training)):
             clouds = (torch.from_numpy(model.encoding_.encode(part)) for part in (rows, take(test, drawn)))
             outcome.metrics[name] = Energy()(*clouds).item()
-        outcome.arrays |= paired_costs(model.aligner_, embedding[drawn[:50]], model.as_mapped(take(test, drawn[:50])))
+        costs = model.model_.paired_costs(model.encoding_.numbers(take(test, drawn[:_ROWS_OF_PAIRED_COSTS])))
+        outcome.arrays |= {"cost_x": costs[0].ravel(), "cost_y": costs[1].ravel()}
         if self.y is not None and holds_classes(self.y):
             labels, test_labels = np.asarray(self.y).astype(str), np.asarray(self.y_test).astype(str)
             outcome.metrics["knn_accuracy"] = scores.knn_accuracy(

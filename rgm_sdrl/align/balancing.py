@@ -1,0 +1,55 @@
+"""Weights that leave out of each cloud what the other lacks.
+
+A linear map cannot bend to move a surplus of rows, so it shows where one lies.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from rgm_sdrl.align.initializers.orthogonal import orthogonal_maps
+from rgm_sdrl.align.matching import density_ratio
+from rgm_sdrl.align.scoring import Scorer
+from rgm_sdrl.progress import tracked
+from rgm_sdrl.rgm import MapPair, Problem
+from rgm_sdrl.rows import subsample
+
+# This many known pairs give the linear map outright. With fewer, search and reweighting take turns.
+_ENOUGH_PAIRS = 20
+_MOST_PAIRS = 1000
+_ROUNDS = 3
+_CLUSTERINGS = 12
+# Density ratios are noisy, so one above this counts as even.
+_EVEN_RATIO = 0.65
+_LEAST_WEIGHT = 0.01
+
+
+def _weights(ratios: np.ndarray) -> np.ndarray:
+    return ((ratios / _EVEN_RATIO) ** 2).clip(_LEAST_WEIGHT, 1)
+
+
+@torch.no_grad()
+def _evened(problem: Problem, maps: MapPair) -> Problem:
+    """Weighs each row by the other cloud's density around its image."""
+    x = problem.x.points[:]
+    y = problem.y.points[:]
+    from_x = torch.cat([x, maps.forward(x[None])[0]], 1).numpy()
+    from_y = torch.cat([maps.backward(y[None])[0], y], 1).numpy()
+    return replace(
+        problem,
+        x=problem.x.reweighted(_weights(density_ratio(from_x, from_y))),
+        y=problem.y.reweighted(_weights(density_ratio(from_y, from_x))),
+    )
+
+
+def balanced(problem: Problem, seed: int) -> Problem:
+    x, y = (points[subsample(len(points), _MOST_PAIRS)] for points in problem.paired())
+    if len(x) >= _ENOUGH_PAIRS:
+        return _evened(problem, MapPair.through(x, y))
+    weighted = problem
+    for _ in tracked(range(_ROUNDS), "balancing"):
+        proposals = orthogonal_maps(weighted, seed, _CLUSTERINGS, try_reflections=False)
+        best = max(map(Scorer(weighted).score, proposals), key=lambda score: score.free_total)
+        weighted = _evened(problem, best.maps)
+    return weighted

@@ -1,0 +1,62 @@
+"""Neighbours between two clouds that lie in one space."""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+
+from rgm_sdrl.rows import subsample
+
+_NEIGHBOURS = 15
+# The farthest of those neighbours gets exp(-this) times the weight of the nearest.
+_WEIGHT_DECAY = 2
+# Densities are estimated from at most this many rows a side, around a 25th of them within these limits.
+_DENSITY_ROWS = 10_000
+_ROWS_A_NEIGHBOUR = 25
+_NEIGHBOURHOOD_LIMITS = (5, 100)
+_FEWEST_ROWS_FOR_SUPPORT = 50
+# A row further than this many of the cloud's standard deviations from every row of it has no counterpart.
+_FAR = 2
+
+
+def _nearest(points: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Distances, and row numbers."""
+    return NearestNeighbors(n_neighbors=min(count, len(among))).fit(among).kneighbors(points)
+
+
+def nearest_rows(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return _nearest(x, y, 1)[1][:, 0]
+
+
+def soft_matching(x: np.ndarray, y: np.ndarray) -> sparse.csr_array:
+    """Each row of x shares a mass of 1 among its nearest rows of y, the more the nearer."""
+    distances, columns = _nearest(x, y, _NEIGHBOURS)
+    beyond_nearest = distances**2 - distances[:, :1] ** 2
+    weights = np.exp(-_WEIGHT_DECAY * beyond_nearest / beyond_nearest[:, -1:].clip(1e-300))
+    weights /= weights.sum(1, keepdims=True)
+    rows = np.arange(len(x)).repeat(columns.shape[1])
+    return sparse.csr_array((weights.ravel(), (rows, columns.ravel())), (len(x), len(y)))
+
+
+def density_ratio(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Around each row of x, the density of y over that of x. Every row votes for its nearest rows of x."""
+    own = x[subsample(len(x), _DENSITY_ROWS)]
+    other = y[subsample(len(y), _DENSITY_ROWS)]
+    neighbourhoods = _nearest(x, own, int(np.clip(len(own) // _ROWS_A_NEIGHBOUR, *_NEIGHBOURHOOD_LIMITS)))[1]
+
+    def density(voters: np.ndarray) -> np.ndarray:
+        votes = np.bincount(_nearest(voters, own, _NEIGHBOURS)[1].ravel(), minlength=len(own))
+        return votes[neighbourhoods].sum(1) / len(voters)
+
+    return density(other) / density(own).clip(1e-12)
+
+
+def support(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The density ratio, from 0 to 1. It compares the rows of x with each other, so those far from y are set to 0."""
+    if len(x) < _FEWEST_ROWS_FOR_SUPPORT:
+        warnings.warn(f"support needs {_FEWEST_ROWS_FOR_SUPPORT} rows of X or more, and is left empty", stacklevel=3)
+        return np.full(len(x), np.nan)
+    some_y = y[subsample(len(y), _DENSITY_ROWS)]
+    is_near = _nearest(x, some_y, 1)[0][:, 0] <= _FAR * some_y.var(0).sum() ** 0.5
+    return np.where(is_near, density_ratio(x, y).clip(0, 1), 0)

@@ -1,0 +1,54 @@
+"""Chooses the one pair of maps that the aligner keeps."""
+
+from dataclasses import dataclass
+
+from rgm_sdrl.align.scoring import Score, Scorer
+from rgm_sdrl.rgm.training import TrainedMaps
+
+#: Two matchings this far apart are different answers.
+DIFFERENT = 0.5
+#: Leads are shares of what the leader leaves unexplained. Below this one, two answers are tied.
+TIE = 0.03
+# A tie is broken among the candidates that trail by less than this.
+_CONTENDING = 0.2
+
+
+@dataclass
+class Selection:
+    kept: Score
+    #: Of every candidate, the kept one included.
+    scores: list[Score]
+
+    @property
+    def rivals(self) -> list[Score]:
+        """The candidates that give a different answer."""
+        return [score for score in self.scores if score.distance(self.kept) > DIFFERENT]
+
+    def lead(self, free: bool = False) -> float:
+        """Over the best rival, or 1 without any. With `free`, rows need not be matched one to one."""
+        kept = self.kept
+        leads = [kept.free_total - rival.free_total if free else kept.total - rival.total for rival in self.rivals]
+        return min(leads) / max(1 - kept.agreement, 1e-6) if leads else 1.0
+
+
+def select(candidates: TrainedMaps, scorer: Scorer, by_loss: bool) -> Selection:
+    """The trained pair with the lowest loss if `by_loss`; otherwise the pair whose matching agrees best."""
+    trained = [scorer.score(maps) for maps in candidates.trained.values()]
+    if by_loss:
+        others = [scorer.score(maps) for maps in candidates.proposed]
+        return Selection(trained[0], trained + others)
+
+    proposed = [scorer.score(maps) for maps in candidates.proposed]
+    untrained = [] if candidates.untrained is None else [scorer.score(candidates.untrained)]
+    scores = trained + proposed + untrained
+    best = max(scores, key=lambda score: score.total)
+
+    if scorer.is_wide:
+        # A few rows on a few axes cannot tell a sharp map from a blurred one, and a proposal has seen every axis.
+        same_answer = [score for score in proposed if score.distance(best) < DIFFERENT]
+        return Selection(same_answer[0] if same_answer else best, scores)
+
+    if Selection(best, scores).lead() < TIE:
+        contending = [score for score in scores if best.total - score.total < _CONTENDING * (1 - best.agreement)]
+        best = max(contending, key=scorer.local_agreement, default=best)
+    return Selection(best, scores)

@@ -1,0 +1,286 @@
+"""An autoregressive flow between a table's normal scores and N(0, I): the Knothe-Rosenblatt map.
+
+Each column goes through its distribution function, given the earlier columns and the context:
+
+    z_k = Phi^-1(P(y_k | y_1, ..., y_k-1, context))
+
+That distribution is a softmax for a discrete column, and a spline after a shift and a scale for a continuous one.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.special import ndtr
+
+from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
+from rgm_sdrl.rows import blocks
+
+#: Up to this many columns, the flow starts from linear regressions, and ends in a rotation.
+MOST_LINEAR_COLUMNS = 2000
+# Later columns see a score through this many piecewise-linear bins of its rank.
+_RANK_BINS = 24
+# A spline bends within this many units of zero, and the scale before it moves by at most this in log units.
+_SPLINE_BOUND = 4.0
+_LOG_SCALE_BOUND = 4
+_LARGEST_SCORE = 8
+# A sampled level stays this far from the ends of its interval, so that rounding cannot make it a neighbour.
+_LEVEL_MARGIN = 0.01
+_VALUES_A_PASS = 4_000_000
+_ALL = slice(None)
+
+
+def default_embedding(width: int) -> int:
+    """Wider tables get narrower embeddings, since each column has weights of its own."""
+    if width <= 40:
+        return 128
+    return 32 if width <= 200 else 16
+
+
+@dataclass(frozen=True)
+class FlowArchitecture(NetworkSpec):
+    """All that fixes the shapes of a flow's weights."""
+
+    #: For each column in the flow's order, its number of levels, or 0 if it is continuous.
+    levels: Sequence[int]
+    embedding: int | None = None
+    hidden: int | None = None
+    bins: int = 12
+    context_width: int = 0
+
+    def build(self, in_shape: Shape = (), out_shape: Shape = (), replicas: int = 1) -> "AutoregressiveFlow":
+        return AutoregressiveFlow(self)
+
+
+def normal_quantile(ranks: Tensor) -> Tensor:
+    """The inverse of the standard normal distribution function, by `erfinv`, since Apple's GPUs lack `ndtri`."""
+    # Within rounding of 0 or 1, a rank would have an infinite quantile.
+    largest = 1 - torch.finfo(ranks.dtype).eps
+    return math.sqrt(2) * torch.erfinv((2 * ranks - 1).clamp(-largest, largest))
+
+
+def log_normal(values: Tensor) -> Tensor:
+    return -0.5 * (values.square() + math.log(2 * math.pi))
+
+
+def _pick(table: Tensor, index: Tensor) -> Tensor:
+    return table.gather(-1, index.unsqueeze(-1)).squeeze(-1)
+
+
+class _Levels(NamedTuple):
+    """Where the scores of discrete columns fall."""
+
+    number: Tensor
+    #: That level's share of the training rows, and how far into its interval the score lies, from 0 to 1.
+    share: Tensor
+    position: Tensor
+
+
+class _Conditional(NamedTuple):
+    """A continuous column's map to the Gaussian: `spline((score - shift) / exp(log_scale))`."""
+
+    spline: Any
+    shift: Tensor
+    log_scale: Tensor
+
+
+class AutoregressiveFlow(Network):
+    """Its methods take and give `[rows, columns]`. Inside, tensors are `[columns, rows, ...]` in the flow's order.
+
+    A slice named `columns` counts all columns; one named `slots` counts the discrete ones, or the continuous ones.
+    """
+
+    light = True
+    #: The table's columns in the flow's order, and the places there of the discrete and of the continuous ones.
+    order: Tensor
+    discrete: Tensor
+    continuous: Tensor
+    #: For each discrete column, the ends of its levels' intervals of (0, 1), and its first row of `by_level`.
+    edges: Tensor
+    offsets: Tensor
+    #: The linear start: each column's regression on the earlier ones and on the context, and its residual spread.
+    regression: Tensor
+    context_regression: Tensor
+    log_spread: Tensor
+    #: Turns the Gaussian, so that its leading coordinates say most about the rows.
+    rotation: Tensor
+    knots: Tensor
+
+    def __init__(self, spec: FlowArchitecture) -> None:
+        width = len(spec.levels)
+        super().__init__(spec, (width,), (width,), replicas=1)
+        self.levels = list(spec.levels)
+        self.bins = spec.bins
+        self.context_width = spec.context_width
+        self._register_buffers()
+
+        embedding = spec.embedding or default_embedding(width)
+        hidden = spec.hidden or max(embedding // 2, 16)
+        # The embeddings are summed, so each starts smaller in a wide table.
+        spread = 0.3 / math.sqrt(max(width / 10, 1))
+        self.by_score = nn.Parameter(spread / 2 * torch.randn(width, _RANK_BINS + 1, embedding))
+        self.by_level = nn.Parameter(spread * torch.randn(sum(self.levels), embedding))
+        self.head = nn.Parameter(torch.randn(width, embedding, hidden) / math.sqrt(embedding))
+        self.head_bias = nn.Parameter(torch.zeros(width, 1, hidden))
+        # These start at zero, where the flow is its linear start and the levels' shares. Their last row is a bias.
+        self.to_logits = nn.Parameter(torch.zeros(len(self.discrete), hidden + 1, self.edges.shape[1] - 1))
+        self.to_spline = nn.Parameter(torch.zeros(len(self.continuous), hidden + 1, 3 * spec.bins + 1))
+        if spec.context_width:
+            self.by_context = nn.Sequential(
+                nn.Linear(spec.context_width, embedding), nn.SiLU(), nn.Linear(embedding, embedding)
+            )
+
+    def _register_buffers(self) -> None:
+        levels = torch.tensor(self.levels)
+        width = len(levels)
+        linear_width = width if width <= MOST_LINEAR_COLUMNS else 0
+        discrete = levels.nonzero()[:, 0]
+        self.register_buffer("order", torch.arange(width))
+        self.register_buffer("edges", torch.ones(len(discrete), max(*self.levels, 1) + 1))
+        self.register_buffer("log_spread", torch.zeros(width))
+        self.register_buffer("regression", torch.zeros(linear_width, linear_width))
+        self.register_buffer("rotation", torch.eye(linear_width))
+        if self.context_width:
+            self.register_buffer("context_regression", torch.zeros(width, self.context_width))
+        derived = {
+            "discrete": discrete,
+            "continuous": (levels == 0).nonzero()[:, 0],
+            "offsets": (levels.cumsum(0) - levels)[discrete],
+            "knots": torch.linspace(0, 1, _RANK_BINS + 1, dtype=torch.float32)[:-1],
+        }
+        for name, tensor in derived.items():
+            self.register_buffer(name, tensor, persistent=False)
+
+    def replica_tensors(self, index: int) -> list[Tensor]:
+        return list(self.state_dict().values())
+
+    def passes(self, rows: int) -> list[slice]:
+        """Blocks of rows whose embeddings fit in little memory."""
+        values_a_cell = max(self.head.shape[1], self.edges.shape[1], self.to_spline.shape[2])
+        return blocks(rows, _VALUES_A_PASS // (len(self.levels) * values_a_cell) + 1)
+
+    def _locate(self, scores: Tensor, slots: slice) -> _Levels:
+        ranks = ndtr(scores)
+        edges = self.edges[slots]
+        number = (torch.searchsorted(edges, ranks.contiguous()) - 1).clamp_min(0)
+        share = edges.diff().gather(1, number)
+        return _Levels(number, share, (ranks - edges.gather(1, number)) / share)
+
+    def _embed(self, scores: Tensor, columns: slice, slots: slice) -> tuple[Tensor, Tensor, _Levels]:
+        """What these columns tell later ones: their scores, an embedding of each, and the discrete ones' levels.
+
+        A discrete score is moved to the middle of its interval, since its place within it is only noise.
+        """
+        discrete = self.discrete[slots] - (columns.start or 0)
+        levels = self._locate(scores[discrete], slots)
+        middles = normal_quantile(self.edges[slots].gather(1, levels.number) + levels.share / 2)
+        scores = scores.index_copy(0, discrete, middles)
+
+        binned = ((ndtr(scores).unsqueeze(-1) - self.knots) * _RANK_BINS).clamp_(0, 1).sub_(0.5)
+        embeddings = torch.cat([scores.unsqueeze(-1), binned], -1) @ self.by_score[columns]
+        by_level = functional.embedding(levels.number + self.offsets[slots, None], self.by_level)
+        return scores, embeddings.index_add(0, discrete, by_level), levels
+
+    def _hidden(self, earlier: Tensor, columns: slice) -> Tensor:
+        """From the sum of the earlier embeddings. A constant unit is added, for the bias of the next layer."""
+        hidden = torch.baddbmm(self.head_bias[columns], functional.silu(earlier), self.head[columns])
+        return functional.pad(functional.silu(hidden), (0, 1), value=1.0)
+
+    def _log_probabilities(self, hidden: Tensor, slots: slice) -> Tensor:
+        log_shares = self.edges[slots].diff().clamp_min(1e-30).log().unsqueeze(1)
+        return torch.baddbmm(log_shares, hidden, self.to_logits[slots]).log_softmax(-1)
+
+    def _conditional(
+        self, hidden: Tensor, slots: slice, columns: Tensor | slice, scores: Tensor, context: Tensor | None
+    ) -> _Conditional:
+        """Of the continuous `columns`, given the `scores` of the leading ones."""
+        from zuko.transforms import MonotonicRQSTransform
+
+        sizes = [1, 1, self.bins, self.bins, self.bins - 1]
+        shift, log_scale, *spline = (hidden @ self.to_spline[slots]).split(sizes, -1)
+        log_spread = self.log_spread[columns, None]
+        shift = shift[..., 0] * log_spread.exp()
+        if len(self.regression):
+            shift = self.regression[columns, : len(scores)] @ scores + shift
+        if context is not None:
+            shift = self.context_regression[columns] @ context.T + shift
+        log_scale = log_spread + _LOG_SCALE_BOUND * (log_scale[..., 0] / _LOG_SCALE_BOUND).tanh()
+        return _Conditional(MonotonicRQSTransform(*spline, bound=_SPLINE_BOUND), shift, log_scale)
+
+    def to_gaussian(self, scores: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The image of the rows, unrotated, and the log of each row's density over that of independent columns."""
+        scores = scores.T[self.order]
+        seen, embeddings, levels = self._embed(scores, _ALL, _ALL)
+        earlier = embeddings.cumsum(0) - embeddings
+        if context is not None:
+            earlier = earlier + self.by_context(context)
+        hidden = self._hidden(earlier, _ALL)
+
+        log_probabilities = self._log_probabilities(hidden[self.discrete], _ALL)
+        of_level = _pick(log_probabilities, levels.number)
+        up_to_level = _pick(log_probabilities.exp().cumsum(-1), levels.number)
+        ranks = up_to_level - (1 - levels.position) * of_level.exp()
+        tiny = 2 * torch.finfo(scores.dtype).eps
+        from_discrete = normal_quantile(ranks.clamp(tiny, 1 - tiny))
+        discrete_ratios = of_level - levels.share.log()
+
+        continuous = scores[self.continuous]
+        spline, shift, log_scale = self._conditional(hidden[self.continuous], _ALL, self.continuous, seen, context)
+        from_continuous, log_slopes = spline.call_and_ladj((continuous - shift) * (-log_scale).exp())
+        continuous_ratios = log_normal(from_continuous) + log_slopes - log_scale - log_normal(continuous)
+
+        gaussian = scores.index_copy(0, self.discrete, from_discrete).index_copy(0, self.continuous, from_continuous)
+        return gaussian.T, discrete_ratios.sum(0) + continuous_ratios.sum(0)
+
+    def _discrete_score(self, points: Tensor, hidden: Tensor, slots: slice, count: int) -> Tensor:
+        """The inverse of one discrete column's map."""
+        ranks = ndtr(points)
+        probabilities = self._log_probabilities(hidden, slots).exp()
+        cumulative = probabilities.cumsum(-1)
+        number = (cumulative < ranks.unsqueeze(-1)).sum(-1).clamp_max(count - 1)
+        position = 1 - (_pick(cumulative, number) - ranks) / _pick(probabilities, number)
+        position = position.clamp(_LEVEL_MARGIN, 1 - _LEVEL_MARGIN)
+        edges = self.edges[slots]
+        return normal_quantile(edges.gather(1, number) + position * edges.diff().gather(1, number))
+
+    def from_gaussian(self, gaussian: Tensor, context: Tensor | None = None, known: Tensor | None = None) -> Tensor:
+        """The inverse of `to_gaussian`, a column at a time. `known` fixes the scores of the flow's first columns."""
+        scores = torch.zeros_like(gaussian.T)
+        seen = torch.zeros_like(gaussian.T)
+        earlier = gaussian.new_zeros(1, len(gaussian), self.head.shape[1])
+        if context is not None:
+            earlier = earlier + self.by_context(context)
+        discrete_before = 0
+        for place, count in enumerate(self.levels):
+            column = slice(place, place + 1)
+            discrete_slot = slice(discrete_before, discrete_before + bool(count))
+            hidden = self._hidden(earlier, column)
+            if known is not None and place < known.shape[1]:
+                score = known.T[column]
+            elif count:
+                score = self._discrete_score(gaussian.T[column], hidden, discrete_slot, count)
+            else:
+                slot = slice(place - discrete_before, place - discrete_before + 1)
+                spline, shift, log_scale = self._conditional(hidden, slot, column, seen[:place], context)
+                score = spline.inv(gaussian.T[column]) * log_scale.exp() + shift
+                score = score.clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
+            scores[column] = score
+            seen[column], embedding, _ = self._embed(score, column, discrete_slot)
+            earlier = earlier + embedding
+            discrete_before = discrete_slot.stop
+        return scores[self.order.argsort()].T
+
+    def rotated(self, gaussian: Tensor) -> Tensor:
+        return gaussian @ self.rotation if len(self.rotation) else gaussian
+
+    def unrotated(self, gaussian: Tensor) -> Tensor:
+        """Undo `rotated`.
+
+        Stored in float32, the rotation is orthogonal to 1e-7 only. A sparse stretch of a column would magnify the
+        error of its transpose a hundredfold and more, so its inverse is used.
+        """
+        return gaussian @ torch.linalg.inv(self.rotation) if len(self.rotation) else gaussian

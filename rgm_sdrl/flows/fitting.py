@@ -1,0 +1,274 @@
+"""Fits a flow by maximum likelihood, in rounds that double in length until held-out rows gain no more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from rgm_sdrl.columns.arrays import Matrix, dense
+from rgm_sdrl.columns.holdout import hold_out, row_groups
+from rgm_sdrl.columns.quantiles import QuantileTransform, cell_intervals, fit_quantile_transforms, normal_scores
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.estimators.base import at_snapshots
+from rgm_sdrl.flows.autoregressive import AutoregressiveFlow, FlowArchitecture, normal_quantile
+from rgm_sdrl.flows.linear_start import set_linear_start, set_rotation
+from rgm_sdrl.flows.table import TableFlow
+from rgm_sdrl.networks import Flow
+from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.rows import MAX_DENSE_VALUES, LazyRows, subsample, take
+from rgm_sdrl.training.batches import Noise, Rows, RowSource, as_table, combined
+from rgm_sdrl.training.context import fitting
+from rgm_sdrl.training.early_stopping import EarlyStopping
+from rgm_sdrl.training.history import History
+from rgm_sdrl.training.learner import Batch, Learner
+from rgm_sdrl.training.loop import train
+from rgm_sdrl.training.optimizers import Adam, AdamW, Optimizer, OptimizerLike, OptimizerSpec, as_optimizer
+from rgm_sdrl.training.seeds import RandomState, Seeds
+from rgm_sdrl.training.trainer import Plan, Trainer, as_trainer
+
+LOSS = "negative_log_likelihood"
+
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 2000
+# The most rows and the most cells that are looked at: for the held-out loss, the linear start and the rotation.
+_JUDGED = (_MOST_HELD_OUT, 500_000)
+_REGRESSED = (20_000, 10_000_000)
+_ROTATED = (5000, 4_000_000)
+
+# A narrow table with few rows gets a smaller network.
+_NARROW_COLUMNS = 40
+_FEW_ROWS = 8000
+_SMALL_EMBEDDING = 48
+_SMALL_HIDDEN = 32
+
+_RATE = 8e-3
+# The weight decay is 1 at this many rows, and goes with their inverse square, within these limits.
+_ROWS_AT_UNIT_DECAY = 3700
+_DECAY_LIMITS = (0.1, 5)
+
+# The first round has a step for this many rows. Splines take longer to learn than levels, so they may have more.
+_ROWS_A_STEP = 4
+_FEWEST_STEPS = 100
+_MOST_STEPS_FOR_LEVELS = 420
+_MOST_STEPS_FOR_SPLINES = 1020
+_WIDE_COLUMNS = 200
+_REVIEWS_A_ROUND = 10
+# Another round, at a lower rate, follows one that gained this many nats a cell.
+_WORTHWHILE_GAIN = 0.01
+_MOST_ROUNDS = 4
+_RATE_FACTOR = 0.7
+
+
+@dataclass
+class FittedFlow:
+    flow: TableFlow
+    #: The loss step by step, less that of independent columns.
+    history: pd.DataFrame
+    steps: int
+    #: The flow as it was at the trainer's snapshots.
+    snapshots: dict[int, TableFlow]
+
+
+class _FlowLearner(Learner):
+    def __init__(self, flow: AutoregressiveFlow, optimizer: OptimizerSpec) -> None:
+        super().__init__({"flow": flow}, {"flow": Optimizer(optimizer, [flow])})
+        self.flow = flow
+
+    def step(self, batch: Batch) -> dict[str, Tensor]:
+        # Each cell is a fresh random point of its value's interval, which makes every column continuous.
+        starts, widths = batch["intervals"][0].unbind(1)
+        scores = normal_quantile(torch.addcmul(starts, widths, batch["position"][0]))
+        context = batch["context"][0] if "context" in batch else None
+        loss = -self.flow.to_gaussian(scores, context)[1].mean(0, keepdim=True)
+        self.optimizers["flow"].descend(loss)
+        return {LOSS: loss}
+
+
+@dataclass
+class _Rows:
+    """Rows of the table, with their standardized context."""
+
+    y: Matrix
+    context: Tensor | None
+
+    def __len__(self) -> int:
+        return self.y.shape[0]
+
+    def part(self, rows: np.ndarray) -> "_Rows":
+        return _Rows(self.y[rows], take(self.context, rows))
+
+    def at_most(self, rows: int, cells: int) -> "_Rows":
+        return self.part(subsample(len(self), min(rows, cells // self.y.shape[1])))
+
+    def on_device(
+        self, columns: list[QuantileTransform], seed: int, device: torch.device
+    ) -> tuple[Tensor, Tensor | None]:
+        """Normal scores, and the context."""
+        scores = torch.from_numpy(normal_scores(columns, self.y, np.random.default_rng(seed))).float()
+        return scores.to(device), None if self.context is None else self.context.float().to(device)
+
+    def tables(self, columns: list[QuantileTransform], device: torch.device) -> dict[str, RowSource]:
+        """What batches are drawn from. The intervals of large sparse data are made a batch at a time."""
+        intervals = LazyRows(
+            lambda rows: cell_intervals(columns, self.y[rows], np.float32), np.arange(len(self)), (2, len(columns))
+        )
+        is_small = isinstance(self.y, np.ndarray) or len(self) * len(columns) <= MAX_DENSE_VALUES // 10
+        tables = {"intervals": as_table(intervals[:] if is_small else intervals, device)}
+        if self.context is not None:
+            tables["context"] = self.context.float().to(device)
+        return tables
+
+
+def _column_order(columns: list[QuantileTransform], first: Sequence[int]) -> list[int]:
+    """Text comes before other discrete columns, and those before continuous ones, which depend on them smoothly."""
+    others = set(range(len(columns))) - set(first)
+    return [*first, *sorted(others, key=lambda place: (not columns[place].text, not columns[place].levels, place))]
+
+
+def _architecture(sizes: Flow, levels: list[int], rows: int, context_width: int) -> FlowArchitecture:
+    if sizes.embedding is None and len(levels) <= _NARROW_COLUMNS and rows < _FEW_ROWS:
+        sizes = replace(sizes, embedding=_SMALL_EMBEDDING, hidden=sizes.hidden or _SMALL_HIDDEN)
+    return FlowArchitecture(tuple(levels), sizes.embedding, sizes.hidden, sizes.bins, context_width)
+
+
+def _optimizer(optimizer: OptimizerLike, rows: int) -> OptimizerSpec:
+    """The default has a weight decay: the fewer the rows, the nearer the flow stays to its linear start."""
+    if optimizer in ("adam", Adam()):
+        optimizer = AdamW(weight_decay=float(np.clip((_ROWS_AT_UNIT_DECAY / rows) ** 2, *_DECAY_LIMITS)))
+    return as_optimizer("optimizer", optimizer, _RATE, "one_cycle")
+
+
+def _first_round(trainer: Trainer, columns: list[QuantileTransform], rows: int) -> Plan:
+    most_steps = np.mean([_MOST_STEPS_FOR_LEVELS if column.levels else _MOST_STEPS_FOR_SPLINES for column in columns])
+    steps = int(np.clip(rows // _ROWS_A_STEP, _FEWEST_STEPS, most_steps))
+    return trainer.planned(rows, steps, batch_size=256 if len(columns) <= _WIDE_COLUMNS else 64)
+
+
+def _split(rows: _Rows, text: np.ndarray, seed: int) -> tuple[_Rows, _Rows]:
+    """Training rows and held-out rows. Too small a table is judged on its training rows."""
+    groups = row_groups(rows.y, None if rows.context is None else rows.context.numpy())
+    categories = [dense(rows.y[:, [place]])[:, 0] for place in np.flatnonzero(text)]
+    split = hold_out(groups, _HELD_OUT_SHARE, seed, at_most=_MOST_HELD_OUT, categories=categories)
+    if split is None:
+        return rows, rows
+    return rows.part(split[0]), rows.part(split[1])
+
+
+def _random_positions(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return rng.uniform(0.001, 0.999, shape)
+
+
+def _train_in_rounds(
+    flow: AutoregressiveFlow,
+    columns: list[QuantileTransform],
+    training: _Rows,
+    held_out: _Rows,
+    optimizer: OptimizerSpec,
+    trainer: Trainer,
+    seeds: Seeds,
+) -> tuple[Learner, History]:
+    """Leaves the flow at its best step. A length in `trainer` makes it one round."""
+    device = trainer.torch_device()
+    tables = training.tables(columns, device)
+    scores, context = held_out.at_most(*_JUDGED).on_device(columns, seeds["held out"], device)
+
+    def held_out_loss() -> Tensor:
+        log_ratios = [flow.to_gaussian(scores[rows], take(context, rows))[1] for rows in flow.passes(len(scores))]
+        return -torch.cat(log_ratios).mean(0, keepdim=True)
+
+    first_round = _first_round(trainer, columns, len(training))
+    rounds = _MOST_ROUNDS if trainer.steps is None and trainer.epochs is None else 1
+    worthwhile = _WORTHWHILE_GAIN * len(columns)
+    history = History()
+    for number in range(rounds):
+        plan = replace(first_round, steps=first_round.steps * 2**number, stage=f"round{number + 1}")
+        rows = Rows(tables, [len(training)], plan.batch_size, seeds[plan.stage])
+        shape = (1, rows.batch_size, len(columns))
+        positions = Noise("position", _random_positions, shape, seeds[f"{plan.stage} noise"], device)
+        learner = _FlowLearner(flow, optimizer)
+        stopping = EarlyStopping(flow, held_out_loss, patience=plan.steps, every=plan.steps // _REVIEWS_A_ROUND)
+        stopping.review(0)
+        loss_before = stopping.losses.item()
+
+        history.extend(train(learner, combined(rows, positions), plan, seeds["training"], stopping))
+        flow.copy_replica(0, stopping.best, 0)
+
+        # More steps help only while held-out rows fare almost as well as the training rows.
+        loss = stopping.losses.item()
+        overfitting = loss - history.frame(0)[LOSS].tail(10).mean()
+        if loss_before - loss < worthwhile or overfitting > 2 * worthwhile:
+            break
+        optimizer = replace(optimizer, lr=_RATE_FACTOR * (optimizer.lr or 0))
+    return learner, history
+
+
+def _context_moments(context: np.ndarray | None, rows: int) -> np.ndarray | None:
+    if context is None:
+        return None
+    if np.ndim(context) != 2 or len(context) != rows:
+        raise InputError(f"the context must be a table of {rows} rows, not of shape {np.shape(context)}")
+    spread = context.std(0, dtype=float)
+    return np.stack([context.mean(0, dtype=float), np.where(spread > 0, spread, 1)])
+
+
+def fit_flow(
+    y: Matrix,
+    context: np.ndarray | None = None,
+    *,
+    text: np.ndarray | None = None,
+    first: Sequence[int] = (),
+    sizes: Flow | None = None,
+    optimizer: OptimizerLike = "adam",
+    trainer: Trainer | None = None,
+    random_state: RandomState = None,
+) -> FittedFlow:
+    """Learn p(y | context) by maximum likelihood.
+
+    Parameters:
+        y: `[rows, columns]`, with one number a cell, and NaN for a missing value.
+        context: `[rows, context width]` of numbers, or None.
+        text: Marks the columns of y whose numbers stand for levels without an order.
+        first: The columns that the flow takes first, which a sample can then be given.
+        sizes: Of the network.
+        optimizer: "adam" has a weight decay that suits the number of rows.
+        trainer: Without a length, the flow finds its own.
+        random_state: The seed.
+
+    Examples:
+        >>> context = np.linspace(0, 9, 200)[:, None]
+        >>> y = context + np.random.default_rng(0).normal(0, 0.1, (200, 1))
+        >>> flow = fit_flow(y, context, trainer=Trainer(steps=20), random_state=0).flow
+        >>> round(flow.sample(100, context=np.array([4.0]), seed=0).mean())
+        4
+    """
+    trainer = as_trainer(trainer)
+    seeds = Seeds(random_state)
+    text = np.zeros(y.shape[1], bool) if text is None else text
+    columns = fit_quantile_transforms(y, text)
+    order = _column_order(columns, first)
+    moments = _context_moments(context, y.shape[0])
+    levels = [columns[place].levels for place in order]
+    architecture = _architecture(sizes or Flow(), levels, y.shape[0], 0 if moments is None else moments.shape[1])
+
+    with fitting(trainer):
+        with seeded(seeds["network"]):
+            network = architecture.build()
+        flow = TableFlow(columns, network, moments)
+        rows = _Rows(y, flow.standardized(context, y.shape[0]))
+        training, held_out = _split(rows, text, seeds["split"])
+        regressed = training.at_most(*_REGRESSED)
+        set_linear_start(network, columns, order, regressed.y, regressed.context, seeds["start"])
+
+        device = trainer.torch_device()
+        network.to(device)
+        spec = _optimizer(optimizer, len(rows))
+        learner, history = _train_in_rounds(network, columns, training, held_out, spec, trainer, seeds)
+        set_rotation(network, *rows.at_most(*_ROTATED).on_device(columns, seeds["rotation"], device))
+
+        def current() -> TableFlow:
+            return replace(flow, network=network.replica(0))  # type: ignore[arg-type]
+
+        return FittedFlow(current(), history.frame(0), history.step, at_snapshots(learner, history, current))

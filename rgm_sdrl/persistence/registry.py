@@ -1,0 +1,50 @@
+"""The only classes that a stored model can name. These names are part of the format; their modules are not."""
+
+from importlib import import_module
+from typing import Any
+
+_CLASSES_BY_MODULE = {
+    "align.aligner": ["RGMAligner"],
+    "align.views": ["View", "UnitRows", "CountComponents"],
+    "baselines.linear": ["PCA", "SparsePCA", "OLS"],
+    "baselines.neural": ["CrossEntropyNetwork", "DCorAE"],
+    "baselines.sliced": ["SIR", "SAVE"],
+    "columns.codecs": ["Number", "Empty", "Whole", "LongWhole", "Boolean", "Date", "Text"],
+    "columns.encoding": ["Encoding"],
+    "columns.outliers": ["Caps", "Tails"],
+    "columns.piecewise": ["PiecewiseLinear"],
+    "columns.quantiles": ["QuantileTransform"],
+    "columns.response": ["Response"],
+    "columns.schema": ["Schema"],
+    "flows.autoregressive": ["FlowArchitecture"],
+    "flows.table": ["TableFlow"],
+    "measures.costs": ["RBF", "Distance", "InnerProduct", "Polynomial", "Bilinear"],
+    "measures.discrepancies": ["MMD", "Energy", "KL"],
+    "measures.transport": ["Sinkhorn", "Wasserstein"],
+    "networks.densenet": ["DenseNet", "ImageDecoder"],
+    "networks.flow": ["Flow"],
+    "networks.mlp": ["MLP"],
+    "networks.pretrained": ["Pretrained"],
+    "rgm.convex.estimator": ["ConvexRGM"],
+    "rgm.gromov.bounds": ["GromovWasserstein", "GromovBounds"],
+    "rgm.objective": ["Objective"],
+    "rgm.terms": ["RoundTrip"],
+    "sample.flow_model": ["FlowModel"],
+    "sample.network_model": ["NetworkModel"],
+    "sample.sampler": ["RGMSampler"],
+    "sdrl.estimator": ["SDRL"],
+    "sdrl.gaussianizer": ["Gaussianizer"],
+    "sdrl.predictor": ["Predictor"],
+    "sdrl.tail_correction": ["TailCorrection"],
+    "training.optimizers": ["Adam", "AdamW", "SGD"],
+    "training.trainer": ["Trainer"],
+}
+MODULES = {name: f"rgm_sdrl.{module}" for module, names in _CLASSES_BY_MODULE.items() for name in names}
+
+
+def can_save(value: Any) -> bool:
+    return MODULES.get(type(value).__name__) == type(value).__module__
+
+
+def class_named(name: str) -> Any:
+    return getattr(import_module(MODULES[name]), name)

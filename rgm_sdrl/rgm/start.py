@@ -1,0 +1,17 @@
+"""The contract of an initializer. The aligner's own are in `rgm_sdrl.align.initializers`."""
+
+from collections.abc import Sequence
+
+from rgm_sdrl.rgm.maps import MapPair
+from rgm_sdrl.rgm.problem import Problem
+
+
+class Start:
+    """An initializer. This one proposes nothing, so the networks start from random weights, as in the paper.
+
+    A subclass writes `propose(problem, count, seed)`, which returns a list of `MapPair`, the likeliest first. The
+    `count` restarts are fitted to the first of them, and then trained. All that are networks also compete as they are.
+    """
+
+    def propose(self, problem: Problem, count: int, seed: int) -> Sequence[MapPair]:
+        return []

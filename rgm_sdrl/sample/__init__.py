@@ -1,0 +1,1 @@
+"""The sampler: a thin front over a normalizing flow (ours) or the two networks of the RGM paper."""

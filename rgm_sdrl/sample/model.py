@@ -1,0 +1,61 @@
+"""What the sampler asks of the model behind it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rgm_sdrl.columns.arrays import Data, Matrix
+from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.training.seeds import Seeds
+
+
+@dataclass(eq=False)
+class SamplerModel(ABC):
+    """Maps between a Gaussian and a table. It takes rows as `encoding.numbers` gives them, and gives the user's own."""
+
+    encoding: Encoding
+    #: The width of `transform`.
+    n_components: int
+    #: The value of the sampler's option `model`.
+    name: ClassVar[str]
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, sampler: Any, encoding: Encoding, numbers: Matrix, n_components: int, seeds: Seeds) -> "Fitted":
+        """Under the options of `sampler`."""
+
+    @property
+    @abstractmethod
+    def maps(self) -> Any:
+        """F as `transform` and B as `inverse_transform`, between the Gaussian and the encoded rows."""
+
+    @abstractmethod
+    def transform(self, numbers: Matrix) -> np.ndarray: ...
+
+    @abstractmethod
+    def inverse_transform(self, Z: Data) -> Data: ...
+
+    @abstractmethod
+    def sample(self, count: int, seed: int, given: Data = None) -> Data: ...
+
+    @property
+    @abstractmethod
+    def most_evaluated_rows(self) -> float: ...
+
+    @abstractmethod
+    def evaluate(self, numbers: Matrix, rows: int) -> dict[str, float]:
+        """RGM's terms, on at most `rows` of the rows."""
+
+    @abstractmethod
+    def paired_costs(self, numbers: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """c_X between the rows' images, and c_Y between the rows, which agree under an isomorphism."""
+
+
+class Fitted(NamedTuple):
+    model: SamplerModel
+    history: pd.DataFrame
+    steps: int
+    snapshots: dict[int, SamplerModel]

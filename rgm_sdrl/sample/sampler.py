@@ -1,0 +1,259 @@
+"""A sampler and an embedding for one table: maps both ways between a Gaussian and the rows."""
+
+import copy
+import warnings
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from rgm_sdrl.columns.arrays import Data, Matrix, dense
+from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.scaling import Scaling
+from rgm_sdrl.columns.schema import Schema
+from rgm_sdrl.errors import InputError, check_choice, check_count
+from rgm_sdrl.estimators.base import Estimator
+from rgm_sdrl.measures.names import CostLike, DiscrepancyLike
+from rgm_sdrl.metrics.samples import SAMPLES
+from rgm_sdrl.networks import NetworkLike
+from rgm_sdrl.rgm import Start, Term
+from rgm_sdrl.rgm.objective import EVALUATION_ROWS
+from rgm_sdrl.sample import report
+from rgm_sdrl.sample.choice import DEFAULT_LAM, chosen_model
+from rgm_sdrl.sample.flow_model import FlowModel
+from rgm_sdrl.sample.model import SamplerModel
+from rgm_sdrl.training.context import fits
+from rgm_sdrl.training.optimizers import OptimizerLike
+from rgm_sdrl.training.seeds import RandomState, Seeds
+from rgm_sdrl.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_DEFAULT_COMPONENTS = 16
+_SCALINGS: dict[bool | str, Scaling] = {True: "columns", False: "none", "range": "range"}
+# `report` compares with at most this many training rows, and cells.
+_REPORTED_ROWS = 20_000
+_REPORTED_CELLS = 10_000_000
+_PLOTTED_COLUMNS = 12
+
+
+def _may_be_a_flow(sampler: "RGMSampler") -> bool:
+    return isinstance(sampler.model_, FlowModel) if hasattr(sampler, "model_") else sampler.model != "networks"
+
+
+@dataclass(repr=False, eq=False)
+class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """Learns a map F from N(0, I) to a table's rows, and B back: a sampler and an embedding.
+
+    It has two models. The default is ours: a normalizing flow, fitted by maximum likelihood and not by RGM's loss.
+    The other is the paper's: two networks under `RGMAligner`'s loss, with the Gaussian as X. An option of the model
+    that is not chosen is an error. Samples carry no privacy guarantee.
+
+    Parameters:
+        n_components: The Gaussian's dimension for the networks. For the flow, the number of coordinates that
+            `transform` gives: at most 16 by default, or "all".
+        model: "flow", "networks" or "auto". That is the flow, unless `n_components` differs from the width, or there
+            is another `cost`, `cost_y`, `discrepancy`, `network`, `network_back`, `n_init`, `init` or `scale`.
+        lam: For the networks: the weight of each of the three penalties.
+        lam_joint: For the networks: the weight of the joint penalty alone.
+        lam_x: For the networks: the weight of the penalty on the Gaussian's marginal alone.
+        lam_y: For the networks: the weight of the penalty on the rows' marginal alone.
+        cost: For the networks: the cost between two points of the Gaussian's space.
+        cost_y: For the networks: the cost between two rows, if it differs.
+        discrepancy: For the networks: None is "energy". "kl" asks for the flow.
+        network: For the networks: F, as a spec or your own `factory(inputs, outputs)`. A `Flow` sizes the flow.
+        network_back: For the networks: that of B, if it differs from that of F.
+        optimizer: "adam", "adamw", "sgd" or a spec. For the flow, "adam" has a weight decay that suits the rows.
+        n_init: For the networks: the number of restarts.
+        init: For the networks: where they start, as in `RGMAligner`.
+        scale: For the networks: True standardizes each column, and "range" sends the extremes to -1 and 1.
+        trainer: The length, batch size and device. The flow finds its own length unless one is given.
+        random_state: The seed, of `sample` too.
+        terms: For the networks: further terms of the loss.
+        lam_cycle: For the networks: the weight of our round trip, which removes speckle from images.
+        condition_on: For the flow: the columns that `sample` can be given.
+
+    Attributes:
+        model_: The fitted model. Its `name` is "flow" or "networks".
+        n_components_ (int): The width of `transform`.
+        aligner_: F as `transform` and B as `inverse_transform`, between the Gaussian and the encoded rows, which for
+            the flow are normal scores. For the networks it is an `RGMAligner`.
+        history_ (DataFrame): The loss, step by step.
+        n_steps_ (int): The number of steps taken.
+        columns_ (DataFrame): How each column was read.
+
+    Examples:
+        >>> Y = np.random.default_rng(0).normal(size=(100, 3))
+        >>> sampler = RGMSampler(n_components=2, trainer=Trainer(steps=20), random_state=0).fit(Y)
+        >>> sampler.sample(5).shape, sampler.transform(Y).shape
+        ((5, 3), (100, 2))
+    """
+
+    n_components: int | str | None = None
+    _: KW_ONLY
+    model: str = "auto"
+    lam: float = DEFAULT_LAM
+    lam_joint: float | None = None
+    lam_x: float | None = None
+    lam_y: float | None = None
+    cost: CostLike = "rbf"
+    cost_y: CostLike | None = None
+    discrepancy: DiscrepancyLike | None = None
+    network: NetworkLike = None
+    network_back: NetworkLike = None
+    optimizer: OptimizerLike = "adam"
+    n_init: int = 1
+    init: Start | str = "random"
+    scale: bool | str = True
+    trainer: Trainer | None = None
+    random_state: RandomState = None
+    terms: Sequence[Term] = ()
+    lam_cycle: float = 0.0
+    condition_on: Sequence[Any] = ()
+
+    saved_attributes = ("model_", "history_", "n_steps_")
+    # Never saved or pickled: some training rows, for `report`.
+    _training_rows = None
+    # The seed of the last unseeded `sample`. A sampler that was loaded has none, and draws at random.
+    _last_seed = None
+
+    @fits
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Fit to the rows of X, which may have text, dates and missing values; `y` is ignored."""
+        check_choice("scale", self.scale, _SCALINGS)
+        schema, numbers = Schema.fit(X, "X")
+        schema.check_output_width("X")
+        components = self._components(schema.width)
+        kind = chosen_model(self, schema.width)
+        with warnings.catch_warnings():
+            if kind is FlowModel:  # it goes by ranks, and caps nothing
+                warnings.filterwarnings("ignore", ".* which is capped")
+            encoding = Encoding.fit_numbers(schema, numbers, _SCALINGS[self.scale], "X", complete=False)
+
+        seeds = Seeds(self.random_state)
+        fitted = kind.fit(self, encoding, numbers, components, seeds)
+        self.model_ = fitted.model
+        self.history_ = fitted.history
+        self.n_steps_ = fitted.steps
+        self._last_seed = seeds["draws"]
+        reported = min(_REPORTED_ROWS, _REPORTED_CELLS // schema.width)
+        self._training_rows = numbers[np.random.default_rng(0).permutation(numbers.shape[0])[:reported]]
+        self.snapshots_: dict[int, Self] = {}  # which is what the copies get
+        self.snapshots_ = {step: self._with_model(model) for step, model in fitted.snapshots.items()}
+        return self
+
+    def _components(self, width: int) -> int:
+        if self.n_components is None:
+            return min(width, _MOST_DEFAULT_COMPONENTS)
+        return width if self.n_components == "all" else check_count("n_components", self.n_components)
+
+    def _with_model(self, model: SamplerModel) -> Self:
+        sampler = copy.copy(self)
+        sampler.model_ = model
+        return sampler
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_training_rows"}
+
+    @property
+    def encoding_(self) -> Encoding:
+        return self.model_.encoding
+
+    @property
+    def n_components_(self) -> int:
+        return self.model_.n_components
+
+    @property
+    def aligner_(self) -> Any:
+        return self.model_.maps
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    def input_encoding(self, inverse: bool = False) -> Encoding:
+        return Encoding.dividing(self.n_components_, 1.0) if inverse else self.encoding_
+
+    def _numbers(self, X: Data) -> Matrix:
+        check_is_fitted(self)
+        return self.encoding_.numbers(X, "X", type(self).__name__)
+
+    def transform(self, X: Data) -> np.ndarray:
+        """Embed rows in the Gaussian's space."""
+        numbers = self._numbers(X)
+        return self.model_.transform(numbers)
+
+    def inverse_transform(self, Z: Data) -> Data:
+        """Map points of the Gaussian's space to rows. The flow takes any number of leading coordinates."""
+        check_is_fitted(self)
+        return self.model_.inverse_transform(Z)
+
+    def sample(self, n_samples: int = 1, random_state: RandomState = None, *, given: Data = None) -> Data:
+        """New rows. Successive calls differ, and a script that fits a seeded sampler repeats.
+
+        `given` fixes the columns of `condition_on`: a dict of values, or a DataFrame with a row for each sample.
+        """
+        check_is_fitted(self)
+        if random_state is None:
+            random_state = self._last_seed = Seeds(self._last_seed)["draws"]
+        return self.model_.sample(check_count("n_samples", n_samples), Seeds(random_state).unnamed, given)
+
+    @available_if(_may_be_a_flow)
+    def score_samples(self, X: Data) -> np.ndarray:
+        """Each row's log likelihood under the flow: a probability in levels and spikes, and a density elsewhere."""
+        numbers = self._numbers(X)
+        assert isinstance(self.model_, FlowModel)
+        return self.model_.log_likelihood(numbers)
+
+    def report(self, X: Data, target: Any = None, training: Data = None) -> pd.DataFrame:
+        """How 3,000 samples compare with the held-out rows X, beside a Gaussian copula's.
+
+        `detector_auc` is 0.5 if boosted trees cannot tell them apart. `trained_on_samples` scores trees that learnt
+        `target`, by default the last column, from samples. `nearer_to_training` is 0.5 unless rows are copied.
+        A saved model holds no rows, so the copula and the last check then need `training`.
+        """
+        held_out = self._numbers(X)
+        if self.encoding_.width > report.MOST_COLUMNS:
+            raise InputError(f"a report is limited to {report.MOST_COLUMNS:,} columns; use evaluate")
+        training_rows = self._training_rows if training is None else self._numbers(training)
+        samples = self._numbers(self.sample(SAMPLES, random_state=0))
+        return report.report(self.encoding_, samples, held_out, training_rows, target)
+
+    def plot(self, X: Data, target: Any = None, training: Data = None) -> "Figure":
+        """The first columns of the samples and of the held-out rows X, above the `report`."""
+        from rgm_sdrl.drawing.views import columns_figure
+
+        scores = self.report(X, target, training)
+        real = dense(self._numbers(X)[:, :_PLOTTED_COLUMNS])
+        sampled = dense(self._numbers(self.sample(SAMPLES, random_state=0))[:, :_PLOTTED_COLUMNS])
+        schema = self.encoding_.schema
+        names = [schema.label(place) for place in range(real.shape[1])]
+        return columns_figure(names, real, sampled, scores.to_numpy(), schema.ticks(real))
+
+    def evaluated_rows(self, max_rows: int = EVALUATION_ROWS) -> int:
+        """The most rows that `evaluate` looks at."""
+        return int(min(check_count("max_rows", max_rows, 2), self.model_.most_evaluated_rows))
+
+    def evaluate(self, X: Data, max_rows: int = EVALUATION_ROWS) -> dict[str, float]:
+        """RGM's four terms and their Lagrangian on the rows X.
+
+        For the flow, each penalty is the negative log-likelihood, less that of independent columns.
+        """
+        numbers = self._numbers(X)
+        return self.model_.evaluate(numbers, self.evaluated_rows(max_rows))
+
+    def score(self, X: Data, y: Data = None) -> float:
+        """The negative Lagrangian."""
+        return -self.evaluate(X)["lagrangian"]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from rgm_sdrl import Trainer
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.flows import fit_flow
+from rgm_sdrl.flows.autoregressive import FlowArchitecture
+
+
+@given(st.integers(0, 10**6), st.lists(st.sampled_from([0, 2, 3]), min_size=1, max_size=4), st.integers(0, 2))
+def test_the_map_inverts_and_the_density_is_the_jacobians(seed, levels, context_width):
+    torch.manual_seed(seed)
+    flow = FlowArchitecture(levels, 8, 8, context_width=context_width).build().double().requires_grad_(False)
+    for edges, count in zip(flow.edges, filter(None, levels)):
+        edges[:count] = torch.arange(count) / count
+    for tensor in (flow.to_logits, flow.to_spline, flow.regression):
+        tensor.normal_(0, 0.3)
+    flow.regression.tril_(-1)
+    context = None
+    if context_width:
+        flow.context_regression.normal_(0, 0.3)
+        context = torch.randn(1, context_width, dtype=torch.float64)
+    rows = torch.rand(1, len(levels), dtype=torch.float64).mul(0.2).add(0.05)
+
+    image, log_ratio = flow.to_gaussian(rows, context)
+    torch.testing.assert_close(flow.from_gaussian(image, context), rows)
+    jacobian = torch.autograd.functional.jacobian(lambda row: flow.to_gaussian(row[None], context)[0][0], rows[0])
+    by_hand = jacobian.slogdet()[1] - 0.5 * (image.square().sum() - rows.square().sum())
+    torch.testing.assert_close(log_ratio[0], by_hand)
+
+
+def simulate(rows, seed):
+    """The context sets the mean of one column, the spread of the next, and the chance of a level in the last."""
+    rng = np.random.default_rng(seed)
+    context = rng.uniform(-1, 1, (rows, 2))
+    mean = 2 * context[:, 0] ** 2
+    spread = np.exp(context[:, 1])
+    chance = 0.5 + 0.4 * context[:, 0]
+    y = np.column_stack([rng.normal(mean, 0.3), rng.normal(0, spread), rng.random(rows) < chance])
+    truth = stats.norm.logpdf(y[:, 0], mean, 0.3) + stats.norm.logpdf(y[:, 1], 0, spread)
+    return y, 1000 + 50 * context, truth + stats.bernoulli.logpmf(y[:, 2], chance)
+
+
+@pytest.fixture(scope="module")
+def flow():
+    y, context, _ = simulate(4000, 0)
+    return fit_flow(y, context, trainer=Trainer(steps=300, device="cpu"), random_state=0).flow
+
+
+def test_log_prob_is_the_true_conditional_density(flow):
+    y, context, truth = simulate(2000, 1)
+    assert abs(np.mean(truth - flow.log_prob(y, context))) < 0.06
+    assert np.mean(truth - flow.log_prob(y, context[::-1])) > 1
+
+
+def test_samples_follow_their_context_and_rows_come_back_from_the_gaussian(flow):
+    samples = flow.sample(3000, np.array([1040.0, 975.0]), seed=0)
+    assert samples.mean(0) == pytest.approx([2 * 0.8**2, 0, 0.82], abs=0.1)
+    assert samples.std(0)[:2] == pytest.approx([0.3, np.exp(-0.5)], rel=0.15)
+
+    y, context, _ = simulate(4000, 0)
+    gaussian = flow.to_gaussian(y, context)
+    assert gaussian.std(0) == pytest.approx(1, abs=0.2)
+    np.testing.assert_allclose(flow.from_gaussian(gaussian, context), y, atol=1e-4)
+
+
+@pytest.mark.parametrize("context", [None, np.zeros(3), np.zeros((4, 2)), np.array([np.nan, 0])])
+def test_a_wrong_context_is_refused(flow, context):
+    with pytest.raises(InputError, match="context"):
+        flow.sample(5, context)
