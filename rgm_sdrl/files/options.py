@@ -12,8 +12,6 @@ MAX_COLUMNS = 200_000
 MAX_SHEET_CELLS = 10_000_000
 #: Of a sparse matrix, whose shorter side is limited as columns are.
 MAX_SPARSE_SIDE = 25_000_000
-#: From here on, a float cannot hold every whole number.
-EXACT_IN_FLOAT = 2**53
 _DECIMAL_MARKS = {"comma": ",", "point": ".", ",": ",", ".": "."}
 
 

@@ -4,17 +4,16 @@ They are read again as text, and `columns.kinds.parse` decides what they are.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rgm_sdrl.files.options import EXACT_IN_FLOAT
+from rgm_sdrl.columns.numerals import EXACT_LIMIT
 
 _PROBE_ROWS = 2000
-#: Codes are compared as bytes of this width, which spares a Python string for each cell.
-CODE_DTYPE = "S24"
 
 
 def mistyped(frame: pd.DataFrame) -> list[int]:
@@ -27,38 +26,61 @@ def mistyped(frame: pd.DataFrame) -> list[int]:
 
 def _beyond_exact(values: np.ndarray) -> bool:
     """Whether the largest value has as many digits as a long integer, of up to 128 bits."""
-    return bool(EXACT_IN_FLOAT <= np.fmax.reduce(np.abs(values), initial=0) < 2.0**128)
+    return bool(EXACT_LIMIT <= np.fmax.reduce(np.abs(values), initial=0) < 2.0**128)
 
 
-def possible_codes(frame: pd.DataFrame) -> list[int]:
-    """The numeric columns that start with whole numbers, or with values that mostly repeat."""
-    numeric = frame.columns[[dtype.kind in "iuf" for dtype in frame.dtypes]]
-    values = np.sort(frame.head(_PROBE_ROWS).to_numpy()[:, frame.columns.isin(numeric)].astype(float), axis=0)
-    whole = ~(np.trunc(values) < values).any(axis=0)
-    distinct = (values[:-1] < values[1:]).sum(axis=0)
-    return numeric[whole | (2 * distinct < len(values))].tolist()
+def shown_codes(rows: list[list[str]]) -> set[int]:
+    """The columns with a leading zero in these first rows. They need not be parsed as numbers at all."""
+    return {place for cells in rows for place, cell in enumerate(cells) if cell[:1] == "0" and cell[1:2].isdigit()}
 
 
-def has_padded_numbers(blocks: Iterable[str], separator: str, decimal: str) -> bool:
-    """Whether any cell may be spelt like 007 or 3.10. One quick pass tells, and most files have none."""
+def possible_codes(frame: pd.DataFrame) -> tuple[list[int], list[int]]:
+    """The columns that start with whole numbers, and those that may hold versions. 3.05 can only be a decimal."""
+    numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
+    values = frame.head(_PROBE_ROWS).to_numpy()[:, numeric].astype(float)
+    fractions = np.abs(np.modf(values)[0]).round(9)
+    whole = ~(fractions > 0).any(axis=0)
+    decimal = ((fractions > 0) & (fractions < 0.1)).any(axis=0) | (values < 0).any(axis=0)
+    names = frame.columns[numeric]
+    return names[whole].tolist(), names[~whole & ~decimal].tolist()
+
+
+class LeadingZeros:
+    """Cells such as 007."""
+
+    pattern = "0[0-9]+"
+    #: Cells are compared as bytes of a fixed width, which spares a Python string for each.
+    dtype = "S2"
+
+    def columns(self, chunks: Iterable[np.ndarray]) -> np.ndarray:
+        return np.any([((cells >= b"00") & (cells <= b"09")).any(axis=0) for cells in chunks], axis=0)
+
+
+@dataclass
+class TrailingZeros:
+    """Cells such as 3.10, where no fixed number of decimals explains the zero."""
+
+    decimal: str
+    dtype = "S16"
+
+    @property
+    def pattern(self) -> str:
+        return f"[0-9]+[{self.decimal}][0-9]+0"
+
+    def columns(self, chunks: Iterable[np.ndarray]) -> np.ndarray:
+        padded, fewest, most = [], [], []
+        for cells in chunks:
+            cells = np.strings.rstrip(cells)
+            mark = np.strings.find(cells, self.decimal.encode())
+            decimals = np.where(mark < 0, 0, np.strings.str_len(cells) - mark - 1)
+            padded.append((np.strings.endswith(cells, b"0") & (decimals > 1)).any(axis=0))
+            fewest.append(np.where(decimals > 0, decimals, np.inf).min(axis=0))
+            most.append(decimals.max(axis=0))
+        return np.any(padded, axis=0) & (np.min(fewest, axis=0) < np.max(most, axis=0))
+
+
+def has_cell(blocks: Iterable[str], pattern: str, separator: str) -> bool:
+    """Whether any cell may match. One quick pass tells, and in most files none does."""
     edge = rf'[\s"\x{{{ord(separator):x}}}]'
-    pattern = rf"(^|{edge})(0[0-9][0-9{decimal}]*|[0-9]+[{decimal}][0-9]+0)({edge}|$)"
-    return any(pc.match_substring_regex(pa.array([block]), pattern)[0].as_py() for block in blocks)
-
-
-def padded_columns(chunks: Iterable[np.ndarray], decimal: str) -> np.ndarray:
-    """Which columns have a leading zero, or a trailing one that no fixed number of decimals explains."""
-    leading = trailing = np.array(False)
-    fewest_decimals = np.array(np.inf)
-    most_decimals = np.array(0)
-    for cells in chunks:
-        cells = np.strings.strip(cells)
-        mark = np.strings.find(cells, decimal.encode())
-        length = np.strings.str_len(cells)
-        decimals = np.where(mark < 0, 0, length - mark - 1)
-        whole_digits = np.where(mark < 0, length, mark)
-        leading = leading | (np.strings.startswith(cells, b"0") & (whole_digits > 1)).any(axis=0)
-        trailing = trailing | (np.strings.endswith(cells, b"0") & (decimals > 1)).any(axis=0)
-        fewest_decimals = np.minimum(fewest_decimals, np.where(decimals > 0, decimals, np.inf).min(axis=0))
-        most_decimals = np.maximum(most_decimals, decimals.max(axis=0))
-    return leading | (trailing & (fewest_decimals < most_decimals))
+    cell = f"(^|{edge}){pattern}({edge}|$)"
+    return any(pc.match_substring_regex(pa.array([block]), cell)[0].as_py() for block in blocks)

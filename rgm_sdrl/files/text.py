@@ -151,31 +151,34 @@ class TextSource:
 
     def parse(self) -> pd.DataFrame:
         """Numbers in each column where they say all that the file does, and the file's own text in the others."""
-        frame = self._read(na_values=_GAP_SPELLINGS, decimal=self.decimal, **_EXACTLY)
+        codes = dict.fromkeys(spelling.shown_codes(self.layout.body), str)
+        frame = self._read(dtype=codes or None, na_values=_GAP_SPELLINGS, decimal=self.decimal, **_EXACTLY)
         if self._widest > self.width:
             beyond = frame.iloc[:, self.width :].notna().any(axis=1)
             if beyond.any():
                 raise self._ragged(beyond.idxmax(), self._widest)
             frame = frame.iloc[:, : self.width]
-        as_text = sorted({*spelling.mistyped(frame), *self._codes(frame)})
+        whole, versions = spelling.possible_codes(frame)
+        leading = self._columns_with(spelling.LeadingZeros(), whole)
+        trailing = self._columns_with(spelling.TrailingZeros(self.decimal), versions)
+        as_text = sorted({*spelling.mistyped(frame), *leading, *trailing})
         if not as_text:
             return frame
         text = self._read(usecols=as_text, dtype=str, na_values=_GAP_SPELLINGS)
         return pd.concat([frame.drop(columns=as_text), text], axis=1).sort_index(axis=1)
 
-    def _codes(self, frame: pd.DataFrame) -> list[int]:
-        """The numeric columns with a cell such as 007 or 3.10, wherever it lies."""
-        candidates = spelling.possible_codes(frame)
+    def _columns_with(self, zeros: spelling.LeadingZeros | spelling.TrailingZeros, candidates: list[int]) -> list[int]:
+        """Those of the candidates that have such a cell, wherever it lies."""
         if not candidates:
             return []
         with self._body() as file:
             blocks = iter(lambda: file.read(_BLOCK_CHARACTERS) + file.readline(), "")
-            if not spelling.has_padded_numbers(blocks, self.layout.separator, self.decimal):
+            if not spelling.has_cell(blocks, zeros.pattern, self.layout.separator):
                 return []
         rows = _CHUNK_CELLS // self.width + 1
-        with self._parsing(usecols=candidates, dtype=spelling.CODE_DTYPE, na_filter=False, chunksize=rows) as chunks:
-            padded = spelling.padded_columns((chunk.to_numpy(spelling.CODE_DTYPE) for chunk in chunks), self.decimal)
-        return np.compress(padded, candidates).tolist()
+        with self._parsing(usecols=candidates, dtype=zeros.dtype, na_filter=False, chunksize=rows) as chunks:
+            found = zeros.columns(chunk.to_numpy(zeros.dtype) for chunk in chunks)
+        return np.compress(found, candidates).tolist()
 
     def cell_counts(self) -> pd.Series:
         """How many cells each row spells out, which pandas does not tell. A blank line has none."""

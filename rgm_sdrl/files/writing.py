@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl import storage
+from rgm_sdrl.columns.numerals import EXACT_LIMIT
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.formulas import escaped
-from rgm_sdrl.files.options import EXACT_IN_FLOAT
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".npy", ".npz")
 _SHEET_ROWS = 1_048_575
@@ -81,7 +81,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
 
 def _as_array(column: pd.Series) -> np.ndarray:
     """NumPy has no time zones, and no gaps among integers: text keeps what a number would lose."""
-    if _is_text(column) or _is_zoned(column) or (column.hasnans and _has_integers_from(column, EXACT_IN_FLOAT)):
+    if _is_text(column) or _is_zoned(column) or (column.hasnans and _has_integers_from(column, EXACT_LIMIT)):
         return _as_text(column).fillna("").to_numpy(str)
     array = column.to_numpy()
     return column.to_numpy(float, na_value=np.nan) if array.dtype == object else array
@@ -92,7 +92,7 @@ def _write_matrix(frame: pd.DataFrame, path: Path) -> None:
     arrays = [_as_array(column) for _, column in frame.items()]
     mixed = len({array.dtype.kind for array in arrays}) > 1
     for (name, column), array in zip(frame.items(), arrays):
-        unlike_floats = array.dtype.kind in "mM" or _has_integers_from(column, EXACT_IN_FLOAT)
+        unlike_floats = array.dtype.kind in "mM" or _has_integers_from(column, EXACT_LIMIT)
         if array.dtype.kind == "U" or (mixed and unlike_floats):
             raise InputError(f"an npy file of numbers cannot hold the column {name!r}; write npz, CSV or Parquet")
     with path.open("wb") as file:
