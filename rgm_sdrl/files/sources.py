@@ -61,8 +61,8 @@ def _data_rows(cells: pd.DataFrame, source: TextSource) -> pd.DataFrame:
         if inner.size:
             kept[inner] = source.width == 1 or source.cell_counts().reindex(cells.index[inner]) > 0
     cells = cells if kept.all() else cells[kept]
-    if source.layout.separator == " " and cells.iloc[:, -1].hasnans:
-        source.check_alignment(cells.index)
+    if cells.iloc[:, -1].hasnans:
+        source.check_short_rows(cells)
     return cells
 
 

@@ -186,12 +186,23 @@ class TextSource:
             counts = [len(cells) if cells != [""] else 0 for cells in split_rows(file, self.layout.separator)]
         return pd.Series(counts, pd.RangeIndex(len(counts)) + self.layout.skipped + 1)
 
-    def check_alignment(self, rows: pd.Index) -> None:
-        """Where spaces separate the cells, nothing shows which cell a short row lacks."""
+    def check_short_rows(self, cells: pd.DataFrame) -> None:
+        """pandas fills a short row with gaps. That is right only where a program has left out the last separators."""
+        ends_empty = cells[cells.iloc[:, -1].isna()] if self.width > 1 else cells[:0]
+        if self.layout.separator == " ":
+            longest = self.width - 1
+            rows = ends_empty.index
+            fix = "between spaces, write NA for an empty cell"
+        elif self.options.drop_invalid or 0 in (self.options.skip_footer, self.options.remembered.get("skip_footer")):
+            return
+        else:
+            longest = 1
+            rows = ends_empty.index[ends_empty.iloc[:, 1:].isna().all(axis=1)]
+            fix = "delete it if it is a heading or a note"
+        if rows.empty:
+            return
         counts = self.cell_counts().reindex(rows)
-        short = counts[counts.between(1, self.width - 1)]
+        short = counts[counts.between(1, longest)]
         if len(short):
-            raise InputError(
-                f"row {short.index[0]} of {self.path} has {short.iloc[0]:.0f} cells where most have {self.width}; "
-                "between spaces, write NA for an empty cell"
-            )
+            found = f"{short.iloc[0]:.0f} cells where most have {self.width}"
+            raise InputError(f"row {short.index[0]} of {self.path} has {found}; {fix}")

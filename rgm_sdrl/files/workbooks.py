@@ -6,6 +6,7 @@ import re
 import warnings
 import zipfile
 from contextlib import closing
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from rgm_sdrl.files.options import MAX_SHEET_CELLS, ReadOptions, check_size
 
 _PROBE_BYTES = 2_000_000
 _CELL_TAG = re.compile(rb"<(\w+:)?c[ >]")
+#: Cells of one column that are merged: the column, and the first and last row.
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]+)([0-9]+):\1([0-9]+)"')
 _PADDED_FORMAT = re.compile("00+")
 
 
@@ -82,6 +85,20 @@ def _stored_values(sheet: Any, path: Path, awaits_calculation: bool) -> tuple[li
     return rows, doubtful
 
 
+def _fill_merged(rows: list[list[Any]], sheet: Any) -> None:
+    """A value that spans several rows is stored only in the first."""
+    from openpyxl.utils import column_index_from_string
+
+    with sheet._get_source() as source:  # a sheet that is only read has no public list of merged cells
+        blocks = iter(lambda: source.read(_PROBE_BYTES), b"")
+        spans = {span for pair in pairwise(chain([b""], blocks)) for span in _MERGED_DOWN.findall(b"".join(pair))}
+    for letters, first, last in spans:
+        column = column_index_from_string(letters.decode()) - 1
+        spanned = rows[int(first) - 1 : int(last)]
+        for row in spanned:
+            row[column : column + 1] = spanned[0][column : column + 1]
+
+
 def _refuse_formulas(sheet: Any, places: set[tuple[int, int]], path: Path) -> None:
     sheet.reset_dimensions()
     for cells in sheet.iter_rows(max_row=max(places)[0]):
@@ -105,6 +122,7 @@ def read_sheet(path: Path, options: ReadOptions) -> list[list[Any]]:
             with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
                 sheet = _chosen(book, path, options)
                 rows, doubtful = _stored_values(sheet, path, awaits_calculation)
+                _fill_merged(rows, sheet)
             if doubtful:
                 with closing(openpyxl.load_workbook(path, read_only=True)) as book:
                     _refuse_formulas(book[sheet.title], doubtful, path)

@@ -123,6 +123,21 @@ def test_a_sheets_padded_numbers_are_codes(tmp_path):
     assert TableFile(tmp_path / "t.xlsx", ReadOptions()).cells["zip"].tolist() == ["00501", "10001"]
 
 
+def test_a_cell_merged_down_a_column_counts_in_each_row(tmp_path):
+    book = openpyxl.load_workbook(workbook(tmp_path / "t.xlsx", [["site", "a"], ["hill", 1], [None, 2], [None, 3]]))
+    book.active.merge_cells("A2:A3")
+    book.save(tmp_path / "t.xlsx")
+    assert TableFile(tmp_path / "t.xlsx", ReadOptions()).cells["site"].fillna("").tolist() == ["hill", "hill", ""]
+
+
+def test_a_heading_among_the_rows_is_never_a_row(tmp_path):
+    lines = TEXT.splitlines()
+    path = written(tmp_path, "\n".join([*lines[:9], "Autumn", *lines[9:]]))
+    with pytest.raises(InputError, match=r"row 10 .* heading"):
+        read(path)
+    assert read(path, drop_invalid=True).to_dict("list") == CLEAN.to_dict("list")
+
+
 def counts_under(names):
     rows = pd.DataFrame(RNG.integers(1, 900, (30, len(names))), [f"r{n}" for n in range(30)], names)
     return rows.to_csv(index_label="region")
