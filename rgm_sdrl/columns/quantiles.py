@@ -78,6 +78,10 @@ class QuantileTransform:
         return min(len(self.values), _MOST_LEVELS) if self.text or few else 0
 
     @property
+    def missing_share(self) -> float:
+        return float(self.edges[self._first])
+
+    @property
     def _first(self) -> int:
         """The place of the first value that is not missing."""
         return int(np.isnan(self.values[0]))

@@ -137,6 +137,8 @@ class Response:
     tails: Tails | None = None
     #: Set where y holds dates or durations, to give predictions their type and zone.
     time_codec: Codec | None = None
+    #: Marks the columns of y that are never negative, such as counts and costs.
+    non_negative: np.ndarray | None = None
 
     @classmethod
     def fit(cls, y: Data, kind: str = "auto", standardize: bool = True) -> "Response":
@@ -162,8 +164,9 @@ class Response:
         constant = statistics.constant(numbers.min(0), numbers.max(0), numbers.dtype)
         if constant.all():
             raise InputError("y is constant, so there is nothing to learn; check the target column")
+        non_negative = numbers.min(0) >= 0
         if not standardize:
-            return cls(None, numbers.mean(0), np.ones(()), None, time_codec)
+            return cls(None, numbers.mean(0), np.ones(()), None, time_codec, non_negative)
 
         tails = Tails.fit(numbers)
         if tails is not None:
@@ -174,13 +177,15 @@ class Response:
             numbers = tails.compressed(numbers)
         unit = np.where(constant, 1, np.ptp(numbers, axis=0))
         centre, spread = statistics.moments([(np.ones(len(numbers)), numbers)], numbers.min(0), unit)
-        return cls(None, centre, np.where(constant, 1.0, spread), tails, time_codec)
+        return cls(None, centre, np.where(constant, 1.0, spread), tails, time_codec, non_negative)
 
     def decode(self, encoded: np.ndarray) -> Any:
         """The likeliest classes, or numbers, dates or durations in y's own units."""
         if self.classes is not None:
             return self.classes[encoded.argmax(1)]
         values = encoded * self.scale + self.centre
+        if self.non_negative is not None:
+            values = np.maximum(values, np.where(self.non_negative, 0, -np.inf))  # against rounding
         if values.shape[1] > 1:
             return values
         if self.time_codec is None:
@@ -196,6 +201,12 @@ class Response:
 
     def _standardized(self, numbers: np.ndarray) -> np.ndarray:
         return (numbers - self.centre) / self.scale
+
+    @property
+    def floors(self) -> np.ndarray:
+        """For each column, the standardized 0 if it is never negative, and otherwise -inf."""
+        assert self.non_negative is not None
+        return self._standardized(np.where(self.non_negative, 0, -np.inf))
 
     def targets(self, y: Data) -> np.ndarray:
         """What predictions are scored against: the classes' numbers, or the standardized values as they are."""

@@ -16,11 +16,13 @@ from rgm_sdrl.errors import InputError, check_count, check_number
 from rgm_sdrl.rows import take
 
 _FEWEST_ROWS = 4
+_LARGEST_EXACT_FLOAT = 2**53
 
 
 def _whole_as_floats(frame: pd.DataFrame) -> pd.DataFrame:
     """Whether a file spells 2 or 2.0 is no part of the data."""
-    return frame.astype({name: float for name, dtype in frame.dtypes.items() if dtype.kind in "iu"})
+    whole = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iu"]
+    return frame.astype({name: float for name in whole if (frame[name].abs() <= _LARGEST_EXACT_FLOAT).all()})
 
 
 @dataclass(kw_only=True)

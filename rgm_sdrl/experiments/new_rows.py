@@ -82,6 +82,12 @@ def _kinds(encoding: Encoding) -> dict[Any, Kind]:
     return {name: codec.kind for name, codec in zip(encoding.names or range(encoding.width), codecs)}
 
 
+def _last_years(encoding: Encoding, names: dict[str, Any]) -> dict[str, int | None]:
+    """New rows' two-digit years lie in training's century. `names` maps the file's columns to the model's."""
+    codecs = dict(zip(_kinds(encoding), encoding.schema.codecs or ()))
+    return {column: getattr(codecs.get(name), "last_year", None) for column, name in names.items()}
+
+
 def _read_table(
     table: TableFile, encoding: Encoding, known_ids: list[str], label: Any
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -90,6 +96,7 @@ def _read_table(
     columns = _input_columns(table, encoding, ids)
     table.settle_decimal(columns)
     kinds = _kinds(encoding)
+    table.last_years = _last_years(encoding, dict(zip(columns, kinds)))
     frame = table.read(columns, dict(zip(columns, kinds.values())), complete=columns if encoding.complete else ())
     carried = table.ids([name for name in ids if name not in columns or name in labels])
     return frame.set_axis(list(kinds), axis=1), carried.loc[frame.index]
@@ -106,6 +113,7 @@ def _read_given(table: TableFile, encoding: Encoding, known_ids: list[str]) -> t
     if unknown:
         log.warning("%s: left out, as the sampler has no such column: %s.", table.path.name, ", ".join(unknown))
     table.settle_decimal(list(names))
+    table.last_years = _last_years(encoding, names)
     frame = table.read(list(names), {column: kinds[name] for column, name in names.items()})
     return frame.rename(columns=names), table.ids(ids)
 

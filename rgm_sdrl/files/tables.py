@@ -44,6 +44,8 @@ class TableFile:
         self.options = options
         self.decimal = options.decimal_mark or "."
         self.day_first = options.day_first
+        #: For some columns of dates, the end of the hundred years in which their two-digit years lie.
+        self.last_years: dict[str, int | None] = {}
         self._read_grid = grid_reader(path, options)
         self.grid = self._read_grid(self.decimal)
         self.names: list[str] = self.grid.cells.columns.tolist()
@@ -136,7 +138,7 @@ class TableFile:
         order = self.options.remembered.get("day_first") if self.day_first is None else self.day_first
         if kind == "text":
             column = _text_cells(column, unescaped)
-        return parse(column, kind, self.decimal, order)
+        return parse(column, kind, self.decimal, order, last_year=self.last_years.get(str(column.name)))
 
     def kinds(self, names: Iterable[str]) -> dict[str, Kind]:
         """The kind of each column that is not plainly numeric."""

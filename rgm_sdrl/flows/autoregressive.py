@@ -17,6 +17,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.special import ndtr
 
+from rgm_sdrl.flows.gaussian import log_normal, normal_quantile
+from rgm_sdrl.flows.missing import MissingValues
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 from rgm_sdrl.rows import blocks
 
@@ -51,20 +53,19 @@ class FlowArchitecture(NetworkSpec):
     hidden: int | None = None
     bins: int = 12
     context_width: int = 0
+    #: The places, in the flow's order, of the continuous columns that have missing values.
+    incomplete: Sequence[int] = ()
 
     def build(self, in_shape: Shape = (), out_shape: Shape = (), replicas: int = 1) -> "AutoregressiveFlow":
         return AutoregressiveFlow(self)
 
 
-def normal_quantile(ranks: Tensor) -> Tensor:
-    """The inverse of the standard normal distribution function, by `erfinv`, since Apple's GPUs lack `ndtri`."""
-    # Within rounding of 0 or 1, a rank would have an infinite quantile.
-    largest = 1 - torch.finfo(ranks.dtype).eps
-    return math.sqrt(2) * torch.erfinv((2 * ranks - 1).clamp(-largest, largest))
+#: Cells' points in the Gaussian, and their log density over that of independent columns.
+_Mapped = tuple[Tensor, Tensor]
 
 
-def log_normal(values: Tensor) -> Tensor:
-    return -0.5 * (values.square() + math.log(2 * math.pi))
+def _put(whole: _Mapped, columns: Tensor, part: _Mapped) -> _Mapped:
+    return whole[0].index_copy(0, columns, part[0]), whole[1].index_copy(0, columns, part[1])
 
 
 def _pick(table: Tensor, index: Tensor) -> Tensor:
@@ -87,11 +88,19 @@ class _Conditional(NamedTuple):
     shift: Tensor
     log_scale: Tensor
 
+    def to_gaussian(self, scores: Tensor) -> _Mapped:
+        points, log_slopes = self.spline.call_and_ladj((scores - self.shift) * (-self.log_scale).exp())
+        return points, log_normal(points) + log_slopes - self.log_scale - log_normal(scores)
+
+    def from_gaussian(self, points: Tensor) -> Tensor:
+        scores = self.spline.inv(points) * self.log_scale.exp() + self.shift
+        return scores.clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
+
 
 class AutoregressiveFlow(Network):
     """Its methods take and give `[rows, columns]`. Inside, tensors are `[columns, rows, ...]` in the flow's order.
 
-    A slice named `columns` counts all columns; one named `slots` counts the discrete ones, or the continuous ones.
+    A slice named `columns` counts all columns; one named `slots` counts those of one kind, such as the discrete ones.
     """
 
     light = True
@@ -99,6 +108,7 @@ class AutoregressiveFlow(Network):
     order: Tensor
     discrete: Tensor
     continuous: Tensor
+    incomplete_places: Tensor
     #: For each discrete column, the ends of its levels' intervals of (0, 1), and its first row of `by_level`.
     edges: Tensor
     offsets: Tensor
@@ -116,6 +126,7 @@ class AutoregressiveFlow(Network):
         self.levels = list(spec.levels)
         self.bins = spec.bins
         self.context_width = spec.context_width
+        self.incomplete = list(spec.incomplete)
         self._register_buffers()
 
         embedding = spec.embedding or default_embedding(width)
@@ -129,6 +140,8 @@ class AutoregressiveFlow(Network):
         # These start at zero, where the flow is its linear start and the levels' shares. Their last row is a bias.
         self.to_logits = nn.Parameter(torch.zeros(len(self.discrete), hidden + 1, self.edges.shape[1] - 1))
         self.to_spline = nn.Parameter(torch.zeros(len(self.continuous), hidden + 1, 3 * spec.bins + 1))
+        if spec.incomplete:
+            self.missing = MissingValues(len(spec.incomplete), hidden, embedding)
         if spec.context_width:
             self.by_context = nn.Sequential(
                 nn.Linear(spec.context_width, embedding), nn.SiLU(), nn.Linear(embedding, embedding)
@@ -149,6 +162,7 @@ class AutoregressiveFlow(Network):
         derived = {
             "discrete": discrete,
             "continuous": (levels == 0).nonzero()[:, 0],
+            "incomplete_places": torch.tensor(self.incomplete, dtype=torch.long),
             "offsets": (levels.cumsum(0) - levels)[discrete],
             "knots": torch.linspace(0, 1, _RANK_BINS + 1, dtype=torch.float32)[:-1],
         }
@@ -213,28 +227,37 @@ class AutoregressiveFlow(Network):
 
     def to_gaussian(self, scores: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The image of the rows, unrotated, and the log of each row's density over that of independent columns."""
-        scores = scores.T[self.order]
-        seen, embeddings, levels = self._embed(scores, _ALL, _ALL)
+        scores = present = scores.T[self.order]
+        incomplete = self.incomplete_places
+        if self.incomplete:
+            missing, among_present = self.missing.split(scores[incomplete])
+            present = scores.index_copy(0, incomplete, among_present)
+        seen, embeddings, levels = self._embed(present, _ALL, _ALL)
+        if self.incomplete:
+            embeddings = embeddings.index_add(0, incomplete, self.missing.embed(missing))
         earlier = embeddings.cumsum(0) - embeddings
         if context is not None:
             earlier = earlier + self.by_context(context)
         hidden = self._hidden(earlier, _ALL)
 
-        log_probabilities = self._log_probabilities(hidden[self.discrete], _ALL)
+        mapped = torch.zeros_like(scores), torch.zeros_like(scores)
+        mapped = _put(mapped, self.discrete, self._map_discrete(levels, hidden[self.discrete]))
+        conditional = self._conditional(hidden[self.continuous], _ALL, self.continuous, seen, context)
+        mapped = _put(mapped, self.continuous, conditional.to_gaussian(present[self.continuous]))
+        if self.incomplete:
+            logits = self.missing.logits(hidden[incomplete])
+            mixed = self.missing.to_gaussian(scores[incomplete], logits, mapped[0][incomplete], mapped[1][incomplete])
+            mapped = _put(mapped, incomplete, mixed)
+        gaussian, log_ratios = mapped
+        return gaussian.T, log_ratios.sum(0)
+
+    def _map_discrete(self, levels: _Levels, hidden: Tensor) -> _Mapped:
+        log_probabilities = self._log_probabilities(hidden, _ALL)
         of_level = _pick(log_probabilities, levels.number)
         up_to_level = _pick(log_probabilities.exp().cumsum(-1), levels.number)
         ranks = up_to_level - (1 - levels.position) * of_level.exp()
-        tiny = 2 * torch.finfo(scores.dtype).eps
-        from_discrete = normal_quantile(ranks.clamp(tiny, 1 - tiny))
-        discrete_ratios = of_level - levels.share.log()
-
-        continuous = scores[self.continuous]
-        spline, shift, log_scale = self._conditional(hidden[self.continuous], _ALL, self.continuous, seen, context)
-        from_continuous, log_slopes = spline.call_and_ladj((continuous - shift) * (-log_scale).exp())
-        continuous_ratios = log_normal(from_continuous) + log_slopes - log_scale - log_normal(continuous)
-
-        gaussian = scores.index_copy(0, self.discrete, from_discrete).index_copy(0, self.continuous, from_continuous)
-        return gaussian.T, discrete_ratios.sum(0) + continuous_ratios.sum(0)
+        tiny = 2 * torch.finfo(ranks.dtype).eps
+        return normal_quantile(ranks.clamp(tiny, 1 - tiny)), of_level - levels.share.log()
 
     def _discrete_score(self, points: Tensor, hidden: Tensor, slots: slice, count: int) -> Tensor:
         """The inverse of one discrete column's map."""
@@ -246,6 +269,19 @@ class AutoregressiveFlow(Network):
         position = position.clamp(_LEVEL_MARGIN, 1 - _LEVEL_MARGIN)
         edges = self.edges[slots]
         return normal_quantile(edges.gather(1, number) + position * edges.diff().gather(1, number))
+
+    def _missing_slot(self, place: int) -> slice:
+        slot = self.incomplete.index(place)
+        return slice(slot, slot + 1)
+
+    def _continuous_score(self, points: Tensor, hidden: Tensor, conditional: _Conditional, place: int) -> Tensor:
+        """The inverse of one continuous column's map."""
+        if place not in self.incomplete:
+            return conditional.from_gaussian(points)
+        slot = self._missing_slot(place)
+        logits = self.missing.logits(hidden, slot)
+        present_scores = conditional.from_gaussian(self.missing.present_points(points, logits))
+        return self.missing.from_gaussian(points, logits, present_scores, slot)
 
     def from_gaussian(self, gaussian: Tensor, context: Tensor | None = None, known: Tensor | None = None) -> Tensor:
         """The inverse of `to_gaussian`, a column at a time. `known` fixes the scores of the flow's first columns."""
@@ -265,10 +301,13 @@ class AutoregressiveFlow(Network):
                 score = self._discrete_score(gaussian.T[column], hidden, discrete_slot, count)
             else:
                 slot = slice(place - discrete_before, place - discrete_before + 1)
-                spline, shift, log_scale = self._conditional(hidden, slot, column, seen[:place], context)
-                score = spline.inv(gaussian.T[column]) * log_scale.exp() + shift
-                score = score.clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
+                conditional = self._conditional(hidden, slot, column, seen[:place], context)
+                score = self._continuous_score(gaussian.T[column], hidden, conditional, place)
             scores[column] = score
+
+            if place in self.incomplete:
+                missing, score = self.missing.split(score, self._missing_slot(place))
+                earlier = earlier + self.missing.embed(missing, self._missing_slot(place))
             seen[column], embedding, _ = self._embed(score, column, discrete_slot)
             earlier = earlier + embedding
             discrete_before = discrete_slot.stop

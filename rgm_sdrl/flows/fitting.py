@@ -13,7 +13,8 @@ from rgm_sdrl.columns.holdout import hold_out, row_groups
 from rgm_sdrl.columns.quantiles import QuantileTransform, cell_intervals, fit_quantile_transforms, normal_scores
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.estimators.base import at_snapshots
-from rgm_sdrl.flows.autoregressive import AutoregressiveFlow, FlowArchitecture, normal_quantile
+from rgm_sdrl.flows.autoregressive import AutoregressiveFlow, FlowArchitecture
+from rgm_sdrl.flows.gaussian import normal_quantile
 from rgm_sdrl.flows.linear_start import set_linear_start, set_rotation
 from rgm_sdrl.flows.table import TableFlow
 from rgm_sdrl.networks import Flow
@@ -128,10 +129,12 @@ def _column_order(columns: list[QuantileTransform], first: Sequence[int]) -> lis
     return [*first, *sorted(others, key=lambda place: (not columns[place].text, not columns[place].levels, place))]
 
 
-def _architecture(sizes: Flow, levels: list[int], rows: int, context_width: int) -> FlowArchitecture:
-    if sizes.embedding is None and len(levels) <= _NARROW_COLUMNS and rows < _FEW_ROWS:
+def _architecture(sizes: Flow, in_order: list[QuantileTransform], rows: int, context_width: int) -> FlowArchitecture:
+    if sizes.embedding is None and len(in_order) <= _NARROW_COLUMNS and rows < _FEW_ROWS:
         sizes = replace(sizes, embedding=_SMALL_EMBEDDING, hidden=sizes.hidden or _SMALL_HIDDEN)
-    return FlowArchitecture(tuple(levels), sizes.embedding, sizes.hidden, sizes.bins, context_width)
+    levels = tuple(column.levels for column in in_order)
+    incomplete = tuple(place for place, column in enumerate(in_order) if column.missing_share and not column.levels)
+    return FlowArchitecture(levels, sizes.embedding, sizes.hidden, sizes.bins, context_width, incomplete)
 
 
 def _optimizer(optimizer: OptimizerLike, rows: int) -> OptimizerSpec:
@@ -250,8 +253,8 @@ def fit_flow(
     columns = fit_quantile_transforms(y, text)
     order = _column_order(columns, first)
     moments = _context_moments(context, y.shape[0])
-    levels = [columns[place].levels for place in order]
-    architecture = _architecture(sizes or Flow(), levels, y.shape[0], 0 if moments is None else moments.shape[1])
+    in_order = [columns[place] for place in order]
+    architecture = _architecture(sizes or Flow(), in_order, y.shape[0], 0 if moments is None else moments.shape[1])
 
     with fitting(trainer):
         with seeded(seeds["network"]):

@@ -34,6 +34,8 @@ def set_linear_start(
     discrete_columns = [columns[place] for place in order if columns[place].levels]
     for edges, column in zip(flow.edges, discrete_columns):
         edges[: column.levels] = torch.from_numpy(column.edges[: column.levels])
+    for slot, place in enumerate(flow.incomplete):
+        flow.missing.shares[slot] = columns[order[place]].missing_share
     if not len(flow.regression):
         return
 
@@ -41,6 +43,8 @@ def set_linear_start(
     # The flow sees a discrete column at the middle of each level's interval.
     discrete = flow.discrete.tolist()
     scores[:, discrete] = normal_scores(columns, y)[:, order][:, discrete]
+    if flow.incomplete:
+        scores[:, flow.incomplete] = flow.missing.split(torch.from_numpy(scores[:, flow.incomplete].T))[1].T.numpy()
     if context is not None:
         scores = np.hstack([context.numpy(), scores])
 

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.cluster import kmeans_plusplus
@@ -34,6 +35,9 @@ class Predictor:
     classes: bool
     #: One for each column of y, where its tails were compressed.
     corrections: list[TailCorrection] | None = None
+    #: For each column of y: the least prediction, or -inf; and what is taken off first, so that the total holds.
+    floors: np.ndarray | None = None
+    offsets: np.ndarray | None = None
 
     @classmethod
     def _without_coefficients(cls, features: np.ndarray, classes: bool) -> "Predictor":
@@ -82,6 +86,11 @@ class Predictor:
         columns = zip(self(features).T, compressed.T, true.T)
         return replace(self, corrections=[TailCorrection.fit(*column, weights) for column in columns])
 
+    def with_floors(self, features: np.ndarray, floors: np.ndarray, weights: np.ndarray | None) -> "Predictor":
+        """A copy that predicts nothing below `floors`, and whose predictions on these rows have the same total."""
+        offsets = [_offset(predicted, floor, weights) for predicted, floor in zip(self(features).T, floors)]
+        return replace(self, floors=floors, offsets=np.array(offsets))
+
     def _basis(self, features: np.ndarray) -> np.ndarray:
         points = (features - self.centre) / self.scale
         radial = np.exp(-cdist(points, self.landmarks, "sqeuclidean") / self.bandwidth)
@@ -93,4 +102,18 @@ class Predictor:
         values = np.concatenate(parts) + self.intercept
         for column, correction in zip(values.T, self.corrections or ()):
             column += correction(column)
+        if self.floors is not None:
+            values = np.maximum(values - self.offsets, self.floors)
         return softmax(values, 1) if self.classes else values
+
+
+def _offset(predicted: np.ndarray, floor: float, weights: np.ndarray | None) -> float:
+    """What to take off all predictions, to make up for raising the low ones to `floor`."""
+
+    def surplus(offset: float) -> float:
+        return np.average(np.maximum(predicted - offset, floor) - predicted, weights=weights)
+
+    largest = predicted.max() - floor
+    if predicted.min() >= floor or surplus(largest) >= 0:
+        return 0.0
+    return brentq(surplus, 0, largest)

@@ -14,12 +14,17 @@ from rgm_sdrl.flows.autoregressive import FlowArchitecture
 @given(st.integers(0, 10**6), st.lists(st.sampled_from([0, 2, 3]), min_size=1, max_size=4), st.integers(0, 2))
 def test_the_map_inverts_and_the_density_is_the_jacobians(seed, levels, context_width):
     torch.manual_seed(seed)
-    flow = FlowArchitecture(levels, 8, 8, context_width=context_width).build().double().requires_grad_(False)
+    incomplete = [place for place, count in enumerate(levels) if not count and (seed >> place) % 2]
+    architecture = FlowArchitecture(levels, 8, 8, context_width=context_width, incomplete=incomplete)
+    flow = architecture.build().double().requires_grad_(False)
     for edges, count in zip(flow.edges, filter(None, levels)):
         edges[:count] = torch.arange(count) / count
     for tensor in (flow.to_logits, flow.to_spline, flow.regression):
         tensor.normal_(0, 0.3)
     flow.regression.tril_(-1)
+    if incomplete:
+        flow.missing.shares.fill_(0.9 if seed % 3 else 0.2)  # the row below is missing, or is not
+        flow.missing.to_logit.normal_(0, 0.1)
     context = None
     if context_width:
         flow.context_regression.normal_(0, 0.3)
@@ -51,16 +56,38 @@ def flow():
     return fit_flow(y, context, trainer=Trainer(steps=300, device="cpu"), random_state=0).flow
 
 
-def test_log_prob_is_the_true_conditional_density(flow):
+def test_log_prob_gains_over_independent_columns_what_the_true_density_does(flow):
     y, context, truth = simulate(2000, 1)
-    assert abs(np.mean(truth - flow.log_prob(y, context))) < 0.06
+    grid = np.linspace(-1, 1, 400)
+    true_marginals = (
+        np.log(stats.norm.pdf(y[:, :1], 2 * grid**2, 0.3).mean(1))
+        + np.log(stats.norm.pdf(y[:, 1:2], 0, np.exp(grid)).mean(1))
+        + np.log(0.5)
+    )
+    marginals = sum(column.log_marginal(cells) for column, cells in zip(flow.columns, y.T))
+    gain = np.mean(flow.log_prob(y, context) - marginals)
+    assert gain == pytest.approx(np.mean(truth - true_marginals), abs=0.06)
     assert np.mean(truth - flow.log_prob(y, context[::-1])) > 1
+
+
+def test_values_that_go_missing_together_do_so_in_samples():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(3000, 1)) + 0.3 * rng.normal(size=(3000, 3))
+    y[rng.random(3000) < 0.05, :2] = np.nan
+    flow = fit_flow(y, trainer=Trainer(steps=300, device="cpu"), random_state=0).flow
+    samples = flow.sample(5000, seed=0)
+    missing = np.isnan(samples)
+    assert missing[:, 0].mean() == pytest.approx(0.05, abs=0.015)
+    assert missing[missing[:, 0], 1].mean() > 0.95 and missing[missing[:, 1], 0].mean() > 0.95
+    assert np.corrcoef(samples[~missing.any(1)].T)[0, 1:] == pytest.approx(1 / 1.09, abs=0.02)
+    np.testing.assert_allclose(flow.from_gaussian(flow.to_gaussian(y)), y, atol=1e-4)
 
 
 def test_samples_follow_their_context_and_rows_come_back_from_the_gaussian(flow):
     samples = flow.sample(3000, np.array([1040.0, 975.0]), seed=0)
     assert samples.mean(0) == pytest.approx([2 * 0.8**2, 0, 0.82], abs=0.1)
-    assert samples.std(0)[:2] == pytest.approx([0.3, np.exp(-0.5)], rel=0.15)
+    low, high = np.quantile(samples[:, :2], stats.norm.cdf([-1, 1]), axis=0)
+    assert (high - low) / 2 == pytest.approx([0.3, np.exp(-0.5)], rel=0.15)
 
     y, context, _ = simulate(4000, 0)
     gaussian = flow.to_gaussian(y, context)
