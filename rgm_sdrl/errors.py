@@ -12,6 +12,10 @@ class InputError(ValueError):
     """Bad data, a bad setting or a bad file. The message names the cause and the fix."""
 
 
+class UnusedOptionError(InputError):
+    """An option is set, but the chosen model does not use it."""
+
+
 class DamagedFileError(InputError):
     """A stored file is cut short or altered."""
 

@@ -31,7 +31,8 @@ class LinearReducer(Reducer):
     def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
         for model, (X, y) in zip(models, data):
             fold = Fold.of(X, y, self.response, "columns", dtype=float)
-            x, values = fold.x, fold.y
+            x = fold.x
+            values = fold.y
             if isinstance(x, LazyRows) or isinstance(values, LazyRows):
                 x, values = dense_sample(x, values, limit=len(x))
             if len(x) < len(fold.x):
@@ -41,7 +42,7 @@ class LinearReducer(Reducer):
                 )
             directions = self._directions(x.reshape(len(x), -1), values, fold)
             model.directions_ = fold.encoding.widened(directions.T).T
-            model._adopt(fold, model.directions_.shape[1])
+            model._keep_encoding(fold, model.directions_.shape[1])
 
     directions_: np.ndarray
 
@@ -71,7 +72,8 @@ class SparsePCA(LinearReducer):
     random_state: RandomState = 0
 
     def _directions(self, x: np.ndarray, y: np.ndarray, fold: Fold) -> np.ndarray:
-        count, alpha = fold.check_components(self.n_components), check_number("alpha", self.alpha)
+        count = fold.check_components(self.n_components)
+        alpha = check_number("alpha", self.alpha)
         if x.shape[1] == 1:  # which scikit-learn's solver cannot take
             return np.ones((1, 1))
         model = decomposition.SparsePCA(count, alpha=alpha, method="cd", tol=1e-5, random_state=self.random_state)

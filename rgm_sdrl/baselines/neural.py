@@ -71,15 +71,18 @@ class _HeadReducer(NeuralReducer):
             for model, (X, y) in zip(models, data):
                 model.fit(X, y)
             return
-        seeds = Seeds(self.random_state, "features", "head", "rows", self.augment and "crops", "training")
-        stack, code = Stack(folds, self.trainer, seeds), (folds[0].check_components(self.n_components),)
-        (spec, shape), inputs = self._head(folds), folds[0].x.shape[1:]
-        features = stack.build("features", feature_network(self.network, len(inputs) > 1), inputs, code)
-        optimizer = as_optimizer("optimizer", self.optimizer, 1e-3, "constant")
-        learner = _HeadLearner(features, stack.build("head", spec, code, shape), self._terms, optimizer)
+        seeds = Seeds(self.random_state)
+        stack = Stack(folds, self.trainer, seeds)
+        in_shape = folds[0].x.shape[1:]
+        feature_shape = (folds[0].check_components(self.n_components),)
+        head_spec, out_shape = self._head(folds)
+        features = stack.build("features", feature_network(self.network, len(in_shape) > 1), in_shape, feature_shape)
+        head = stack.build("head", head_spec, feature_shape, out_shape)
+        optimizer = as_optimizer("optimizer", self.optimizer, lr=1e-3, schedule="constant")
+        learner = _HeadLearner(features, head, self._terms, optimizer)
         history = train(learner, stack.batches(self.augment), stack.plan, seeds["training"])
         for replica, (model, fold) in enumerate(zip(models, folds)):
-            model._adopt_network(fold, Trained(learner, history, replica, features.replica(replica), history.step))
+            model._keep_network(fold, Trained(learner, history, replica, features.replica(replica), history.step))
 
 
 @dataclass(repr=False, eq=False)
@@ -120,7 +123,8 @@ class DCorAE(_HeadReducer):
     def _head(self, folds: Sequence[Fold]) -> tuple[NetworkSpec, Shape]:
         check_number("lam", self.lam)
         shape = np.shape(folds[0].x)[1:]
-        return ImageDecoder() if len(shape) > 1 else MLP((64, 128)), shape
+        decoder = ImageDecoder() if len(shape) > 1 else MLP((64, 128))
+        return decoder, shape
 
     def _terms(self, batch: Batch, features: Tensor, output: Tensor) -> dict[str, Tensor]:
         error = (output - batch["x"]).square().flatten(1).mean(1)

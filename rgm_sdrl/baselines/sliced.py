@@ -8,8 +8,15 @@ from scipy.stats import rankdata
 from sklearn.utils.extmath import randomized_svd
 
 from rgm_sdrl.baselines.linear import LinearReducer
-from rgm_sdrl.errors import check_count
+from rgm_sdrl.errors import UnusedOptionError, check_count
 from rgm_sdrl.estimators.fold import Fold
+
+_DEFAULT_SLICES = 10
+# A table with more columns than rows keeps one principal axis for this many rows, up to a limit.
+_ROWS_PER_AXIS = 4
+_MAX_AXES = 100
+# A direction with less than this share of the largest variance holds only rounding.
+_VARIANCE_FLOOR = 1e-10
 
 
 def whitening(x: np.ndarray) -> np.ndarray:
@@ -18,11 +25,12 @@ def whitening(x: np.ndarray) -> np.ndarray:
     With more columns than rows any slices could be told apart, so only the leading axes are kept.
     """
     if x.shape[1] > len(x):
-        _, spreads, axes = randomized_svd(x - x.mean(0), min(len(x) // 4 + 1, 100), random_state=0)
-        values, vectors = spreads**2 / len(x), axes.T
+        _, spreads, axes = randomized_svd(x - x.mean(0), min(len(x) // _ROWS_PER_AXIS + 1, _MAX_AXES), random_state=0)
+        values = spreads**2 / len(x)
+        vectors = axes.T
     else:
         values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(x.T, bias=True)))
-    kept = values > 1e-10 * values.max()
+    kept = values > _VARIANCE_FLOOR * values.max()
     return vectors[:, kept] / np.sqrt(values[kept])
 
 
@@ -37,20 +45,29 @@ def slice_numbers(values: np.ndarray, count: int) -> np.ndarray:
 @dataclass(repr=False, eq=False)
 class _Sliced(LinearReducer):
     n_components: int = 2
-    n_slices: int = 10
+    n_slices: int = _DEFAULT_SLICES
     response: str = "auto"
 
     @abstractmethod
     def _slice_matrix(self, whitened: np.ndarray) -> np.ndarray: ...
 
+    def _slicings(self, y: np.ndarray, fold: Fold) -> list[np.ndarray]:
+        """Each row's slice. Several responses are sliced one at a time, and their matrices added."""
+        slices = check_count("n_slices", self.n_slices, 2)
+        if fold.response.classes is None:
+            return [slice_numbers(column, slices) for column in y.T]
+        if slices != _DEFAULT_SLICES:
+            raise UnusedOptionError(
+                f"{type(self).__name__} does not use n_slices, since y holds classes and each is a slice; "
+                "leave it out, or set response='numbers'"
+            )
+        return [y.argmax(1)]
+
     def _directions(self, x: np.ndarray, y: np.ndarray, fold: Fold) -> np.ndarray:
-        count, slices = fold.check_components(self.n_components), check_count("n_slices", self.n_slices, 2)
+        count = fold.check_components(self.n_components)
+        slicings = self._slicings(y, fold)
         whiten = whitening(x)
         whitened = (x - x.mean(0)) @ whiten
-        # A class is a slice. Several responses are sliced one at a time, and their matrices added.
-        slicings = (
-            [y.argmax(1)] if fold.response.classes is not None else [slice_numbers(column, slices) for column in y.T]
-        )
         matrix = sum(
             np.mean(numbers == number) * self._slice_matrix(whitened[numbers == number])
             for numbers in slicings
@@ -70,7 +87,7 @@ class SIR(_Sliced):
 
     Parameters:
         n_components (int): The number of directions.
-        n_slices (int): The slices of a numeric y. A class is a slice.
+        n_slices (int): The number of slices of a numeric y. For classes leave it out, since each is a slice.
         response (str): "classes", "numbers" or "auto".
 
     Attributes:
@@ -96,7 +113,7 @@ class SAVE(_Sliced):
 
     Parameters:
         n_components (int): The number of directions.
-        n_slices (int): The slices of a numeric y. A class is a slice.
+        n_slices (int): The number of slices of a numeric y. For classes leave it out, since each is a slice.
         response (str): "classes", "numbers" or "auto".
 
     Attributes:

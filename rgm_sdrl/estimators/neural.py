@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rgm_sdrl.errors import DivergedError, InputError, check_flag
+from rgm_sdrl.errors import DivergedError, InputError, UnusedOptionError, check_flag
 from rgm_sdrl.estimators.base import apply_network, at_snapshots
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.reducer import Reducer
@@ -22,6 +22,8 @@ from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
+
+_BRIGHTEST_BYTE = 255
 
 
 def cross_entropy(logits: Tensor, indicators: Tensor) -> Tensor:
@@ -45,14 +47,12 @@ def feature_network(network: NetworkLike, images: bool) -> NetworkSpec:
 
 def scaled_for(network: NetworkLike, fold: Fold) -> Fold:
     """A pretrained backbone gets pixels scaled as in its own training, if they run from 0 to 1 or to 255."""
-    if (
-        not isinstance(network, Pretrained)
-        or fold.x.ndim != 4
-        or fold.numbers.min() < 0
-        or (top := fold.numbers.max()) > 255
-    ):
+    if not isinstance(network, Pretrained) or fold.x.ndim != 4:
         return fold
-    centre, scale = network.pixel_moments(fold.x.shape[1]) * (255 if top > 1 else 1)
+    brightest = fold.numbers.max()
+    if fold.numbers.min() < 0 or brightest > _BRIGHTEST_BYTE:
+        return fold
+    centre, scale = network.pixel_moments(fold.x.shape[1]) * (_BRIGHTEST_BYTE if brightest > 1 else 1)
     encoding = replace(fold.encoding, centre=centre, scale=scale)
     return replace(fold, encoding=encoding, x=encoding.rows(fold.numbers))
 
@@ -69,7 +69,9 @@ class Stack:
         steps: int = 2500,
         batch_size: int = 128,
     ) -> None:
-        self.folds, self.seeds, self.replicas = folds, seeds, len(folds) * variants
+        self.folds = folds
+        self.seeds = seeds
+        self.replicas = len(folds) * variants
         self.plan = as_trainer(trainer).planned(max(len(fold.x) for fold in folds), steps, batch_size)
         if self.plan.batch_size < MIN_ROWS:
             raise InputError(f"trainer.batch_size must be at least {MIN_ROWS}, for the distance covariance")
@@ -79,7 +81,8 @@ class Stack:
     def build(self, name: str, spec: NetworkSpec, in_shape: Shape, out_shape: Shape) -> Network:
         with seeded(self.seeds[name]):
             network = spec.build(in_shape, out_shape, self.replicas).to(self.device, torch.float32)
-        trainer, convolutional = self.plan.trainer, getattr(spec, "channels_last", False)
+        trainer = self.plan.trainer
+        convolutional = getattr(spec, "channels_last", False)
         network.low_precision = trainer.uses_bfloat16() and (convolutional or trainer.precision != "auto")
         return network
 
@@ -100,7 +103,7 @@ class Stack:
         if not augment:
             return rows
         if self.folds[0].x.ndim != 4:
-            raise InputError("augment crops and flips images, but X holds rows; set augment=false")
+            raise UnusedOptionError("augment crops and flips images, but X holds rows; set augment=false")
         draws = self.noise("crops", lambda rng, shape: rng.random(shape), 3)
 
         def augmented(step: int) -> Batch:
@@ -134,18 +137,20 @@ class Trained:
 class NeuralReducer(Reducer, ABC):
     trainer: Trainer | None
 
-    def _adopt_network(self, fold: Fold, trained: Trained) -> None:
-        learner, history, replica = trained.learner, trained.history, trained.replica
-        self._adopt(fold, trained.network.out_shape[0])
-        self.network_, self.history_, self.n_steps_ = trained.network, history.frame(replica), history.step
+    def _keep_network(self, fold: Fold, trained: Trained) -> None:
+        self._keep_encoding(fold, trained.network.out_shape[0])
+        self.network_ = trained.network
+        self.history_ = trained.history.frame(trained.replica)
+        self.n_steps_ = trained.history.step
 
         def with_current_network() -> NeuralReducer:
             earlier = copy.copy(self)
-            earlier.network_ = learner.networks["features"].replica(replica)
+            earlier.network_ = trained.learner.networks["features"].replica(trained.replica)
             return earlier
 
+        # Emptied first, so that the copies hold no snapshots of an earlier fit.
         self.snapshots_: dict[int, NeuralReducer] = {}
-        self.snapshots_ = at_snapshots(learner, history, with_current_network)
+        self.snapshots_ = at_snapshots(trained.learner, trained.history, with_current_network)
 
     def _features(self, x: Inputs) -> np.ndarray:
         device = None if self.network_.light else as_trainer(self.trainer).torch_device()

@@ -26,7 +26,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
     def _features(self, x: Inputs) -> np.ndarray: ...
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """X holds rows, which may have text, dates and gaps or be sparse, or images; y holds classes or numbers."""
+        """X holds rows, which may have text, dates and missing values, or images; y holds classes or numbers."""
         self._fit_each([self], [(X, y)])
         return self
 
@@ -35,8 +35,10 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         self._fit_each(models, data)
         return models
 
-    def _adopt(self, fold: Fold, components: int) -> None:
-        self.encoding_, self.response_, self.n_components_ = fold.encoding, fold.response, components
+    def _keep_encoding(self, fold: Fold, components: int) -> None:
+        self.encoding_ = fold.encoding
+        self.response_ = fold.response
+        self.n_components_ = components
         self._describe_input(fold.encoding)
 
     @property

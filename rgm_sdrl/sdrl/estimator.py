@@ -14,19 +14,19 @@ from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.columns.response import filled, holds_classes, labelled_rows, response_numbers
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.scaling import Scaling
-from rgm_sdrl.errors import InputError, LinearFeaturesWarning, check_choice, check_number
+from rgm_sdrl.errors import InputError, LinearFeaturesWarning, UnusedOptionError, check_choice, check_number
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import NeuralReducer, alike, scaled_for
 from rgm_sdrl.measures.names import DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.rows import Inputs
-from rgm_sdrl.sdrl.fitting import seeds_for, train_features
+from rgm_sdrl.sdrl.fitting import train_features
 from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.importances import importances
 from rgm_sdrl.sdrl.linear_fallback import linear_network
 from rgm_sdrl.sdrl.ordering import is_a_score
 from rgm_sdrl.sdrl.predictor import Predictor
-from rgm_sdrl.sdrl.selection import Choice, candidate_counts, judged, smallest_sufficient
+from rgm_sdrl.sdrl.selection import Choice, candidate_counts, choose_features, smallest_sufficient
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.training.context import fits
 from rgm_sdrl.training.optimizers import OptimizerLike
@@ -35,6 +35,16 @@ from rgm_sdrl.training.trainer import Trainer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# The Gaussianizer and the predictor learn from at most this many rows.
+_MAX_ROWS = 20_000
+_MAX_IMAGES = 10_000
+# The Gaussianizer stops at this Kolmogorov-Smirnov statistic, or at a slack over the root of the number of rows.
+_TARGET_KS_ON_ROWS = 0.03
+_TARGET_KS_ON_IMAGES = 0.06
+# A network leaves gaps between classes, which a closer fit would fill. A linear map leaves none.
+_NETWORK_SLACK = 3.0
+_LINEAR_SLACK = 1.5
 
 
 @dataclass(repr=False, eq=False)
@@ -52,16 +62,16 @@ class SDRL(NeuralReducer):
         dependence: "dcov", "dcor", "rv" or "bounded".
         reference: What the features are pulled to: "gaussian", "sphere" or "uniform".
         pull: A particle flow ("kl", "js" or "chi2"), or "direct", which minimizes `discrepancy`.
-        discrepancy: That of the direct pull.
-        step_size: How far the flow moves its particles: one number, or one for each stage.
+        discrepancy: The distance to the reference that `pull="direct"` minimizes.
+        step_size: How far the particle flow moves its particles: one number, or one for each stage.
         step_milestones: The fractions of the run at which those stages change.
-        max_move: A cap on each particle's move.
+        max_move: A cap on each particle's move, or False for no cap.
         classifier_weight: The weight of a linear classifier's cross-entropy (SDRL+CN).
         regularize: Whether held-out rows choose among regularized MLPs and a linear map.
         network: R: a spec, a name, or your own `factory(inputs, outputs)`. None is an MLP, or DenseNet-20 for images.
-        critic: The flow's critic.
-        optimizer: R's: "adam", "adamw", "sgd" or a spec.
-        critic_optimizer: The critic's.
+        critic: The network whose gradient the particle flow follows.
+        optimizer: The optimizer of R: "adam", "adamw", "sgd" or a spec.
+        critic_optimizer: The optimizer of the critic.
         response: "classes", "numbers" or "auto".
         standardize: Whether x and y are scaled.
         augment: Whether images are cropped and flipped.
@@ -94,7 +104,7 @@ class SDRL(NeuralReducer):
     reference: str | None = None
     pull: str | None = None
     discrepancy: DiscrepancyLike = "energy"
-    step_size: float | Sequence[float] = 1.0
+    step_size: float | Sequence[float] | None = None
     step_milestones: Sequence[float] = ()
     max_move: float | None = None
     classifier_weight: float = 0.0
@@ -115,71 +125,87 @@ class SDRL(NeuralReducer):
     def _response_kind(self, X: Data, y: Data) -> str:
         if not holds_classes(y, self.response):
             return "numbers"
-        free = self.response == "auto" and self.recipe == "direct" and not (self.classifier_weight or self.class_weight)
-        return "numbers" if free and not holds_images(X) and is_a_score(X, y) else "classes"
+        needs_classes = self.classifier_weight or self.class_weight
+        may_be_score = self.response == "auto" and self.recipe == "direct" and not needs_classes
+        return "numbers" if may_be_score and not holds_images(X) and is_a_score(X, y) else "classes"
 
     def settings_for(self, X: Data, y: Data) -> Settings:
         """The options, checked and with the recipe's choices for such data filled in."""
         return Settings.of(self, holds_images(X), self._response_kind(X, y) == "classes")
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """X holds rows, which may have text, dates and gaps or be sparse, or images; y holds classes or numbers."""
+        """X holds rows, which may have text, dates and missing values, or images; y holds classes or numbers."""
         self._fit_each([self], [(X, y)], sample_weight)
         return self
 
     @fits
     def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]], weights: Data = None) -> None:
         settings = self.settings_for(*data[0])
-        recipe, kind = settings.recipe, "classes" if settings.classes else "numbers"
-        scaling: Scaling = "none" if not recipe.standardize else "tempered" if recipe.regularize else "columns"
-        folds = [self._class_weighted(Fold.of(X, y, kind, scaling, weights=weights)) for X, y in data]
-        folds = [scaled_for(settings.network, fold) for fold in folds]
+        folds = [self._encode(X, y, weights, settings) for X, y in data]
         if self.n_components == "auto":
             for model, fold in zip(models, folds):
-                count = self._sufficient_count(fold, settings)
-                model._become(self._choices([fold], count, settings, self.random_state)[0], fold, settings)
+                (choice,) = self._train_and_choose([fold], self._sufficient_count(fold, settings), settings)
+                model._finish_fit(choice, fold, settings)
             return
         groups = [folds] if alike(folds) else [[fold] for fold in folds]
         count = folds[0].check_components(self.n_components)
-        choices = (choice for group in groups for choice in self._choices(group, count, settings, self.random_state))
+        choices = (choice for group in groups for choice in self._train_and_choose(group, count, settings))
         for model, fold, choice in zip(models, folds, choices):
-            model._become(choice, fold, settings)
+            model._finish_fit(choice, fold, settings)
+
+    def _encode(self, X: Data, y: Data, weights: Data, settings: Settings) -> Fold:
+        scaling: Scaling = "none"
+        if settings.recipe.standardize:
+            scaling = "tempered" if settings.recipe.regularize else "columns"
+        fold = Fold.of(X, y, "classes" if settings.classes else "numbers", scaling, weights=weights)
+        return scaled_for(settings.network, self._apply_class_weight(fold))
 
     def _sufficient_count(self, fold: Fold, settings: Settings) -> int:
         """From one short fit of nested features, in which each leading few must do on their own."""
-        seeds, counts = seeds_for(settings, Seeds(self.random_state, "auto")["auto"]), candidate_counts(fold)
-        if not (split := fold.split(settings.recipe.validation_fraction, seeds["split"])):
+        seeds = Seeds(Seeds(self.random_state)["auto"])
+        counts = candidate_counts(fold)
+        split = fold.split(settings.recipe.validation_fraction, seeds["split"])
+        if split is None:
             raise InputError("n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0")
-        (nested,) = train_features([split[0]], [split[1]], counts[-1], settings, self.trainer, seeds, nested=counts)
-        return smallest_sufficient(nested, *split, settings.recipe.regularize, counts)
+        training, held_out = split
+        (nested,) = train_features([training], [held_out], counts[-1], settings, self.trainer, seeds, nested=counts)
+        return smallest_sufficient(nested, training, held_out, settings.recipe.regularize, counts)
 
-    def _choices(self, folds: Sequence[Fold], components: int, settings: Settings, seed: RandomState) -> list[Choice]:
-        seeds, recipe = seeds_for(settings, seed), settings.recipe
-        splits = [split for fold in folds if (split := fold.split(recipe.validation_fraction, seeds["split"]))]
+    def _train_and_choose(self, folds: Sequence[Fold], components: int, settings: Settings) -> list[Choice]:
+        """Train a network on each fold. Where rows can be held out, they choose between it and a linear map."""
+        seeds = Seeds(self.random_state)
+        recipe = settings.recipe
+        attempts = [fold.split(recipe.validation_fraction, seeds["split"]) for fold in folds]
+        splits = [split for split in attempts if split is not None]
         if len(splits) < len(folds):
             settings = replace(settings, recipe=replace(recipe, regularize=False))
             return list(map(Choice, train_features(folds, [], components, settings, self.trainer, seeds)))
         training, held_out = zip(*splits)
         networks = train_features(training, held_out, components, settings, self.trainer, seeds)
-        return [judged(trained, *split, recipe.regularize) for trained, split in zip(networks, splits)]
+        return [choose_features(trained, *split, recipe.regularize) for trained, split in zip(networks, splits)]
 
-    def _become(self, choice: Choice, fold: Fold, settings: Settings) -> None:
-        trained, guarded = choice.trained, settings.recipe.regularize and choice.errors is not None
-        self.settings_ = settings.record(trained.network.out_shape[0]) | {"regularize": guarded}
-        self.best_step_, self.linear_ = trained.step, False
+    def _finish_fit(self, choice: Choice, fold: Fold, settings: Settings) -> None:
+        """Keep the chosen features, and fit the Gaussianizer and the predictor to them."""
+        trained = choice.trained
+        regularized = settings.recipe.regularize and choice.errors is not None
+        self.settings_ = settings.record(trained.network.out_shape[0]) | {"regularize": regularized}
+        self.best_step_ = trained.step
+        self.linear_ = False
         self.gaussianizer_: Gaussianizer | None = None
-        self._adopt_network(fold, trained)
+        self._keep_network(fold, trained)
         if choice.linear:
-            self.network_, self.linear_ = linear_network(fold, self.n_components_), True
+            self.network_ = linear_network(fold, self.n_components_)
+            self.linear_ = True
             message = "on held-out rows the network did no better than a linear map, so the features come from that"
             warnings.warn(message, LinearFeaturesWarning, stacklevel=5)
         images = fold.x.ndim > 2
-        rows = 10_000 if images else 20_000
+        rows = _MAX_IMAGES if images else _MAX_ROWS
         sample = fold.unweighted(rows)
         features = self._features(sample.x)
         if settings.recipe.gaussianize:
-            # A network leaves gaps between classes, which a closer fit would fill. A linear map leaves none.
-            self.gaussianizer_ = Gaussianizer.fit(features, 0.06 if images else 0.03, 1.5 if choice.linear else 3.0)
+            target = _TARGET_KS_ON_IMAGES if images else _TARGET_KS_ON_ROWS
+            slack = _LINEAR_SLACK if choice.linear else _NETWORK_SLACK
+            self.gaussianizer_ = Gaussianizer.fit(features, target, slack)
             features = self.gaussianizer_(features)
         if settings.classes:
             self.predictor_ = Predictor.of_classes(features, sample.outcomes, len(self.classes_))
@@ -196,15 +222,19 @@ class SDRL(NeuralReducer):
         predictor = Predictor.of_numbers(features, compressed, fold.weights)
         return predictor.with_tails(features, compressed, fold.outcomes, fold.weights)
 
-    def _class_weighted(self, fold: Fold) -> Fold:
+    def _apply_class_weight(self, fold: Fold) -> Fold:
         if self.class_weight is None:
             return fold
-        if (classes := fold.response.classes) is None:
-            raise InputError("class_weight needs classes, but y holds numbers; set response='classes'")
-        codes, weights = fold.outcomes, np.ones(len(fold.x)) if fold.weights is None else fold.weights
+        classes = fold.response.classes
+        if classes is None:
+            raise UnusedOptionError("class_weight needs classes, but y holds numbers; set response='classes'")
+        codes = fold.outcomes
+        weights = np.ones(len(fold.x)) if fold.weights is None else fold.weights
         if isinstance(self.class_weight, dict):
             given = dict(zip(as_labels(list(self.class_weight)), self.class_weight.values()))
-            if unknown := given.keys() - set(labels := as_labels(list(classes))):
+            labels = as_labels(list(classes))
+            unknown = given.keys() - set(labels)
+            if unknown:
                 raise InputError(f"class_weight names {min(unknown)!r}, which is no class of y")
             factors = np.array([check_number("a class_weight", given.get(label, 1), positive=True) for label in labels])
         else:

@@ -1,7 +1,7 @@
 """Trains SDRL's networks on folds that are already encoded."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,49 +9,111 @@ import torch
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import Stack, Trained, require_classes
 from rgm_sdrl.networks import MLP
-from rgm_sdrl.sdrl.objective import Regularizer, SDRLLearner
+from rgm_sdrl.sdrl.objective import NO_REGULARIZER, Regularizer, SDRLLearner
 from rgm_sdrl.sdrl.pulls import REFERENCES, DirectPull, ParticleFlow, Pull
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.sdrl.validation import HeldOutLoss
 from rgm_sdrl.training.batches import Source, combined
 from rgm_sdrl.training.early_stopping import EarlyStopping
+from rgm_sdrl.training.history import History
 from rgm_sdrl.training.loop import train
-from rgm_sdrl.training.seeds import RandomState, Seeds
+from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Trainer
 
+# A regularized fit takes as many steps as there are rows, within these limits.
+_MIN_STEPS = 300
+_MAX_STEPS = 2000
+_MAX_STEPS_ON_LARGE_TABLES = 6000
+_LARGE_TABLE_ROWS = 100_000
+# Below this many rows a network overfits easily, so several regularizers are tried side by side.
+_SMALL_TABLE_ROWS = 4000
+_SMALL_TABLE_REGULARIZERS = (
+    Regularizer(noise=0.4, lasso=0.0),
+    Regularizer(noise=0.2, lasso=0.003),
+    Regularizer(noise=0.0, lasso=0.01),
+)
+_LIGHT_REGULARIZER = Regularizer(noise=0.0, lasso=0.001)
+_TINY_TABLE_ROWS = 1000
+_TINY_TABLE_BATCH = 64
+# Rare classes are oversampled once the largest class is this many times the smallest.
+_IMBALANCE = 5
+# The size of the reference sample from which a discrepancy takes its bandwidth.
+_REFERENCE_ROWS = 1000
+# How often in a run the held-out rows are scored.
+_VALIDATIONS = 20
 
-def seeds_for(settings: Settings, random_state: RandomState) -> Seeds:
-    networks = "features", bool(settings.classifier_weight) and "classifier", "critic"
-    draws = "rows", settings.augment and "crops", "reference", settings.recipe.regularize and "noise"
-    return Seeds(random_state, "split", *networks, *draws, "training")
+
+@dataclass(frozen=True)
+class _Effort:
+    """The regularizers that train side by side, and the length and batch size unless the trainer has its own."""
+
+    regularizers: Sequence[Regularizer] = (NO_REGULARIZER,)
+    steps: int = 2500
+    batch_size: int = 128
 
 
-def _pull(settings: Settings, stack: Stack, code: tuple[int]) -> Pull:
-    if settings.recipe.pull == "direct":
-        sample = torch.from_numpy(REFERENCES[settings.recipe.reference](np.random.default_rng(0), (1000, *code)))
-        return DirectPull(settings.discrepancy.fit(sample, sample))
-    critic, moves = stack.build("critic", settings.critic, code, (1,)), (settings.step_size, settings.step_milestones)
-    return ParticleFlow(settings.recipe.pull, critic, settings.critic_optimizer, *moves, settings.max_move)
+def _regularized_effort(rows: int) -> _Effort:
+    most_steps = _MAX_STEPS if rows < _LARGE_TABLE_ROWS else _MAX_STEPS_ON_LARGE_TABLES
+    steps = int(np.clip(rows, _MIN_STEPS, most_steps))
+    if rows >= _SMALL_TABLE_ROWS:
+        return _Effort((_LIGHT_REGULARIZER,), steps)
+    if rows >= _TINY_TABLE_ROWS:
+        return _Effort(_SMALL_TABLE_REGULARIZERS, steps)
+    return _Effort(_SMALL_TABLE_REGULARIZERS, steps, _TINY_TABLE_BATCH)
 
 
-def _effort(fold: Fold) -> tuple[list[Regularizer], int, int]:
-    """The variants that train side by side, their steps and batch size. More rows need less care, and more time."""
-    rows = len(fold.x)
-    steps = int(np.clip(rows, 300, 2000 if rows < 100_000 else 6000))
-    if rows >= 4000:
-        return [(0.0, 0.001)], steps, 128
-    return [(0.4, 0.0), (0.2, 0.003), (0.0, 0.01)], steps, 128 if rows >= 1000 else 64
-
-
-def _tilted(fold: Fold) -> Fold:
+def _oversample_rare_classes(fold: Fold) -> Fold:
     """Draws classes in proportion to the root of their size, where a rare one would be absent from many batches."""
     if fold.response.classes is None:
         return fold
-    codes, weights = fold.outcomes, np.ones(len(fold.x)) if fold.weights is None else fold.weights
-    shares = np.bincount(codes, weights)[codes]
-    if shares.max() < 5 * shares.min():
+    weights = np.ones(len(fold.x)) if fold.weights is None else fold.weights
+    class_sizes = np.bincount(fold.outcomes, weights)[fold.outcomes]
+    if class_sizes.max() < _IMBALANCE * class_sizes.min():
         return fold
-    return replace(fold, weights=weights / shares**0.5 / np.sum(weights / shares**0.5))
+    weights = weights / class_sizes**0.5
+    return replace(fold, weights=weights / weights.sum())
+
+
+def _build_pull(settings: Settings, stack: Stack, components: int) -> Pull:
+    recipe = settings.recipe
+    if recipe.pull == "direct":
+        sample = torch.from_numpy(REFERENCES[recipe.reference](np.random.default_rng(0), (_REFERENCE_ROWS, components)))
+        return DirectPull(settings.discrepancy.fit(sample, sample))
+    critic = stack.build("critic", settings.critic, (components,), (1,))
+    return ParticleFlow(
+        recipe.pull, critic, settings.critic_optimizer, settings.step_size, settings.step_milestones, settings.max_move
+    )
+
+
+def _build_learner(settings: Settings, stack: Stack, components: int, effort: _Effort) -> SDRLLearner:
+    fold = stack.folds[0]
+    features = stack.build("features", settings.network, fold.x.shape[1:], (components,))
+    classifier = None
+    if settings.classifier_weight:
+        require_classes(stack.folds)
+        head = stack.build("classifier", MLP(hidden=()), (components,), fold.y.shape[1:])
+        classifier = (settings.classifier_weight, head)
+    pull = _build_pull(settings, stack, components)
+    return SDRLLearner(features, pull, settings.recipe, settings.optimizer, classifier, effort.regularizers)
+
+
+def _batches(settings: Settings, stack: Stack, components: int, effort: _Effort, nested: Sequence[int]) -> Source:
+    sources: list[Source] = [
+        stack.batches(settings.augment),
+        stack.noise("reference", REFERENCES[settings.recipe.reference], components),
+    ]
+    if any(regularizer.noise for regularizer in effort.regularizers):
+        sources.append(stack.noise("noise", REFERENCES["gaussian"], stack.folds[0].widest))
+    if nested:
+        masks = (torch.arange(components) < torch.tensor(nested)[:, None]).to(stack.device, torch.float32)
+        sources.append(lambda step: {"leading": masks[step % len(masks)].expand(len(stack.folds), 1, -1)})
+    return combined(*sources)
+
+
+def _best_of_each_fold(learner: SDRLLearner, history: History, stopping: EarlyStopping) -> list[Trained]:
+    losses = stopping.losses.view(-1, learner.variants)
+    best = losses.argmin(1) + learner.variants * torch.arange(len(losses))
+    return [Trained(learner, history, i, stopping.best.replica(i), int(stopping.steps[i])) for i in best.tolist()]
 
 
 def train_features(
@@ -63,34 +125,24 @@ def train_features(
     seeds: Seeds,
     nested: Sequence[int] = (),
 ) -> list[Trained]:
-    """A network for each fold: the best step of its best variant, if there are rows to judge by.
+    """A network for each fold: the best step under its best regularizer, if there are held-out rows to tell.
 
     With `nested`, each step trains one of those numbers of leading features, in turn.
     """
-    recipe, code, first = settings.recipe, (components,), folds[0]
-    regularizers, steps, batch_size = _effort(first) if recipe.regularize else ([(0.0, 0.0)], 2500, 128)
-    folds, variants = [_tilted(fold) if recipe.regularize else fold for fold in folds], len(regularizers)
-    stack, classifier = Stack(folds, trainer, seeds, variants, steps * 2 // 3 if nested else steps, batch_size), None
-    features = stack.build("features", settings.network, first.x.shape[1:], code)
-    if settings.classifier_weight:
-        require_classes(folds)
-        classifier = settings.classifier_weight, stack.build("classifier", MLP(hidden=()), code, first.y.shape[1:])
-    learner = SDRLLearner(features, _pull(settings, stack, code), recipe, settings.optimizer, classifier, regularizers)
-    sources: list[Source] = [
-        stack.batches(settings.augment),
-        stack.noise("reference", REFERENCES[recipe.reference], components),
-    ]
-    if any(noise for noise, _ in regularizers):
-        sources.append(stack.noise("noise", REFERENCES["gaussian"], first.widest))
-    if nested:
-        masks = (torch.arange(components) < torch.tensor(nested)[:, None]).to(stack.device, torch.float32)
-        sources.append(lambda step: {"leading": masks[step % len(masks)].expand(len(folds), 1, -1)})
-    plan, stopping = replace(stack.plan, stage="nested" if nested else f"features{components}"), None
-    if held_out:
-        judge = HeldOutLoss(features, held_out, recipe, stack.device)
-        stopping = EarlyStopping(features, judge, patience=max(plan.steps // 2, 1), every=plan.steps // 20)
-    history = train(learner, combined(*sources), plan, seeds["training"], stopping)
-    if stopping is None:
-        return [Trained(learner, history, i, features.replica(i), history.step) for i in range(len(folds))]
-    best = stopping.losses.view(-1, variants).argmin(1) + variants * torch.arange(len(folds))
-    return [Trained(learner, history, i, stopping.best.replica(i), int(stopping.steps[i])) for i in best.tolist()]
+    effort = _Effort()
+    if settings.recipe.regularize:
+        effort = _regularized_effort(len(folds[0].x))
+        folds = [_oversample_rare_classes(fold) for fold in folds]
+    if nested:  # this fit only picks a number of features, so it can be shorter
+        effort = replace(effort, steps=effort.steps * 2 // 3)
+    stack = Stack(folds, trainer, seeds, len(effort.regularizers), effort.steps, effort.batch_size)
+    learner = _build_learner(settings, stack, components, effort)
+    batches = _batches(settings, stack, components, effort, nested)
+    plan = replace(stack.plan, stage="nested" if nested else f"features{components}")
+    if not held_out:
+        history = train(learner, batches, plan, seeds["training"])
+        return [Trained(learner, history, i, learner.features.replica(i), history.step) for i in range(len(folds))]
+    loss = HeldOutLoss(learner.features, held_out, settings.recipe, stack.device)
+    stopping = EarlyStopping(learner.features, loss, patience=max(plan.steps // 2, 1), every=plan.steps // _VALIDATIONS)
+    history = train(learner, batches, plan, seeds["training"], stopping)
+    return _best_of_each_fold(learner, history, stopping)

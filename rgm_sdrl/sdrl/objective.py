@@ -1,6 +1,7 @@
 """SDRL's loss, and the learner that minimizes it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,12 +11,19 @@ from rgm_sdrl.measures.dependence import DEPENDENCES
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.networks.mlp import StackedMLP
 from rgm_sdrl.sdrl.pulls import Pull
-from rgm_sdrl.sdrl.settings import Recipe
+from rgm_sdrl.sdrl.recipes import Recipe
 from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec
 
-#: (input noise, group lasso on the inputs). Noise suits redundant columns, and the lasso irrelevant ones.
-Regularizer = tuple[float, float]
+
+class Regularizer(NamedTuple):
+    #: The standard deviation of noise on the inputs, which suits redundant columns.
+    noise: float
+    #: The weight of a group lasso on the inputs, which suits irrelevant columns.
+    lasso: float
+
+
+NO_REGULARIZER = Regularizer(noise=0.0, lasso=0.0)
 
 
 class SDRLLearner(Learner):
@@ -31,19 +39,23 @@ class SDRLLearner(Learner):
         recipe: Recipe,
         optimizer: OptimizerSpec,
         classifier: tuple[float, Network] | None = None,
-        regularizers: Sequence[Regularizer] = ((0.0, 0.0),),
+        regularizers: Sequence[Regularizer] = (NO_REGULARIZER,),
     ) -> None:
-        trained = {"features": features} | ({"classifier": classifier[1]} if classifier else {})
-        super().__init__(
-            trained | pull.networks, {"features": Optimizer(optimizer, trained.values())} | pull.optimizers
-        )
-        self.features, self.pull, self.recipe, self.classifier = features, pull, recipe, classifier
+        trained = {"features": features}
+        if classifier is not None:
+            trained["classifier"] = classifier[1]
+        optimizers = {"features": Optimizer(optimizer, trained.values())}
+        super().__init__(trained | pull.networks, optimizers | pull.optimizers)
+        self.features = features
+        self.pull = pull
+        self.recipe = recipe
+        self.classifier = classifier
         self.dependence = DEPENDENCES[recipe.dependence]
         self.static &= pull.static
         self.variants = len(regularizers)
         strengths = torch.tensor([*regularizers] * (features.replicas // self.variants), dtype=torch.float32)
         self.noise, self.sparsity = strengths.to(next(features.parameters()).device).T
-        self.sparse = any(lasso for _, lasso in regularizers)
+        self.sparse = any(regularizer.lasso for regularizer in regularizers)
 
     def set_progress(self, progress: float) -> None:
         super().set_progress(progress)
@@ -52,12 +64,14 @@ class SDRLLearner(Learner):
     def step(self, batch: Batch) -> dict[str, Tensor]:
         if self.variants > 1:
             batch = {name: tensor.repeat_interleave(self.variants, 0) for name, tensor in batch.items()}
-        if "noise" in batch:  # ramps, which come last, get none
+        if "noise" in batch:  # the piecewise-linear encodings, which are the last inputs, get none
             noise = torch.nn.functional.pad(batch["noise"], (0, batch["x"].shape[-1] - batch["noise"].shape[-1]))
             batch = batch | {"x": torch.addcmul(batch["x"], self.noise[:, None, None], noise)}
-        z, reference = self.features(batch["x"]), batch["reference"]
+        z = self.features(batch["x"])
+        reference = batch["reference"]
         if "leading" in batch:
-            z, reference = z * batch["leading"], reference * batch["leading"]
+            z = z * batch["leading"]
+            reference = reference * batch["leading"]
         terms = {"dependence": self.dependence(z, batch["y"]), "pull": self.pull(z, reference)}
         loss = self.recipe.lam_for(z.shape[-1]) * terms["pull"] - terms["dependence"]
         if self.classifier is not None:

@@ -80,14 +80,20 @@ class ParticleFlow(Pull):
         max_move: float | None = None,
     ) -> None:
         super().__init__()
-        self.weight, self.step_sizes, self.milestones = VELOCITY_WEIGHTS[divergence], step_sizes, milestones
-        self.critic = self.networks["critic"] = critic
-        self.optimizer = self.optimizers["critic"] = Optimizer(optimizer, [critic])
-        self.max_move, self._stage = max_move, 0
+        self.weight = VELOCITY_WEIGHTS[divergence]
+        self.step_sizes = step_sizes
+        self.milestones = milestones
+        self.max_move = max_move
+        self.critic = critic
+        self.optimizer = Optimizer(optimizer, [critic])
+        self.networks["critic"] = critic
+        self.optimizers["critic"] = self.optimizer
+        self._stage = 0
         self._step_size = torch.tensor(float(step_sizes[0]), device=self.optimizer.weights[0].device)
 
     def set_progress(self, progress: float) -> None:
-        if (stage := min(stage_at(progress, self.milestones), len(self.step_sizes) - 1)) != self._stage:
+        stage = min(stage_at(progress, self.milestones), len(self.step_sizes) - 1)
+        if stage != self._stage:
             self._stage = stage
             self._step_size.fill_(self.step_sizes[stage])
 
@@ -100,7 +106,8 @@ class ParticleFlow(Pull):
         # A scalar, because explicit output gradients make autograd import sympy.
         (velocity,) = torch.autograd.grad((logits * self.weight(logits.detach())).sum(), particles)
         if self.max_move is not None:
-            velocity = velocity / (velocity.norm(dim=-1, keepdim=True) * self._step_size / self.max_move).clamp_min(1)
+            distance = velocity.norm(dim=-1, keepdim=True) * self._step_size
+            velocity = velocity / (distance / self.max_move).clamp_min(1)
         return torch.addcmul(particles.detach(), self._step_size, velocity)
 
     def __call__(self, features: Tensor, reference: Tensor) -> Tensor:

@@ -1,20 +1,20 @@
 """SDRL's options: filled in from a recipe, and checked, once."""
 
-import warnings
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from rgm_sdrl.errors import InputError, UnusedOptionWarning, check_choice, check_flag, check_number
+from rgm_sdrl.errors import InputError, UnusedOptionError, check_choice, check_flag, check_number
 from rgm_sdrl.estimators.neural import feature_network
 from rgm_sdrl.measures import Discrepancy, Energy
 from rgm_sdrl.measures.dependence import DEPENDENCES
 from rgm_sdrl.measures.names import as_discrepancy
 from rgm_sdrl.networks import MLP, NetworkSpec, as_network
 from rgm_sdrl.sdrl.pulls import REFERENCES, VELOCITY_WEIGHTS
+from rgm_sdrl.sdrl.recipes import Recipe, named_recipe
 from rgm_sdrl.training.optimizers import Adam, OptimizerSpec, as_optimizer, check_milestones
 
 _CRITIC = MLP((64, 128, 64), "leaky_relu")
-RECIPES = ("printed", "stable", "authors", "direct")
+_PLAIN_ADAM = ("adam", Adam())
 _FROM_RECIPE = (
     "dependence",
     "reference",
@@ -28,64 +28,18 @@ _FROM_RECIPE = (
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The defaults are the algorithm as the paper prints it."""
-
-    dependence: str = "dcov"
-    reference: str = "gaussian"
-    pull: str = "kl"
-    #: None is one over the number of features.
-    lam: float | None = 1.0
-    standardize: bool = False
-    schedule: str = "constant"
-    lr: float = 1e-3
-    critic_lr: float = 1e-3
-    validation_fraction: float = 0.0
-    regularize: bool = False
-    gaussianize: bool = False
-
-    def __post_init__(self) -> None:
-        check_choice("dependence", self.dependence, DEPENDENCES)
-        check_choice("reference", self.reference, REFERENCES)
-        check_choice("pull", self.pull, [*VELOCITY_WEIGHTS, "direct"])
-        check_number("lam", 1 if self.lam is None else self.lam)
-        check_flag("regularize", self.regularize)
-        check_flag("gaussianize", self.gaussianize)
-        check_flag("standardize", self.standardize)
-        check_number("validation_fraction", self.validation_fraction, below=1)
-
-    def lam_for(self, components: int) -> float:
-        return 1 / components if self.lam is None else self.lam
-
-
-def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
-    check_choice("recipe", name, RECIPES)
-    if name == "printed":
-        return Recipe()
-    if name == "authors":
-        return Recipe("rv", "sphere" if classes else "uniform", lam=None)
-    if name == "stable" and images:
-        return Recipe("dcor", lam=None, standardize=True, schedule="cosine")
-    if name == "stable":
-        return Recipe(standardize=True, schedule="cosine", critic_lr=1e-2)
-    direct = Recipe("dcor", pull="direct", standardize=True, schedule="one_cycle", lr=1e-2, gaussianize=True)
-    if images:
-        return replace(direct, dependence="bounded", lam=0.03) if classes else replace(direct, lam=0.3)
-    # Distance correlation draws each class to a point, so classes need the stronger pull.
-    return replace(direct, lam=1.0 if classes else 0.5, validation_fraction=0.15, regularize=True)
-
-
-@dataclass(frozen=True)
 class Settings:
+    """Everything that a fit needs to know, with no blank left."""
+
     recipe: Recipe
     classes: bool
     network: NetworkSpec
     optimizer: OptimizerSpec
     classifier_weight: float
     augment: bool
-    #: The direct pull's.
+    #: Only the direct pull uses this.
     discrepancy: Discrepancy
-    #: The rest are the particle flow's.
+    #: Only the particle flow uses the rest.
     critic: NetworkSpec
     critic_optimizer: OptimizerSpec
     step_size: tuple[float, ...]
@@ -94,55 +48,105 @@ class Settings:
 
     @classmethod
     def of(cls, model: Any, images: bool, classes: bool) -> "Settings":
-        given = {name: value for name in _FROM_RECIPE if (value := getattr(model, name)) is not None}
-        recipe, network = (
-            replace(named_recipe(model.recipe, images, classes), **given),
-            feature_network(model.network, images),
-        )
-        if recipe.regularize and (images or not isinstance(network, MLP) or not recipe.validation_fraction):
-            recipe = replace(recipe, regularize=False)
-            if model.regularize:
-                _unused("regularize", "it needs an MLP on rows, and validation_fraction above 0")
-        if recipe.gaussianize and recipe.reference != "gaussian":
-            recipe = replace(recipe, gaussianize=False)
-            if model.gaussianize:
-                _unused("gaussianize", f"reference={recipe.reference}")
-        milestones = check_milestones("step_milestones", model.step_milestones)
-        sizes = model.step_size if isinstance(model.step_size, list | tuple) else [model.step_size]
-        if len(sizes) not in (1, len(milestones) + 1):
-            raise InputError(f"step_size must be one number, or {len(milestones) + 1} to go with step_milestones")
-        settings = cls(
+        """The settings of an SDRL on images or rows, for a response of classes or numbers."""
+        network = feature_network(model.network, images)
+        recipe = _recipe_with_options(model, images, classes)
+        can_regularize = not images and isinstance(network, MLP) and recipe.validation_fraction > 0
+        recipe = replace(
             recipe,
-            classes,
-            network,
-            as_optimizer("optimizer", model.optimizer, recipe.lr, recipe.schedule),
-            check_number("classifier_weight", model.classifier_weight),
-            model.augment,
-            as_discrepancy(model.discrepancy),
-            as_network("critic", model.critic, _CRITIC),
-            as_optimizer("critic_optimizer", model.critic_optimizer, recipe.critic_lr, "constant"),
-            tuple(check_number("step_size", size, positive=True) for size in sizes),
-            milestones,
-            None if model.max_move is None else check_number("max_move", model.max_move, positive=True),
+            regularize=recipe.regularize and can_regularize,
+            gaussianize=recipe.gaussianize and recipe.reference == "gaussian",
         )
-        flow_options = {
-            "critic": settings.critic != _CRITIC,
-            "critic_optimizer": model.critic_optimizer not in ("adam", Adam()),
-            "step_size": settings.step_size != (1.0,),
-            "step_milestones": milestones,
-            "max_move": settings.max_move,
-        }
-        if recipe.pull == "direct" and any(flow_options.values()):
-            _unused(", ".join(filter(flow_options.get, flow_options)), "pull=direct moves no particles; try pull=kl")
-        if recipe.pull != "direct" and settings.discrepancy != Energy():
-            _unused("discrepancy", f"pull={recipe.pull} follows a critic; try pull=direct")
+        milestones = check_milestones("step_milestones", model.step_milestones)
+        settings = cls(
+            recipe=recipe,
+            classes=classes,
+            network=network,
+            optimizer=as_optimizer("optimizer", model.optimizer, recipe.lr, recipe.schedule),
+            classifier_weight=check_number("classifier_weight", model.classifier_weight),
+            augment=model.augment,
+            discrepancy=as_discrepancy(model.discrepancy),
+            critic=as_network("critic", model.critic, _CRITIC),
+            critic_optimizer=_critic_optimizer(model.critic_optimizer, recipe),
+            step_size=_step_sizes(model.step_size, milestones, recipe),
+            step_milestones=milestones,
+            max_move=_max_move(model.max_move, recipe),
+        )
+        _refuse_unused_options(model, settings)
         return settings
 
     def record(self, components: int) -> dict[str, Any]:
         """What `settings_` shows."""
-        outcome = {"lam": self.recipe.lam_for(components), "lr": self.optimizer.lr, "schedule": self.optimizer.schedule}
-        return asdict(self.recipe) | outcome | {"critic_lr": self.critic_optimizer.lr}
+        return asdict(self.recipe) | {
+            "lam": self.recipe.lam_for(components),
+            "lr": self.optimizer.lr,
+            "schedule": self.optimizer.schedule,
+            "critic_lr": self.critic_optimizer.lr,
+            "critic_weight_decay": self.critic_optimizer.weight_decay,
+            "step_size": self.step_size[0] if len(self.step_size) == 1 else list(self.step_size),
+            "max_move": self.max_move,
+        }
 
 
-def _unused(names: str, reason: str) -> None:
-    warnings.warn(f"SDRL ignores {names}, since {reason}", UnusedOptionWarning, stacklevel=2)
+def _recipe_with_options(model: Any, images: bool, classes: bool) -> Recipe:
+    """The named recipe, but for the options that are set."""
+    given = {name: getattr(model, name) for name in _FROM_RECIPE if getattr(model, name) is not None}
+    recipe = replace(named_recipe(model.recipe, images, classes), **given)
+    check_choice("dependence", recipe.dependence, DEPENDENCES)
+    check_choice("reference", recipe.reference, REFERENCES)
+    check_choice("pull", recipe.pull, [*VELOCITY_WEIGHTS, "direct"])
+    if recipe.lam is not None:
+        check_number("lam", recipe.lam)
+    check_flag("regularize", recipe.regularize)
+    check_flag("gaussianize", recipe.gaussianize)
+    check_flag("standardize", recipe.standardize)
+    check_number("validation_fraction", recipe.validation_fraction, below=1)
+    return recipe
+
+
+def _critic_optimizer(given: Any, recipe: Recipe) -> OptimizerSpec:
+    if given in _PLAIN_ADAM:
+        given = Adam(weight_decay=recipe.critic_weight_decay)
+    return as_optimizer("critic_optimizer", given, recipe.critic_lr, "constant")
+
+
+def _step_sizes(given: Any, milestones: tuple[float, ...], recipe: Recipe) -> tuple[float, ...]:
+    if given is None:
+        return (recipe.step_size,)
+    sizes = given if isinstance(given, list | tuple) else [given]
+    if len(sizes) not in (1, len(milestones) + 1):
+        raise InputError(f"step_size must be one number, or {len(milestones) + 1} to go with step_milestones")
+    return tuple(check_number("step_size", size, positive=True) for size in sizes)
+
+
+def _max_move(given: Any, recipe: Recipe) -> float | None:
+    if given is None:
+        return recipe.max_move
+    return None if given is False else check_number("max_move", given, positive=True)
+
+
+def _refuse_unused_options(model: Any, settings: Settings) -> None:
+    """Only what the user set is refused. A recipe's own choice gives way."""
+    recipe = settings.recipe
+    if model.regularize and not recipe.regularize:
+        raise _unused("regularize", "it needs an MLP on rows, and validation_fraction above 0", "leave it out")
+    if model.gaussianize and not recipe.gaussianize:
+        raise _unused("gaussianize", f"reference={recipe.reference}", "leave it out, or set reference=gaussian")
+    if recipe.pull != "direct":
+        if settings.discrepancy != Energy():
+            raise _unused("discrepancy", f"pull={recipe.pull} follows a critic", "leave it out, or set pull=direct")
+        return
+    is_set = {
+        "critic": settings.critic != _CRITIC,
+        "critic_optimizer": model.critic_optimizer not in _PLAIN_ADAM,
+        "step_size": settings.step_size != (recipe.step_size,),
+        "step_milestones": bool(settings.step_milestones),
+        "max_move": bool(model.max_move),
+    }
+    names = [name for name in is_set if is_set[name]]
+    if names:
+        raise _unused(", ".join(names), "pull=direct moves no particles", "leave that out, or set pull=kl")
+
+
+def _unused(names: str, reason: str, fix: str) -> UnusedOptionError:
+    return UnusedOptionError(f"SDRL does not use {names}, since {reason}; {fix}")

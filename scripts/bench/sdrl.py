@@ -15,7 +15,7 @@ from rgm_sdrl.training import Adam
 from scripts.bench import plain
 from scripts.bench.timing import OurStep, Row, step_times
 
-_ADAM = Adam(weight_decay=1e-4, schedule="constant")
+_ADAM = Adam(1e-3, weight_decay=1e-4, schedule="constant")
 
 
 def _leaky(*widths: int) -> nn.Module:
@@ -75,7 +75,15 @@ def densenet(device: str) -> Iterator[Row]:
     x = x.clone(memory_format=torch.contiguous_format)  # the layout that torchvision's loaders give
     trainer = Trainer(steps=5000, batch_size=64, device=device)
     model = SDRL(
-        16, recipe="stable", step_size=0.1, optimizer=_ADAM, critic_optimizer=_ADAM, trainer=trainer, random_state=0
+        16,
+        recipe="stable",
+        lam=1 / 16,
+        max_move=False,
+        gaussianize=False,
+        optimizer=_ADAM,
+        critic_optimizer=_ADAM,
+        trainer=trainer,
+        random_state=0,
     )
     ours = OurStep(lambda: model.fit(data.x, data.y))
     networks = plain.densenet20(16).to(device), _leaky(16, 64, 128, 64, 1).to(device)

@@ -9,6 +9,7 @@ from rgm_sdrl import SAVE, SDRL, SIR, Trainer
 from rgm_sdrl.baselines.linear import PCA, SparsePCA
 from rgm_sdrl.baselines.neural import CrossEntropyNetwork, DCorAE
 from rgm_sdrl.datasets.simulated import classes
+from rgm_sdrl.errors import UnusedOptionError
 from rgm_sdrl.metrics import scores
 
 RNG = np.random.default_rng(0)
@@ -29,6 +30,14 @@ def test_tied_responses_make_row_order_irrelevant(method):
     np.testing.assert_allclose(
         model.fit(X, tied).transform(X), model.fit(X[order], tied[order]).transform(X), atol=1e-8
     )
+
+
+@pytest.mark.parametrize(
+    "model", [SIR(n_slices=5), SAVE(n_slices=5), CrossEntropyNetwork(augment=True), DCorAE(augment=True)], ids=repr
+)
+def test_an_option_that_rows_with_classes_leave_unused_is_refused(model):
+    with pytest.raises(UnusedOptionError, match=r"n_slices|augment"):
+        model.fit(X, Y > 0)
 
 
 def test_the_unsupervised_baselines_are_scikit_learns():

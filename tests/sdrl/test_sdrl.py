@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 from rgm_sdrl import SDRL, SIR, Trainer
 from rgm_sdrl.baselines.linear import OLS
 from rgm_sdrl.datasets.simulated import regression
-from rgm_sdrl.errors import DivergedError, InputError, UnusedOptionWarning
+from rgm_sdrl.errors import DivergedError, InputError, UnusedOptionError
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.networks.base import seeded
@@ -18,6 +18,7 @@ from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.training import SGD, Adam
 
 X = np.random.default_rng(0).normal(size=(130, 4))
+SEEDS = range(5)
 
 
 def brief(**options):
@@ -78,11 +79,12 @@ def test_the_stable_recipe_beats_sir_with_gaussian_features(device):
     assert scores.gaussian_ks(model.transform(x_test)) <= 0.1
 
 
+@pytest.mark.slow
 def test_digits_in_two_dimensions(device):
     split = train_test_split(*load_digits(return_X_y=True), test_size=0.2, random_state=0)
-    model = SDRL(trainer=Trainer(device=device), random_state=0)
-    assert judged(model, scores.knn_accuracy, *split) >= 0.95
-    assert scores.gaussian_ks(model.transform(split[1])) <= 0.12
+    models = [SDRL(trainer=Trainer(device=device), random_state=seed) for seed in SEEDS]
+    assert np.mean([judged(model, scores.knn_accuracy, *split) for model in models]) >= 0.95
+    assert np.mean([scores.gaussian_ks(model.transform(split[1])) for model in models]) <= 0.12
 
 
 def test_a_nonlinear_response_among_irrelevant_inputs():
@@ -98,9 +100,11 @@ def test_a_curved_response_gets_the_network_though_linear_features_lose_nothing(
     assert not model.linear_ and model.score(x, x[:, 0] ** 2) > 0.4
 
 
+@pytest.mark.slow
 def test_small_noisy_data_are_no_worse_than_a_linear_method():
     split = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
-    assert judged(SDRL(random_state=0), scores.linear_rmse, *split) <= 1.01 * judged(OLS(), scores.linear_rmse, *split)
+    errors = [judged(SDRL(random_state=seed), scores.linear_rmse, *split) for seed in SEEDS]
+    assert np.median(errors) <= 1.01 * judged(OLS(), scores.linear_rmse, *split)
 
 
 @pytest.mark.parametrize(("link", "needed"), [(np.tanh, 1), (np.abs, 2)])
@@ -172,13 +176,31 @@ def test_bad_input_is_refused(x, y, options, words):
     [
         {"step_size": 0.5},
         {"critic": "mlp"},
+        {"critic_optimizer": "sgd"},
+        {"step_milestones": [0.5]},
+        {"max_move": 1.0},
+        {"gaussianize": True, "reference": "sphere"},
+        {"augment": True},
+        {"class_weight": "balanced"},
         {"discrepancy": "mmd", "pull": "kl"},
         {"regularize": True, "recipe": "stable"},
     ],
 )
-def test_an_option_without_effect_is_named(options):
-    with pytest.warns(UnusedOptionWarning, match=f"ignores {next(iter(options))}"):
+def test_an_option_without_effect_is_refused(options):
+    with pytest.raises(UnusedOptionError, match=f"{next(iter(options))}"):
         brief(**options).fit(X, X[:, 0])
+
+
+def test_a_recipes_own_choices_give_way_to_an_option():
+    recipe = Settings.of(SDRL(recipe="stable", pull="direct", reference="sphere"), images=True, classes=True).recipe
+    assert (recipe.pull, recipe.gaussianize) == ("direct", False)
+
+
+def test_the_stable_recipe_on_images_has_the_measured_values_and_its_cap_can_be_lifted():
+    record = Settings.of(SDRL(recipe="stable"), images=True, classes=True).record(16)
+    measured = {"lam": 0.015, "step_size": 0.1, "max_move": 0.5, "lr": 0.01, "critic_weight_decay": 1e-4}
+    assert {name: record[name] for name in measured} == measured
+    assert Settings.of(SDRL(recipe="stable", max_move=False), images=True, classes=True).max_move is None
 
 
 def test_a_loss_that_blows_up_stops_the_fit():

@@ -1,0 +1,64 @@
+"""The one definition of SDRL's recipes, for Python and the command line alike. Imports nothing heavy."""
+
+from dataclasses import dataclass, replace
+
+from rgm_sdrl.errors import check_choice
+
+RECIPES = ("printed", "stable", "authors", "direct")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the algorithm as the paper prints it."""
+
+    dependence: str = "dcov"
+    reference: str = "gaussian"
+    pull: str = "kl"
+    #: None is one over the number of features.
+    lam: float | None = 1.0
+    standardize: bool = False
+    schedule: str = "constant"
+    lr: float = 1e-3
+    critic_lr: float = 1e-3
+    validation_fraction: float = 0.0
+    regularize: bool = False
+    gaussianize: bool = False
+    step_size: float = 1.0
+    max_move: float | None = None
+    critic_weight_decay: float = 0.0
+
+    def lam_for(self, components: int) -> float:
+        return 1 / components if self.lam is None else self.lam
+
+
+_STABLE_ON_ROWS = Recipe(standardize=True, schedule="cosine", critic_lr=1e-2)
+# On images the critic's gradient grows until the pull swamps the dependence, unless the moves are small and capped.
+_STABLE_ON_IMAGES = Recipe(
+    dependence="dcor",
+    lam=0.015,
+    standardize=True,
+    schedule="one_cycle",
+    lr=1e-2,
+    gaussianize=True,
+    step_size=0.1,
+    max_move=0.5,
+    critic_weight_decay=1e-4,
+)
+_DIRECT = Recipe(dependence="dcor", pull="direct", standardize=True, schedule="one_cycle", lr=1e-2, gaussianize=True)
+
+
+def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
+    """A recipe's choices, for images or rows, and for a response of classes or numbers."""
+    check_choice("recipe", name, RECIPES)
+    if name == "printed":
+        return Recipe()
+    if name == "authors":
+        return Recipe(dependence="rv", reference="sphere" if classes else "uniform", lam=None)
+    if name == "stable":
+        return _STABLE_ON_IMAGES if images else _STABLE_ON_ROWS
+    if images and classes:
+        return replace(_DIRECT, dependence="bounded", lam=0.03)
+    if images:
+        return replace(_DIRECT, lam=0.3)
+    # Distance correlation draws each class to a point, so classes need the stronger pull.
+    return replace(_DIRECT, lam=1.0 if classes else 0.5, validation_fraction=0.15, regularize=True)
