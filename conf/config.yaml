@@ -29,12 +29,14 @@ trainer:
   progress: true
   snapshots: []         # fractions of the run
 
-# A preset fills these in. Results that fall short of `budgets.paper` or `paper_network` are labelled.
+# A preset writes these, and they fill the nulls of the run's config: see README.md.
+settings: {}
+recipes: {}
 budgets:
   smoke: {steps: 20}
   quick: {}
   paper: {}
-sized: ${budgets.${budget}}
+# Results that fall short of this, or of `budgets.paper`, are labelled.
 paper_network: {}
 
 hydra:

@@ -15,6 +15,7 @@ from rgm_sdrl.experiments.messages import EXPECTED, explain, speak_plainly
 from rgm_sdrl.experiments.store import Run
 from rgm_sdrl.files.options import ReadOptions
 from rgm_sdrl.progress import showing
+from rgm_sdrl.sdrl.recipes import RECIPES
 
 HELP = """\
 rgm-sdrl: maps between point clouds (RGM), and Gaussian features (SDRL)
@@ -189,7 +190,7 @@ def _list(arguments: list[str]) -> int:
     groups = {
         name: options(name) for name in ("method", "dataset", "cost", "discrepancy", "network", "optimizer", "logger")
     }
-    groups |= {"recipe": ["printed", "stable", "authors", "direct"], "targets": options("published")}
+    groups |= {"recipe": list(RECIPES), "targets": options("published")}
     for name, values in groups.items():
         print(
             textwrap.fill(

@@ -1,4 +1,4 @@
 _target_: rgm_sdrl.datasets.simulated.classes
 shape: circles
-n: ${oc.select:sized.n,5000}   # for each class
+n: null   # for each class; null: the budget's, or 5,000
 seed: ${seed}

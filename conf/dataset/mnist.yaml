@@ -1,7 +1,7 @@
 _target_: rgm_sdrl.datasets.images.images
 name: mnist
 classes: null   # null: all
-n: ${oc.select:sized.n,null}
-n_test: ${oc.select:sized.n_test,null}
+n: null         # null: the budget's, or all
+n_test: null    # null: the budget's, or all
 source: auto    # full, sample, or auto: the bundled sample when offline
 path: null      # a folder to use in place of RGM_SDRL_DATA

@@ -1,4 +1,4 @@
-_target_: rgm_sdrl.datasets.user.pair
+_target_: rgm_sdrl.datasets.pairs.pair
 x: null
 y: null
 pairs: null          # known pairs, as ids, or as rows from 0 without ids: [[0,12],[7,3]]; or names, for every common id

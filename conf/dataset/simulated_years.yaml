@@ -1,4 +1,4 @@
 _target_: rgm_sdrl.datasets.simulated.years
-n: ${oc.select:sized.n,null}
+n: null         # null: the budget's, or all
 folds: 5
 seed: ${seed}

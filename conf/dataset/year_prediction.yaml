@@ -1,5 +1,5 @@
 _target_: rgm_sdrl.datasets.benchmarks.year_prediction
 path: null   # a local YearPredictionMSD.txt, or its zip
-n: ${oc.select:sized.n,null}
+n: null         # null: the budget's, or all
 folds: 5
 seed: ${seed}

@@ -5,9 +5,10 @@ defaults:
   - _self_
 
 dataset:
-  n: ${oc.select:sized.n,30}
+  n: null   # the budget's
 budgets:
   smoke: {n: 8}
+  quick: {n: 30}
   paper: {n: 30}
 
 hydra:

@@ -1,5 +1,6 @@
 # A null leaves the choice to the constructor.
 _target_: rgm_sdrl.RGMAligner   # RGMSampler, where the data set is one cloud
+model: null                      # the sampler only: auto, flow or networks
 n_components: null               # the sampler only
 lam: null
 lam_joint: null

@@ -9,7 +9,7 @@ pull: null             # a flow (kl, js, chi2), or direct, which uses the discre
 discrepancy: ${discrepancy}
 step_size: null
 step_milestones: null
-max_move: null         # caps a particle's move
+max_move: null         # caps a particle's move; false: no cap
 classifier_weight: null
 regularize: null
 gaussianize: null      # an invertible last step toward N(0, I)

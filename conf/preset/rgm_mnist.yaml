@@ -1,26 +1,30 @@
 # @package _global_
-# budget=paper is the published set-up. The others add our round-trip term.
+# Ours, and `make run`: rgm_mnist_published with a round-trip term and a one-cycle rate.
 defaults:
-  - parts/four_digits
-  - /cost: rbf_dim
+  - /cost: preset
   - /cost@cost_y: same
-  - /discrepancy: mmd_dim
-  - /network: relu50_tanh
-  - /network@network_back: relu50
-  - /optimizer: by_recipe
+  - /discrepancy: preset
+  - /network: preset
+  - /network@network_back: preset
+  - /optimizer: preset
   - _self_
 
-set_up: ${sized}
-method:
-  n_components: 2
-  lam: 100
-  lam_cycle: ${oc.select:sized.lam_cycle,null}
-  scale: range
+dataset:
+  classes: [2, 4, 6, 7]
+method: {n_components: 2, lam: 100, lam_cycle: 30, scale: range}
 trainer:
-  batch_size: ${oc.select:sized.batch_size,256}
   snapshots: [0, 0.02, 0.05, 1]
+settings:
+  trainer: {batch_size: 256}
+  cost: {_target_: rgm_sdrl.measures.RBF, bandwidth: dim, standardize: true}
+  discrepancy:
+    _target_: rgm_sdrl.measures.MMD
+    kernel: {_target_: rgm_sdrl.measures.RBF, bandwidth: dim}
+  network: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu, output: tanh}
+  network_back: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu}
+  optimizer: {lr: 0.005, schedule: one_cycle}
 budgets:
-  smoke: {lam_cycle: 30, lr: 0.003, schedule: one_cycle}
-  quick: {steps: 4000, batch_size: 128, lam_cycle: 30, lr: 0.005, schedule: one_cycle}
-  paper: {epochs: 1000, lr: 0.005, schedule: step, milestones: [0.5]}
+  smoke: {n: 300, n_test: 200}
+  quick: {steps: 4000, n: 20000, trainer: {batch_size: 128}}
+  paper: {epochs: 1000, n: 20000}
 paper_network: {hidden: [50, 50]}

@@ -1,20 +1,30 @@
 # @package _global_
-# The published objective at every budget, for the paper's tables and figures.
+# RGM, Figures 2(a), 3, 8(b) and 9: four of MNIST's digits, with the MMD.
 defaults:
-  - parts/four_digits
-  - /cost: rbf_dim
+  - /cost: preset
   - /cost@cost_y: same
-  - /discrepancy: mmd_dim
-  - /network: relu50_tanh
-  - /network@network_back: relu50
-  - /optimizer: adam_mnist
+  - /discrepancy: preset
+  - /network: preset
+  - /network@network_back: preset
+  - /optimizer: preset
   - _self_
 
+dataset:
+  classes: [2, 4, 6, 7]
 method: {n_components: 2, lam: 100, scale: range}
 trainer:
   batch_size: 256
   snapshots: [0, 0.02, 0.05, 1]
+settings:
+  cost: {_target_: rgm_sdrl.measures.RBF, bandwidth: dim, standardize: true}
+  discrepancy:
+    _target_: rgm_sdrl.measures.MMD
+    kernel: {_target_: rgm_sdrl.measures.RBF, bandwidth: dim}
+  network: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu, output: tanh}
+  network_back: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu}
+  optimizer: {lr: 0.005, schedule: step, milestones: [0.5], decay: 0.5}
 budgets:
-  quick: {steps: 12000}
-  paper: {epochs: 1000}
+  smoke: {n: 300, n_test: 200}
+  quick: {steps: 12000, n: 20000}
+  paper: {epochs: 1000, n: 20000}
 paper_network: {hidden: [50, 50]}

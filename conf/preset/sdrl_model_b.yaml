@@ -1,7 +1,7 @@
 # @package _global_
+# SDRL, Table 1: as Model A, with one feature.
 defaults:
-  - parts/regression
+  - sdrl_model_a
   - _self_
 
-method:
-  n_components: 1
+method: {n_components: 1}

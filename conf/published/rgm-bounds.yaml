@@ -1,8 +1,8 @@
 title: "RGM, sections E.2 and F.2: GW, its lower bounds, and the RGM/GW ratios"
 sweeps:
-  - {experiment: rgm_gw}
+  - overrides: method=gw dataset=segment_circle,mnist
   - {experiment: rgm_table1}
-  - {experiment: rgm_mnist}
+  - overrides: method=rgm dataset=mnist preset=rgm_mnist_published
 tables:
   - caption: Segment and circle; the ratios use cost at λ = 10,000
     where: {dataset: segment_circle}

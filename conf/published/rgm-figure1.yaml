@@ -1,6 +1,6 @@
 title: "RGM, Figure 1: two isomorphic Gaussians"
 sweeps:
-  - {experiment: rgm_gaussian}
+  - overrides: method=rgm dataset=gaussian seed=range(5)
 figure: rgm_figure1
 tables:
   - caption: The learnt linear maps; the figure shows the first seed

@@ -1,5 +1,6 @@
 title: "RGM, Figure 3: the MNIST embedding"
 sweeps:
-  - {experiment: rgm_mnist}
-  - {experiment: rgm_mnist_ours, most_budget: quick}
+  - overrides: method=rgm dataset=mnist preset=rgm_mnist_published
+  - overrides: method=rgm dataset=mnist
+    most_budget: quick
 figure: rgm_figure3

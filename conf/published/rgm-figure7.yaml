@@ -1,4 +1,4 @@
 title: "RGM, Figure 7: training on the segment and the circle"
 sweeps:
-  - {experiment: rgm_segment_circle}
+  - overrides: method=rgm dataset=segment_circle method.lam=1,100,10000
 figure: rgm_figure7

@@ -1,5 +1,5 @@
 title: "RGM, Figure 8: training on the Gaussians and on MNIST"
 sweeps:
-  - {experiment: rgm_gaussian}
-  - {experiment: rgm_mnist}
+  - overrides: method=rgm dataset=gaussian seed=range(5)
+  - overrides: method=rgm dataset=mnist preset=rgm_mnist_published
 figure: rgm_figure8

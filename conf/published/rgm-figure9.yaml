@@ -1,4 +1,4 @@
 title: "RGM, Figure 9: MNIST samples during training"
 sweeps:
-  - {experiment: rgm_mnist}
+  - overrides: method=rgm dataset=mnist preset=rgm_mnist_published
 figure: rgm_figure9

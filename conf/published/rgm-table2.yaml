@@ -1,6 +1,6 @@
 title: "RGM, Table 2: the convex relaxation"
 sweeps:
-  - {experiment: rgm_table2}
+  - overrides: method=convex dataset=segment_circle method.lam=1,100,10000 method.solver=structured
   - {experiment: rgm_table2_cvxpy}
 tables:
   - caption: Minimum of (E.2), by the structured solver

@@ -1,6 +1,6 @@
 title: "SDRL, Figure 1: features of simulated classes during training"
 sweeps:
-  - {experiment: sdrl_classes}
+  - overrides: method=sdrl dataset=circles,moons,gaussians3d recipe=printed,stable
 figure: sdrl_figure1
 tables:
   - caption: 5-NN accuracy in percent, on held-out points

@@ -1,9 +1,9 @@
 title: "SDRL, Table 1: simulated regression"
 sweeps:
-  - {experiment: sdrl_model_a}
-  - {experiment: sdrl_model_b}
-  - {experiment: sliced_model_a}
-  - {experiment: sliced_model_b}
+  - overrides: method=sdrl dataset=model_a recipe=printed,stable,authors dataset.sigma=0.1,0.4,0.8
+  - overrides: method=sdrl dataset=model_b recipe=printed,stable,authors dataset.sigma=0.1,0.2,0.3
+  - overrides: method=sir,save dataset=model_a dataset.sigma=0.1,0.4,0.8
+  - overrides: method=sir,save dataset=model_b dataset.sigma=0.1,0.2,0.3
 tables:
   - caption: RMSE of a linear fit on the features, as in the paper
     metric: rmse

@@ -1,6 +1,6 @@
 title: "Ours: Table 2's set-up on a simulated table of its size"
 sweeps:
-  - {experiment: sdrl_simulated_years}
+  - overrides: method=sdrl,spca,pca,ols dataset=simulated_years ++budgets.smoke.n=500
 tables:
   - caption: RMSE of a linear fit on 10 features, or for OLS on all 90 columns; the noise alone gives 4
     metric: rmse

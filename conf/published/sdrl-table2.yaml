@@ -1,7 +1,7 @@
 title: "SDRL, Table 2: YearPredictionMSD"
 sweeps:
-  - {experiment: sdrl_years}
-  - {experiment: ols_years}
+  - overrides: method=sdrl,spca,pca dataset=year_prediction method.n_components=10,20,30,40
+  - overrides: method=ols dataset=year_prediction
 tables:
   - caption: RMSE of a linear fit on the features
     metric: rmse

@@ -1,8 +1,8 @@
 title: "SDRL, Table 3: image classification"
 sweeps:
-  - {experiment: sdrl_mnist}
-  - {experiment: sdrl_densenet100}
-  - {experiment: sdrl_images_ours}
+  - overrides: method=sdrl,dcorae,cn dataset=mnist recipe=authors method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=sdrl,dcorae,cn dataset=fashion_mnist,cifar10 recipe=authors method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=sdrl,cn dataset=mnist,fashion_mnist,cifar10 method.n_components=16,32,64 budgets.quick.steps=1000
 tables:
   - caption: "MNIST: 5-NN accuracy in percent"
     where: {dataset: mnist}

@@ -1,7 +1,7 @@
 title: "SDRL, Table 4: transfer learning on CIFAR-10"
 sweeps:
-  - {experiment: sdrl_transfer}
-  - {experiment: cn_transfer}
+  - overrides: method=sdrl,sdrl_cn dataset=cifar10 preset=sdrl_transfer recipe=authors,direct method.n_components=16,32,64
+  - overrides: method=cn dataset=cifar10 preset=cn_transfer recipe=authors,direct method.n_components=16,32,64
 tables:
   - caption: "CIFAR-10 from a pretrained backbone: 5-NN accuracy in percent"
     where: {dataset: cifar10}

@@ -180,7 +180,7 @@ def pair(
     data.reading = [first.reading, second.reading]
     if use_labels and (first.labels is None or second.labels is None):
         raise InputError("dataset.use_labels needs the column dataset.label in both files")
-    data.use_labels = use_labels or None
+    data.use_labels = use_labels
     if shared == "names":
         data.shared = shared
     elif shared:

@@ -1,4 +1,4 @@
-"""A user's own files as data sets: `table`, `pair` and `arrays`."""
+"""A user's own files as data sets: `table` and `arrays`."""
 
 import logging
 from typing import Any
@@ -8,7 +8,6 @@ import pandas as pd
 
 from rgm_sdrl.columns.arrays import numeric_array
 from rgm_sdrl.columns.kinds import Kind
-from rgm_sdrl.datasets.pairs import pair  # noqa: F401  (its released path)
 from rgm_sdrl.datasets.records import Labelled, with_test_rows
 from rgm_sdrl.datasets.target_files import read_targets
 from rgm_sdrl.errors import InputError, check_flag, listed

@@ -4,6 +4,9 @@ import math
 
 from rgm_sdrl.experiments.config import Config, select
 
+# The DenseNet of the SDRL paper's runs on Fashion-MNIST and CIFAR-10.
+_PUBLISHED_DEPTH = 100
+
 
 def _length(config: Config, steps: int, rows: int) -> list[str]:
     paper = config["budgets"]["paper"]
@@ -22,15 +25,17 @@ def _network(config: Config) -> list[str]:
     network = config["method"].get("network") or {}
     if all(network.get(key) == value for key, value in config["paper_network"].items()):
         return []
-    kind = network.get("_target_", "default").rpartition(".")[2]
-    sizes = ", ".join(f"{key}={network[key]}" for key in ("depth", "name", "size", "hidden") if key in network)
+    kind = (network.get("_target_") or "default").rpartition(".")[2]
+    stated = [key for key in ("depth", "name", "size", "hidden") if network.get(key) is not None]
+    sizes = ", ".join(f"{key}={network[key]}" for key in stated)
     return [f"substitute network: {kind}({sizes})"]
 
 
 def known_failure(config: Config) -> str | None:
     """A warning for a long run of a published set-up that is known to do badly."""
-    flow = select(config, "method.recipe") in ("printed", "authors") and not select(config, "method.max_move")
-    if config["budget"] == "paper" and flow and select(config, "network") == "densenet_by_budget":
+    uncapped_flow = select(config, "method.recipe") in ("printed", "authors") and not select(config, "method.max_move")
+    deep_network = select(config, "method.network.depth") == _PUBLISHED_DEPTH
+    if config["budget"] == "paper" and uncapped_flow and deep_network:
         return (
             "In shortened runs this published set-up falls far behind cross-entropy, since its pull swamps the "
             "dependence, and this run is long; recipe=direct does not. See docs/results.md."
@@ -40,7 +45,8 @@ def known_failure(config: Config) -> str | None:
 
 def set_up_caveats(config: Config, steps: int, training_rows: int) -> list[str]:
     caveats = _length(config, steps, training_rows) + _network(config) if steps else []
-    paper, rows = config["budgets"]["paper"], select(config, "dataset.n")
+    paper = config["budgets"]["paper"]
+    rows = select(config, "dataset.n")
     if "n" in paper and rows is not None and rows < (paper["n"] or math.inf):
         caveats.append(f"fewer rows: dataset.n={rows:,}")
     return caveats

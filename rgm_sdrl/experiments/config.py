@@ -11,37 +11,44 @@ from pathlib import Path
 from typing import Any
 
 from rgm_sdrl import storage
-from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, check_number
+from rgm_sdrl.errors import InputError, UnusedOptionWarning, check_choice, check_count, check_flag, check_number
+from rgm_sdrl.experiments.presets import fill_from_preset
 
 Config = dict[str, Any]
 BUDGETS = ("smoke", "quick", "paper")
 
 #: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
-METHOD_VERSIONS = dict.fromkeys(
-    (
-        "SDRL",
-        "CrossEntropyNetwork",
-        "DCorAE",
-        "SIR",
-        "SAVE",
-        "PCA",
-        "SparsePCA",
-        "OLS",
-        "RGMAligner",
-        "ConvexRGM",
-        "GromovWasserstein",
-    ),
-    3,
-)
-_NOT_IN_HASH = {"dataset": ("path", "x", "y", "source"), "trainer": ("device", "compile", "progress")}
+METHOD_VERSIONS = {
+    "RGMAligner": 4,
+    "RGMSampler": 4,
+    "ConvexRGM": 3,
+    "GromovWasserstein": 3,
+    "SDRL": 4,
+    "CrossEntropyNetwork": 4,
+    "DCorAE": 4,
+    "SIR": 3,
+    "SAVE": 3,
+    "PCA": 3,
+    "SparsePCA": 3,
+    "OLS": 3,
+}
+_IN_HASH = ("method", "dataset", "compare", "report_target")
+# Where the data lie and what runs them decide nothing. The data's checksum stands in for the paths.
+_NOT_IN_HASH = {"dataset": ("path", "x", "y", "target_file", "source"), "trainer": ("device", "compile", "progress")}
+_HASH_DIGITS = 12
+_SEED_LIMIT = 2**32
+# An added key that is at least this similar to a known one is taken for a typo.
+_TYPO_SIMILARITY = 0.7
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
 def options(group: str, folders: Sequence[Path] = (CONF,)) -> list[str]:
-    files = {file.stem for folder in folders for file in (folder / group).glob("*.yaml")}
-    return sorted(files.union(preset_aliases() if group == "preset" else ()))
+    names = {file.stem for folder in folders for file in (folder / group).glob("*.yaml")}
+    if group == "preset":
+        names.update(preset_aliases())
+    return sorted(names)
 
 
 @cache
@@ -57,7 +64,9 @@ def register_presets(own_folder: Path | None = None) -> None:
     from hydra.core.config_store import ConfigStore
 
     folders = [CONF, own_folder] if own_folder else [CONF]
-    presets, datasets, store = options("preset", folders), options("dataset", folders), ConfigStore.instance()
+    presets = options("preset", folders)
+    datasets = options("dataset", folders)
+    store = ConfigStore.instance()
     store.repo.pop("preset", None)
     for alias, preset in preset_aliases().items():
         store.store(alias, {"defaults": [preset]}, group="preset", package="_global_")
@@ -75,26 +84,27 @@ def _check_added_keys(composed: Any, overrides: Sequence[str]) -> None:
     added = {word.lstrip("+").partition("=")[0].partition(".")[0] for word in overrides if word.startswith("+")}
     known = {*OmegaConf.load(CONF / "config.yaml"), *(folder.name for folder in CONF.iterdir())}
     for key in added.intersection(composed) - known:
-        if not re.search(rf"\$\{{[^}}]*\b{re.escape(key)}\b", OmegaConf.to_yaml(composed)):
-            if close := difflib.get_close_matches(key, list(map(str, known)), 1, 0.7):
-                raise InputError(f"nothing reads +{key}; did you mean {close[0]}?")
-            warnings.warn(f"nothing reads +{key}; it is only recorded", stacklevel=2)
+        if re.search(rf"\$\{{[^}}]*\b{re.escape(key)}\b", OmegaConf.to_yaml(composed)):
+            continue  # an interpolation reads it
+        similar = difflib.get_close_matches(key, list(map(str, known)), n=1, cutoff=_TYPO_SIMILARITY)
+        if similar:
+            raise InputError(f"nothing reads +{key}; did you mean {similar[0]}?")
+        warnings.warn(f"nothing reads +{key}; it is only recorded", UnusedOptionWarning, stacklevel=2)
 
 
 def resolve(composed: Any, choices: dict[str, Any], overrides: Sequence[str] = ()) -> Config:
-    """A plain dict, with the budget's length filled in unless the user gave one."""
+    """A plain dict, with the preset's values filled in where the user gave none."""
     from omegaconf import OmegaConf
 
     check_choice("budget", composed.budget, BUDGETS)
-    check_number("seed", check_count("seed", composed.seed, 0), below=2**32)
+    check_number("seed", check_count("seed", composed.seed, 0), below=_SEED_LIMIT)
     check_flag("force", composed.force)
     check_number("checkpoint_seconds", composed.checkpoint_seconds)
     _check_added_keys(composed, overrides)
-    if composed.trainer.steps is None and composed.trainer.epochs is None:
-        composed.trainer.steps, composed.trainer.epochs = composed.sized.get("steps"), composed.sized.get("epochs")
+    fill_from_preset(composed, choices, overrides)
     config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     if config["dataset"].get("seed") is not None:
-        check_number("dataset.seed", check_count("dataset.seed", config["dataset"]["seed"], 0), below=2**32)
+        check_number("dataset.seed", check_count("dataset.seed", config["dataset"]["seed"], 0), below=_SEED_LIMIT)
     config["output_root"] = os.path.expanduser(str(config["output_root"]))
     config["choices"] = {group: option for group, option in choices.items() if not group.startswith("hydra/")}
     return config
@@ -111,11 +121,13 @@ def select(config: Config, key: str) -> Any:
 
 
 def _canonical(value: Any, name: str = "") -> Any:
+    """One spelling for configs that mean the same: no nulls, and 100 for 1e2."""
     if isinstance(value, dict):
-        skipped = _NOT_IN_HASH.get(name, ()) + (("epochs",) if value.get("steps") else ())
-        return {
-            key: _canonical(item, key) for key, item in value.items() if item not in (None, {}) and key not in skipped
-        }
+        skipped = set(_NOT_IN_HASH.get(name, ()))
+        if value.get("steps"):  # which wins over epochs
+            skipped.add("epochs")
+        items = {key: _canonical(item, key) for key, item in value.items() if key not in skipped}
+        return {key: item for key, item in items.items() if item not in (None, {})}
     if isinstance(value, list):
         return [_canonical(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -128,8 +140,6 @@ def method_version(config: Config) -> int:
 
 def run_name(config: Config, data_checksum: str) -> str:
     """`<method>-<dataset>-<hash>`. The method's node holds its components, trainer and seed."""
-    deciding = _canonical(
-        {key: config[key] for key in ("method", "dataset", "compare", "report_target") if key in config}
-    )
+    deciding = _canonical({key: config[key] for key in _IN_HASH})
     digest = storage.digest(json.dumps([method_version(config), deciding, data_checksum], sort_keys=True).encode())
-    return f"{config['choices']['method']}-{config['choices']['dataset']}-{digest[:12]}".replace("/", "_")
+    return f"{config['choices']['method']}-{config['choices']['dataset']}-{digest[:_HASH_DIGITS]}".replace("/", "_")

@@ -29,6 +29,16 @@ from rgm_sdrl.experiments.store import Job, read_jobs
 _NAMING_KEY = re.compile(
     r"dataset\.(target|id|ignore|categorical|label|weight_[xy]|sheet|pairs|shared|matrix)|report_target|method\.condition_on"
 )
+# A value, or an item of a list, that Hydra would read as a number but print otherwise, such as 007, 1_2 or 1.50.
+_RESPELT_NUMBER = re.compile(
+    r"""
+    (?<![^\[,\ ])                          # at the start of an item
+    (?!-?[1-9]\d*(?![^\],\ ])|0(?![^\],\ ]))  # not a plain whole number
+    [+-]?\.?\d[\d_.eE+-]*
+    (?![^\],\ ])                           # up to the item's end
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass
@@ -46,7 +56,8 @@ class SweepFolder(Callback):
     """Tells `launch` where Hydra put the sweep, and lists every job, so that a report misses none that never ran."""
 
     def on_multirun_start(self, config: Any, **_: Any) -> None:
-        _launched.get(Launched()).sweep = sweep = Path(config.hydra.sweep.dir)
+        sweep = Path(config.hydra.sweep.dir)
+        _launched.get(Launched()).sweep = sweep
         if not config.hydra.sweeper._target_.endswith(".BasicSweeper"):
             return
         words = [f"{key}={values}" for key, values in (config.hydra.sweeper.params or {}).items()]
@@ -87,18 +98,14 @@ def with_names_quoted(override: str) -> str:
     key, _, value = override.partition("=")
     if not _NAMING_KEY.fullmatch(key) or {"'", '"', "("} & set(value):
         return override
-    return (
-        key
-        + "="
-        + re.sub(
-            r"(?<![^\[, ])(?!-?[1-9]\d*(?![^\], ])|0(?![^\], ]))[+-]?\.?\d[\d_.eE+-]*(?![^\], ])", r"'\g<0>'", value
-        )
-    )
+    quoted = _RESPELT_NUMBER.sub(r"'\g<0>'", value)
+    return f"{key}={quoted}"
 
 
 def _with_home(override: str) -> str:
     """Hydra would make a folder named ~."""
-    if not (found := re.fullmatch(r"""(output_root|hydra\.(?:run|sweep)\.dir)=['"]?(~[^'"]*)['"]?""", override)):
+    found = re.fullmatch(r"""(output_root|hydra\.(?:run|sweep)\.dir)=['"]?(~[^'"]*)['"]?""", override)
+    if not found:
         return override
     return f'{found[1]}="{Path(found[2]).expanduser().as_posix()}"'
 
@@ -124,7 +131,10 @@ def _one_line(error: Exception) -> str:
     if lines[0].startswith("Could not override"):
         problem = lines[0].split(". ")[0].rstrip(".")
         return f"{problem}: this method and data set have no such key; rgm-sdrl explain shows theirs"
-    return " ".join(lines[:2]) + "; in a name, write ${ as \\${" * lines[0].startswith("Interpolation key")
+    message = " ".join(lines[:2])
+    if message.startswith("Interpolation key"):
+        message += "; in a name, write ${ as \\${"
+    return message
 
 
 @contextmanager
@@ -137,15 +147,21 @@ def hydra_errors() -> Iterator[None]:
 
 def _run_hydra(arguments: list[str], launched: Launched) -> None:
     """Hydra reads `sys.argv`, and prints tracebacks of its own unless it is told to raise."""
-    argv, full, token = sys.argv, os.environ.get("HYDRA_FULL_ERROR"), _launched.set(launched)
-    sys.argv, os.environ["HYDRA_FULL_ERROR"] = ["rgm-sdrl", *arguments], "1"
+    argv = sys.argv
+    full_error = os.environ.get("HYDRA_FULL_ERROR")
+    token = _launched.set(launched)
+    sys.argv = ["rgm-sdrl", *arguments]
+    os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
         with hydra_errors():
             hydra.main(str(CONF), "config", version_base="1.3")(lambda config: job.execute(config, launched.jobs))()
     finally:
         sys.argv = argv
         _launched.reset(token)
-        os.environ.pop("HYDRA_FULL_ERROR") if full is None else os.environ.update(HYDRA_FULL_ERROR=full)
+        if full_error is None:
+            del os.environ["HYDRA_FULL_ERROR"]
+        else:
+            os.environ["HYDRA_FULL_ERROR"] = full_error
 
 
 def launch(arguments: list[str]) -> Launched:
@@ -157,7 +173,8 @@ def launch(arguments: list[str]) -> Launched:
     for names in (("-c", "--cfg"), ("-p", "--package"), ("-i", "--info")):
         flags.add_argument(*names, nargs="?")
     known, rest = flags.parse_known_args(arguments)
-    if unknown := [word for word in rest if word.startswith("-") and word != "--resolve"]:
+    unknown = [word for word in rest if word.startswith("-") and word != "--resolve"]
+    if unknown:
         raise InputError(f"there is no option {unknown[0]}; settings are written KEY=VALUE, see rgm-sdrl --help")
     overrides = [word for word in rest if not word.startswith("-")]
     check_syntax(overrides, known.multirun)
@@ -174,7 +191,8 @@ def launch(arguments: list[str]) -> Launched:
         # The launcher itself broke, as when a worker is killed.
         reason = f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}"
         launched.jobs.append(Job(["(the launcher)"], "failed", error=reason))
-    launched.jobs[:0] = read_jobs(launched.sweep) if launched.sweep else []
+    if launched.sweep:
+        launched.jobs[:0] = read_jobs(launched.sweep)
     return launched
 
 

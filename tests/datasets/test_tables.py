@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rgm_sdrl.datasets import user
+from rgm_sdrl.datasets.pairs import pair
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.options import ReadOptions
 from rgm_sdrl.files.tables import TableFile
@@ -138,10 +139,10 @@ def test_other_programs_spellings_of_flags_and_codes(tmp_path):
 
 def test_numeric_ids_are_not_taken_for_rows_and_a_mistyped_column_is_noticed(tmp_path):
     x = written(tmp_path, "id,a\n3,1.5\n2,2.5\n1,4.5\n")
-    data = user.pair(x, x, pairs=[[1, 3]])
+    data = pair(x, x, pairs=[[1, 3]])
     assert data.pairs.tolist() == [[2, 0]] and data.id_columns == ["id"]
     with pytest.raises(InputError, match="neither file has the column 'b'"):
-        user.pair(x, x, ignore="b")
+        pair(x, x, ignore="b")
 
 
 def test_a_row_of_totals_is_not_data(tmp_path):
@@ -162,7 +163,7 @@ def test_duplicate_rows_stay_on_one_side_of_the_split(tmp_path):
 
 def test_a_pair_is_matched_by_id(tmp_path):
     x, y = written(tmp_path, TEXT), written(tmp_path, CLEAN[:4:-1].to_csv(index=False), "other.csv")
-    data = user.pair(x, y, partners="id", label="kind", pairs=[["019", "018"]])
+    data = pair(x, y, partners="id", label="kind", pairs=[["019", "018"]])
     assert len(data.partners) == 15 and data.pairs.tolist() == [[19, 1]]
     np.testing.assert_array_equal(data.x.to_numpy()[data.partners[:, 0]], data.y.to_numpy()[data.partners[:, 1]])
 

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rgm_sdrl.datasets.user import pair, table
+from rgm_sdrl.datasets.pairs import pair
+from rgm_sdrl.datasets.user import table
 from rgm_sdrl.errors import InputError
 
 ROWS = pd.DataFrame({"subject": np.arange(30) + 500, "dose": np.arange(30) / 4})

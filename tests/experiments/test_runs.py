@@ -14,10 +14,26 @@ import yaml
 from hydra import compose, initialize_config_dir
 from hydra.utils import get_object
 from omegaconf import open_dict
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
-from rgm_sdrl import RGMAligner, RGMSampler, cli, load
+from rgm_sdrl import SDRL, RGMAligner, RGMSampler, cli, load
+from rgm_sdrl.datasets.simulated import segment_circle
+from rgm_sdrl.errors import UnusedOptionError, UnusedOptionWarning
+from rgm_sdrl.experiments.building import build_estimator
 from rgm_sdrl.experiments.caveats import known_failure
-from rgm_sdrl.experiments.config import CONF, METHOD_VERSIONS, options, register_presets, resolve
+from rgm_sdrl.experiments.config import (
+    CONF,
+    METHOD_VERSIONS,
+    method_version,
+    options,
+    register_presets,
+    resolve,
+    run_name,
+)
+from rgm_sdrl.sdrl.recipes import RECIPES
+from rgm_sdrl.sdrl.settings import Settings
+from rgm_sdrl.training import SGD
 
 SMOKE = "method=rgm dataset=segment_circle budget=smoke"
 
@@ -28,7 +44,7 @@ def composed(*overrides):
         config = compose("config", list(overrides), return_hydra_config=True)
     with open_dict(config):
         choices = dict(config.pop("hydra").runtime.choices)
-    return resolve(config, choices)
+    return resolve(config, choices, overrides)
 
 
 @cache
@@ -53,24 +69,133 @@ def test_every_preset_composes_and_has_its_methods_slots(preset):
     inspect.signature(get_object(config["dataset"].pop("_target_"))).bind(**config["dataset"])
 
 
+def sdrl_settings(*overrides, images=True):
+    return Settings.of(build_estimator(composed("method=sdrl", *overrides), False), images, classes=True)
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("dataset", ["table", "arrays"])
+def test_a_run_on_a_users_data_has_pythons_settings(dataset, recipe):
+    images = dataset == "arrays"
+    expected = Settings.of(SDRL(recipe=recipe), images, classes=True)
+    assert sdrl_settings(f"dataset={dataset}", f"recipe={recipe}", images=images) == expected
+
+
+@pytest.mark.parametrize("recipe", ["stable", "direct"])
+@pytest.mark.parametrize("dataset", ["mnist", "fashion_mnist"])
+def test_our_recipes_on_the_image_sets_have_pythons_settings_and_the_baselines_train_alike(dataset, recipe):
+    settings = sdrl_settings(f"dataset={dataset}", f"recipe={recipe}")
+    assert settings == Settings.of(SDRL(recipe=recipe), images=True, classes=True)
+    assert (
+        build_estimator(composed("method=cn", f"dataset={dataset}", f"recipe={recipe}"), False).optimizer
+        == settings.optimizer
+    )
+
+
+@pytest.mark.parametrize("name", ["mnist", "fashion_mnist", "transfer"])
+def test_the_baselines_presets_repeat_sdrls_published_training(name):
+    ours, theirs = (yaml.safe_load((CONF / f"preset/{method}_{name}.yaml").read_text()) for method in ("sdrl", "cn"))
+    assert all(ours[key] == theirs[key] for key in ("method", "trainer", "budgets", "paper_network"))
+    assert ours["settings"]["network"] == theirs["settings"]["network"]
+    assert ours["recipes"]["authors"]["optimizer"] == theirs["recipes"]["authors"]["optimizer"]
+
+
+@pytest.mark.parametrize("choice", ["recipe=direct", "recipe=printed method.pull=direct"])
+@pytest.mark.parametrize("dataset", ["model_a", "moons", "year_prediction", "cifar10"])
+def test_a_presets_particle_flow_gives_way_to_the_direct_pull(dataset, choice):
+    assert sdrl_settings(f"dataset={dataset}", *choice.split()).recipe.pull == "direct"
+
+
+def test_an_option_that_the_user_sets_in_vain_is_refused_and_an_added_key_is_named():
+    with pytest.raises(UnusedOptionError, match="step_size"):
+        sdrl_settings("dataset=model_a", "recipe=direct", "method.step_size=2")
+    with pytest.warns(UnusedOptionWarning, match="nothing reads"):
+        composed("+owner=me")
+
+
+def test_a_budget_leaves_rgms_objective_alone():
+    methods = [composed("method=rgm", "dataset=mnist", f"budget={name}")["method"] for name in ("quick", "paper")]
+    for method in methods:
+        del method["trainer"]
+    assert methods[0] == methods[1] and methods[0]["lam_cycle"] == 30
+
+
+def test_a_value_on_the_command_line_changes_a_presets_component_and_an_option_replaces_it():
+    settings = sdrl_settings("dataset=cifar10", "recipe=authors", "optimizer.lr=0.5", "network=mlp")
+    assert settings.optimizer == SGD(0.5, 1e-4, "step", (0.5, 0.75), 0.1)
+    assert settings.network.hidden == (64, 64)
+    assert composed("method=rgm", "dataset=mnist", "dataset.n=null")["dataset"]["n"] is None
+
+
+def test_the_sampler_has_a_version_of_its_own(monkeypatch):
+    monkeypatch.setitem(METHOD_VERSIONS, "RGMSampler", 99)
+    for two_clouds, version in ((False, 99), (True, METHOD_VERSIONS["RGMAligner"])):
+        config = composed("method=rgm", "dataset=table")
+        build_estimator(config, two_clouds)
+        assert method_version(config) == version
+
+
+def test_moving_the_target_file_keeps_a_runs_name():
+    here, there = (composed("method=sir", "dataset=table", f"dataset.target_file={name}") for name in "ab")
+    assert run_name(here, "checksum") == run_name(there, "checksum") != run_name(there, "other data")
+
+
+def test_the_convex_relaxation_takes_a_users_pair(command, no_figures):
+    np.save("x.npy", np.random.default_rng(0).normal(size=(12, 2)))
+    assert command("method=convex dataset=pair dataset.x=x.npy dataset.y=x.npy").result["status"] == "finished"
+
+
 def test_the_command_line_wins_over_a_preset_and_its_budget():
     config = composed("method=rgm", "dataset=mnist", "network=mlp", "cost@cost_y=distance", "trainer.epochs=2")
     assert config["method"]["network"]["hidden"] == [64, 64] and config["method"]["cost_y"]["power"] == 1
     assert (config["trainer"]["steps"], config["trainer"]["epochs"]) == (None, 2)
 
 
+def exact_transport(a, b):
+    costs = cdist(a, b, "sqeuclidean")
+    return costs[linear_sum_assignment(costs)].mean()
+
+
+def energy(a, b):
+    return 2 * cdist(a, b).mean() - cdist(a, a).mean() - cdist(b, b).mean()
+
+
+def polynomial_mmd(a, b):
+    return np.mean((a @ a.T + 1) ** 2 + (b @ b.T + 1) ** 2 - 2 * (a @ b.T + 1) ** 2)
+
+
 @pytest.mark.parametrize(
-    "choice",
-    [f"discrepancy={name}" for name in ("sinkhorn", "wasserstein", "energy", "mmd_polynomial")]
-    + [f"cost={name}" for name in ("distance", "inner_product", "bilinear")],
+    ("name", "discrepancy", "tolerance"),
+    [
+        ("energy", energy, 1e-3),
+        ("mmd_polynomial", polynomial_mmd, 1e-3),
+        ("wasserstein", exact_transport, 1e-3),
+        ("sinkhorn", exact_transport, 0.1),  # its annealing stops short of the exact value
+    ],
 )
-def test_components_compose_and_run(choice, command, device, no_figures):
-    result = command(SMOKE, choice, f"trainer.device={device}", "trainer.steps=60").result
-    terms = result["metrics"]
-    assert terms["lagrangian"] == pytest.approx(
-        terms["cost"] + 100 * (terms["joint"] + terms["marginal_x"] + terms["marginal_y"]), rel=1e-4
-    )
-    assert choice.split("=")[1] in result["config"]["choices"].values() and result["device"].startswith(device)
+def test_a_run_reports_the_discrepancy_that_was_chosen(name, discrepancy, tolerance, command, device, no_figures):
+    answer = command(SMOKE, f"discrepancy={name}", f"trainer.device={device}")
+    data = segment_circle()
+    expected = discrepancy(load(answer.folder).transform(data.x), data.y)
+    assert answer.result["metrics"]["marginal_y"] == pytest.approx(expected, rel=tolerance)
+    assert answer.result["device"].startswith(device)
+
+
+@pytest.mark.parametrize(
+    ("choice", "cost"),
+    [
+        ("cost=distance cost.standardize=false", cdist),
+        ("cost=inner_product", lambda a, b: a @ b.T),
+        ("cost=bilinear cost.matrix=[[2,0],[0,3]]", lambda a, b: a * [2, 3] @ b.T),
+    ],
+    ids=["distance", "inner_product", "bilinear"],
+)
+def test_a_run_reports_the_cost_that_was_chosen(choice, cost, command, device, no_figures):
+    answer = command(f"{SMOKE} {choice} trainer.device={device}")
+    data = segment_circle()
+    model = load(answer.folder)
+    differences = cost(data.x, model.inverse_transform(data.y)) - cost(model.transform(data.x), data.y)
+    assert answer.result["metrics"]["cost"] == pytest.approx(np.mean(differences**2), rel=1e-3)
 
 
 def test_the_gaussians_are_isomorphic(command, no_figures):
@@ -171,9 +296,12 @@ def test_explain_names_each_settings_origin(command):
     assert (
         origins["method.lam=7"] == "the command line" and origins["method.n_init=1"] == "preset/rgm_segment_circle.yaml"
     )
-    assert origins["trainer.steps=10000"] == "budget=paper" and origins["cost.bandwidth=1.0"] == "cost/rbf_unit.yaml"
+    assert (
+        origins["trainer.steps=10000"] == "budget=paper"
+        and origins["cost.bandwidth=1.0"] == "preset/rgm_segment_circle.yaml"
+    )
     origins = explained("method=sdrl dataset=digits")
-    assert origins["method.dependence=dcor"] == "recipe=direct" and origins["method.step_size=1.0"] == "SDRL's default"
+    assert origins["method.dependence=dcor"] == "recipe=direct" and origins["method.response=auto"] == "SDRL's default"
     assert command("explain method.lamm=1").refused("method.lamm")
 
 
@@ -198,5 +326,7 @@ def test_the_published_recipes_keep_their_training_and_a_long_failing_cell_is_an
         for name in ("authors", "direct")
     )
     optimizer = yaml.safe_load((CONF / "optimizer/sgd_densenet.yaml").read_text())
-    assert paper["method"]["optimizer"] == optimizer and paper["method"]["augment"] and not paper["method"]["step_size"]
+    assert (
+        paper["method"]["optimizer"] == optimizer and paper["method"]["augment"] and paper["method"]["step_size"] == 1
+    )
     assert "falls far behind" in known_failure(paper) and known_failure(ours) is None

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from rgm_sdrl.experiments.config import CONF, options
-from rgm_sdrl.experiments.reports.targets import Target
+from rgm_sdrl.experiments.reports.targets import Target, sweep_overrides
 
 SWEEP = "-m method=rgm dataset=segment_circle trainer.steps=30 trainer.device=cpu"
 
@@ -40,6 +40,7 @@ def test_a_job_that_exits_does_not_end_the_sweep(command):
     assert answer.status == 1 and answer.err.count("failed: ") == 2
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_the_launcher(command, spawn, no_figures):
     assert command(SWEEP, "method.lam=1,100").status == 0
     for launcher in ("joblib", "submitit_local"):
@@ -142,4 +143,10 @@ def test_a_table_without_its_data_or_its_runs_reports_missing_cells(command, no_
 
 def test_every_experiment_belongs_to_a_target():
     declared = [yaml.safe_load(path.read_text()) for path in (CONF / "published").glob("*.yaml")]
-    assert {sweep["experiment"] for target in declared for sweep in target["sweeps"]} == set(options("experiment"))
+    sweeps = [sweep for target in declared for sweep in target["sweeps"]]
+    assert {sweep["experiment"] for sweep in sweeps if "experiment" in sweep} == set(options("experiment"))
+
+
+def test_a_users_override_replaces_a_sweeps_own():
+    words = sweep_overrides({"overrides": "method=sir,save dataset=model_a"}, "smoke", ["method=pca"])
+    assert words == ["dataset=model_a", "budget=smoke", "method=pca"]

@@ -12,7 +12,8 @@ from numpy.lib import format as npy
 from pyarrow import parquet
 from scipy import sparse
 
-from rgm_sdrl.datasets.user import pair, table
+from rgm_sdrl.datasets.pairs import pair
+from rgm_sdrl.datasets.user import table
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.options import ReadOptions
 from rgm_sdrl.files.tables import TableFile

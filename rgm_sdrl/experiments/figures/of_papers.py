@@ -14,7 +14,9 @@ from rgm_sdrl.experiments.reports.runs import Runs
 from rgm_sdrl.experiments.store import Run
 
 Panel = tuple[str, dict[str, Any], Callable[[Axes, Run], None]]
-_PUBLISHED, _OURS = {"experiment": "rgm_mnist"}, {"experiment": "rgm_mnist_ours"}
+_PUBLISHED = {"preset": "rgm_mnist_published"}
+_OURS = {"preset": "rgm_mnist"}
+_SINKHORN = {"preset": "rgm_mnist_sinkhorn"}
 
 
 def _missing(axes: Axes) -> None:
@@ -26,7 +28,8 @@ def _row(runs: Runs, contents: Sequence[Panel], **size: float) -> Figure:
     """Panels side by side, each a title, a filter on the runs, and what to draw of the first match."""
     figure, row = grid(1, len(contents), **size)
     for letter, axes, (title, where, draw) in zip("abcdef", row, contents):
-        if run := runs.first(where):
+        run = runs.first(where)
+        if run:
             draw(axes, run)
         else:
             _missing(axes)
@@ -48,7 +51,7 @@ def rgm_figure1(runs: Runs) -> Figure:
 def rgm_figure2(runs: Runs) -> Figure:
     contents: list[Panel] = [
         ("MMD, d = 2", _PUBLISHED, _pictures("sample_images")),
-        ("Sinkhorn, d = 4", {"discrepancy": "sinkhorn"}, _pictures("sample_images")),
+        ("Sinkhorn, d = 4", _SINKHORN, _pictures("sample_images")),
         ("ours: (a) with a round trip", _OURS, _pictures("sample_images")),
         ("real images", {}, _pictures("real_images")),
     ]
@@ -103,16 +106,16 @@ def sdrl_figure1(runs: Runs) -> Figure:
 
 def sdrl_figure2(runs: Runs) -> Figure:
     methods = {"sdrl": "SDRL", "dcorae": "dCorAE", "cn": "CN", "sdrl_cn": "SDRL+CN"}
-    set_ups = {"authors": ("paper's set-up", "--", "none"), "direct": ("our set-up", "-", None)}
+    styles = {"authors": ("paper's set-up", "--", "none"), "direct": ("our set-up", "-", None)}
     sets = {
         "Fashion-MNIST": {"dataset": "fashion_mnist"},
-        "CIFAR-10": {"dataset": "cifar10", "network": "densenet_by_budget"},
-        "CIFAR-10, transfer": {"dataset": "cifar10", "network": "pretrained_by_budget"},
+        "CIFAR-10": {"dataset": "cifar10", "method.network._target_": "rgm_sdrl.networks.DenseNet"},
+        "CIFAR-10, transfer": {"dataset": "cifar10", "method.network._target_": "rgm_sdrl.networks.Pretrained"},
     }
     figure, row = grid(1, len(sets), width=3.3, height=3.1)
     sizes = (16, 32, 64)
     for axes, (title, where) in zip(row, sets.items()):
-        for recipe, (set_up, line, fill) in set_ups.items():
+        for recipe, (set_up, line, fill) in styles.items():
             for (method, label), marker, colour in zip(methods.items(), "os^D", COLOURS):
                 found = [
                     runs.first(where | {"method": method, "recipe": recipe, "method.n_components": d}) for d in sizes

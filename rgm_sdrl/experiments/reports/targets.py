@@ -14,6 +14,7 @@ from rgm_sdrl.errors import check_choice
 from rgm_sdrl.experiments.config import BUDGETS, CONF, options, register_presets
 from rgm_sdrl.experiments.figures import of_papers
 from rgm_sdrl.experiments.launch import describe_problems, hydra_errors, launch
+from rgm_sdrl.experiments.presets import overridden_keys
 from rgm_sdrl.experiments.reports import formats
 from rgm_sdrl.experiments.reports.runs import Runs
 from rgm_sdrl.experiments.reports.tables import Table, fill
@@ -29,14 +30,17 @@ class Target:
 
     def __init__(self, name: str, root: Path) -> None:
         check_choice("the target", name, target_names())
-        self.name, self.root, self.folder = name, root, root / name
+        self.name = name
+        self.root = root
+        self.folder = root / name
         self.declared = yaml.safe_load((CONF / "published" / f"{name}.yaml").read_text(encoding="utf-8"))
         self.title: str = self.declared["title"]
         self.command = f"make {name}"
         self.jobs: list[Job] = []
         if (self.folder / "runs.json").exists():
             listed = storage.read_json(self.folder / "runs.json", "command", "jobs")
-            self.command, self.jobs = listed["command"], [Job(**job) for job in listed["jobs"]]
+            self.command = listed["command"]
+            self.jobs = [Job(**job) for job in listed["jobs"]]
 
     def _check_replaceable(self) -> None:
         """A folder without a list of jobs is the user's."""
@@ -51,14 +55,12 @@ class Target:
         self._check_replaceable()
         self.jobs = []
         for sweep in self.declared["sweeps"]:
-            self.jobs += launch(
-                ["-m", f"experiment={sweep['experiment']}", f"budget={_budget(sweep, budget, overrides)}", *overrides]
-            ).jobs
+            self.jobs += launch(["-m", *sweep_overrides(sweep, budget, overrides)]).jobs
         # Where and how the jobs ran is no part of the result.
         deciding = [word for word in overrides if not word.startswith(("output_root=", "hydra/", "hydra.", "force="))]
-        self.command = f"make {self.name} BUDGET={budget}" + (
-            f" ARGS={shlex.quote(shlex.join(deciding))}" if deciding else ""
-        )
+        self.command = f"make {self.name} BUDGET={budget}"
+        if deciding:
+            self.command += f" ARGS={shlex.quote(shlex.join(deciding))}"
         storage.write_json(
             self.folder / "runs.json", {"command": self.command, "jobs": [asdict(job) for job in self.jobs]}
         )
@@ -87,7 +89,8 @@ class Target:
 
     def write_report(self) -> str:
         """Returns what to print."""
-        tables, picture = self.tables(), self.draw()
+        tables = self.tables()
+        picture = self.draw()
         parts = [f"# {self.title}", f"`{self.command}`", *map(formats.markdown, tables)]
         if picture:
             parts.append(f"![{self.title}]({picture.name})")
@@ -101,6 +104,16 @@ class Target:
         return "\n\n".join(
             filter(None, ["", *parts[: 2 + len(tables)], "\n".join(files), describe_problems(self.jobs)])
         )
+
+
+def sweep_overrides(sweep: dict[str, Any], budget: str, overrides: list[str]) -> list[str]:
+    """The command line of one of a target's sweeps. The user's overrides replace the sweep's own."""
+    declared = sweep.get("overrides", "").split()
+    if "experiment" in sweep:
+        declared.insert(0, f"experiment={sweep['experiment']}")
+    replaced = overridden_keys(overrides)
+    kept = [word for word in declared if replaced.isdisjoint(overridden_keys([word]))]
+    return [*kept, f"budget={_budget(sweep, budget, overrides)}", *overrides]
 
 
 def _jobs_have_gpu(overrides: list[str]) -> bool:

@@ -1,6 +1,6 @@
 # @package _global_
-method:
-  n_components: 10
+# SDRL, Table 2: PCA and sparse PCA.
+method: {n_components: 10}
 budgets:
   smoke: {n: 500}
   paper: {n: null}

@@ -1,6 +1,0 @@
-# @package _global_
-# Ours, with the round trip.
-defaults:
-  - override /method: rgm
-  - override /dataset: mnist
-  - _self_

@@ -1,5 +1,0 @@
-_target_: rgm_sdrl.networks.MLP
-hidden: [50, 50]
-activation: relu
-output: tanh
-bias: true
