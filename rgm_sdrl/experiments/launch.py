@@ -123,6 +123,19 @@ def check_syntax(overrides: list[str], sweeping: bool) -> None:
             raise InputError(f"{_quoting_hint(override)}, or add -m to sweep over its values")
 
 
+def _first_choices(overrides: list[str]) -> list[str]:
+    """The first of the methods and data sets of a sweep.
+
+    Hydra checks the other overrides once before it sweeps. Without these it would check them against the default
+    method and data set, which may lack their keys.
+    """
+    return [
+        f"{parsed.key_or_group}={next(iter(parsed.sweep_string_iterator()))}"
+        for parsed in OverridesParser.create().parse_overrides(overrides)
+        if parsed.key_or_group in ("method", "dataset") and parsed.is_choice_sweep()
+    ]
+
+
 def _one_line(error: Exception) -> str:
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, option = error.missing_cfg_file.rpartition("/")
@@ -181,10 +194,13 @@ def launch(arguments: list[str]) -> Launched:
     if not known.multirun and not known.cfg and any(word.startswith("experiment=") for word in overrides):
         raise InputError("an experiment is a sweep; add -m")
     register_presets(known.config_dir)
+    # Hydra wants the overrides side by side.
+    words = [*_first_choices(overrides), *map(with_names_quoted, overrides)]
+    words += [word for word in arguments if word not in overrides]
     launched = Launched()
     try:
-        with _outliving_dead_jobs() if known.multirun else nullcontext():  # Hydra wants the overrides side by side
-            _run_hydra([*map(with_names_quoted, overrides)] + [w for w in arguments if w not in overrides], launched)
+        with _outliving_dead_jobs() if known.multirun else nullcontext():
+            _run_hydra(words, launched)
     except Exception as error:
         if launched.sweep is None or isinstance(error, InputError):
             raise

@@ -48,8 +48,13 @@ def test_the_unsupervised_baselines_are_scikit_learns():
 
 @pytest.mark.parametrize(
     "model",
-    # A weak pull for `stable`: two classes cannot be both far apart and Gaussian.
-    [CrossEntropyNetwork(), DCorAE(), SDRL(recipe="authors", classifier_weight=1), SDRL(recipe="stable", lam=0.1)],
+    # No Gaussianizing step for `stable`: two classes cannot be both far apart and Gaussian.
+    [
+        CrossEntropyNetwork(),
+        DCorAE(),
+        SDRL(recipe="authors", classifier_weight=1),
+        SDRL(recipe="stable", gaussianize=False),
+    ],
     ids=repr,
 )
 def test_every_neural_method_learns_images(model, device):

@@ -33,6 +33,11 @@ def test_a_failing_job_stops_no_other_and_keeps_its_traceback(command, no_figure
     assert len(pd.read_csv(answer.sweep / "report.csv")) == 6 and (answer.sweep / "report.png").stat().st_size
 
 
+def test_a_sweep_over_methods_and_data_sets_takes_their_keys(command, no_figures):
+    answer = command("-m method=sir,save dataset=model_a,model_b method.n_slices=5 dataset.folds=2 dataset.n=100")
+    assert answer.status == 0 and "4 of 4 jobs finished" in answer.out and len(set(answer.folders)) == 4
+
+
 def test_a_job_that_exits_does_not_end_the_sweep(command):
     answer = command(
         "-m method=gw dataset=segment_circle ~dataset.n ~dataset.geometry dataset._target_=sys.exit seed=0,1"
