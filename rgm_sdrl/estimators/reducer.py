@@ -26,7 +26,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
     def _features(self, x: Inputs) -> np.ndarray: ...
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """X holds rows, which may have text, dates and missing values, or images; y holds classes or numbers."""
+        """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers."""
         self._fit_each([self], [(X, y)])
         return self
 

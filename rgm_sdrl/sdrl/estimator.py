@@ -134,7 +134,7 @@ class SDRL(NeuralReducer):
         return Settings.of(self, holds_images(X), self._response_kind(X, y) == "classes")
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """X holds rows, which may have text, dates and missing values, or images; y holds classes or numbers."""
+        """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers."""
         self._fit_each([self], [(X, y)], sample_weight)
         return self
 
