@@ -5,11 +5,12 @@ READY := .venv/.ready
 TARGETS := $(basename $(notdir $(wildcard conf/published/*.yaml)))
 OPTIONS = budget=$(BUDGET) $(if $(LAUNCHER),hydra/launcher=$(LAUNCHER)) $(ARGS)
 
-.PHONY: help install run test check bench compare-sdrl compare-sampler compare-aligner docs report all $(TARGETS)
+.PHONY: help install run test test-slow check bench compare-sdrl compare-sampler compare-aligner docs report all $(TARGETS)
 
 help:
 	@echo "make run       train the RGM sampler on MNIST"
-	@echo "make test      run the tests (ARGS=--device=cuda runs them on a GPU)"
+	@echo "make test      run the quick tests (ARGS=--device=cuda runs them on a GPU)"
+	@echo "make test-slow run the tests that take long: real data, compilation, and fits at full length"
 	@echo "make check     ruff, mypy and import-linter"
 	@echo "make docs      build the manual into site/"
 	@echo "make bench     time the package beside its peers"
@@ -31,8 +32,13 @@ run: $(READY)
 	$(BIN)/python run.py method=rgm dataset=mnist $(OPTIONS)
 
 # One thread a worker. Left alone, numba, which dcor imports, raises torch's thread count too.
+PYTEST := OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m pytest --quiet --numprocesses 2 --dist worksteal
+
 test: $(READY)
-	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m pytest --quiet --numprocesses 2 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(READY)
+	$(PYTEST) -m slow $(ARGS)
 
 check: $(READY)
 	$(BIN)/ruff check .

@@ -71,7 +71,7 @@ class Clouds(Data):
     weights_y: np.ndarray | None = None
     #: Pairs of columns that measure the same thing; and whether the labels guide training too.
     shared: list[tuple[Any, Any]] | str | None = None
-    use_labels: bool | None = None
+    use_labels: bool = False
     #: Rows to score on, if not the training rows. The partners and labels then refer to these.
     x_test: Any = None
     y_test: Any = None

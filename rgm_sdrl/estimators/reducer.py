@@ -28,7 +28,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
     def _features(self, x: Inputs) -> np.ndarray: ...
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """X holds rows, which may have text, dates and gaps or be sparse, or images; y holds classes or numbers."""
+        """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers."""
         self._fit_each([self], [(X, y)])
         return self
 
@@ -37,8 +37,10 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
         self._fit_each(models, data)
         return models
 
-    def _adopt(self, fold: Fold, components: int) -> None:
-        self.encoding_, self.response_, self.n_components_ = fold.encoding, fold.response, components
+    def _keep_encoding(self, fold: Fold, components: int) -> None:
+        self.encoding_ = fold.encoding
+        self.response_ = fold.response
+        self.n_components_ = components
 
     @property
     def _n_features_out(self) -> int:

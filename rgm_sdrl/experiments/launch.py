@@ -29,6 +29,16 @@ from rgm_sdrl.experiments.store import Job, read_jobs
 _NAMING_KEY = re.compile(
     r"dataset\.(target|id|ignore|categorical|label|weight_[xy]|sheet|pairs|shared|matrix)|report_target|method\.condition_on"
 )
+# A value, or an item of a list, that Hydra would read as a number but print otherwise, such as 007, 1_2 or 1.50.
+_RESPELT_NUMBER = re.compile(
+    r"""
+    (?<![^\[,\ ])                          # at the start of an item
+    (?!-?[1-9]\d*(?![^\],\ ])|0(?![^\],\ ]))  # not a plain whole number
+    [+-]?\.?\d[\d_.eE+-]*
+    (?![^\],\ ])                           # up to the item's end
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass
@@ -46,7 +56,8 @@ class SweepFolder(Callback):
     """Tells `launch` where Hydra put the sweep, and lists every job, so that a report misses none that never ran."""
 
     def on_multirun_start(self, config: Any, **_: Any) -> None:
-        _launched.get(Launched()).sweep = sweep = Path(config.hydra.sweep.dir)
+        sweep = Path(config.hydra.sweep.dir)
+        _launched.get(Launched()).sweep = sweep
         if not config.hydra.sweeper._target_.endswith(".BasicSweeper"):
             return
         words = [f"{key}={values}" for key, values in (config.hydra.sweeper.params or {}).items()]
@@ -87,18 +98,14 @@ def with_names_quoted(override: str) -> str:
     key, _, value = override.partition("=")
     if not _NAMING_KEY.fullmatch(key) or {"'", '"', "("} & set(value):
         return override
-    return (
-        key
-        + "="
-        + re.sub(
-            r"(?<![^\[, ])(?!-?[1-9]\d*(?![^\], ])|0(?![^\], ]))[+-]?\.?\d[\d_.eE+-]*(?![^\], ])", r"'\g<0>'", value
-        )
-    )
+    quoted = _RESPELT_NUMBER.sub(r"'\g<0>'", value)
+    return f"{key}={quoted}"
 
 
 def _with_home(override: str) -> str:
     """Hydra would make a folder named ~."""
-    if not (found := re.fullmatch(r"""(output_root|hydra\.(?:run|sweep)\.dir)=['"]?(~[^'"]*)['"]?""", override)):
+    found = re.fullmatch(r"""(output_root|hydra\.(?:run|sweep)\.dir)=['"]?(~[^'"]*)['"]?""", override)
+    if not found:
         return override
     return f'{found[1]}="{Path(found[2]).expanduser().as_posix()}"'
 
@@ -116,6 +123,19 @@ def check_syntax(overrides: list[str], sweeping: bool) -> None:
             raise InputError(f"{_quoting_hint(override)}, or add -m to sweep over its values")
 
 
+def _first_choices(overrides: list[str]) -> list[str]:
+    """The first of the methods and data sets of a sweep.
+
+    Hydra checks the other overrides once before it sweeps. Without these it would check them against the default
+    method and data set, which may lack their keys.
+    """
+    return [
+        f"{parsed.key_or_group}={next(iter(parsed.sweep_string_iterator()))}"
+        for parsed in OverridesParser.create().parse_overrides(overrides)
+        if parsed.key_or_group in ("method", "dataset") and parsed.is_choice_sweep()
+    ]
+
+
 def _one_line(error: Exception) -> str:
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, option = error.missing_cfg_file.rpartition("/")
@@ -124,7 +144,10 @@ def _one_line(error: Exception) -> str:
     if lines[0].startswith("Could not override"):
         problem = lines[0].split(". ")[0].rstrip(".")
         return f"{problem}: this method and data set have no such key; rgm-sdrl explain shows theirs"
-    return " ".join(lines[:2]) + "; in a name, write ${ as \\${" * lines[0].startswith("Interpolation key")
+    message = " ".join(lines[:2])
+    if message.startswith("Interpolation key"):
+        message += "; in a name, write ${ as \\${"
+    return message
 
 
 @contextmanager
@@ -137,15 +160,21 @@ def hydra_errors() -> Iterator[None]:
 
 def _run_hydra(arguments: list[str], launched: Launched) -> None:
     """Hydra reads `sys.argv`, and prints tracebacks of its own unless it is told to raise."""
-    argv, full, token = sys.argv, os.environ.get("HYDRA_FULL_ERROR"), _launched.set(launched)
-    sys.argv, os.environ["HYDRA_FULL_ERROR"] = ["rgm-sdrl", *arguments], "1"
+    argv = sys.argv
+    full_error = os.environ.get("HYDRA_FULL_ERROR")
+    token = _launched.set(launched)
+    sys.argv = ["rgm-sdrl", *arguments]
+    os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
         with hydra_errors():
             hydra.main(str(CONF), "config", version_base="1.3")(lambda config: job.execute(config, launched.jobs))()
     finally:
         sys.argv = argv
         _launched.reset(token)
-        os.environ.pop("HYDRA_FULL_ERROR") if full is None else os.environ.update(HYDRA_FULL_ERROR=full)
+        if full_error is None:
+            del os.environ["HYDRA_FULL_ERROR"]
+        else:
+            os.environ["HYDRA_FULL_ERROR"] = full_error
 
 
 def launch(arguments: list[str]) -> Launched:
@@ -157,24 +186,29 @@ def launch(arguments: list[str]) -> Launched:
     for names in (("-c", "--cfg"), ("-p", "--package"), ("-i", "--info")):
         flags.add_argument(*names, nargs="?")
     known, rest = flags.parse_known_args(arguments)
-    if unknown := [word for word in rest if word.startswith("-") and word != "--resolve"]:
+    unknown = [word for word in rest if word.startswith("-") and word != "--resolve"]
+    if unknown:
         raise InputError(f"there is no option {unknown[0]}; settings are written KEY=VALUE, see rgm-sdrl --help")
     overrides = [word for word in rest if not word.startswith("-")]
     check_syntax(overrides, known.multirun)
     if not known.multirun and not known.cfg and any(word.startswith("experiment=") for word in overrides):
         raise InputError("an experiment is a sweep; add -m")
     register_presets(known.config_dir)
+    # Hydra wants the overrides side by side.
+    words = [*_first_choices(overrides), *map(with_names_quoted, overrides)]
+    words += [word for word in arguments if word not in overrides]
     launched = Launched()
     try:
-        with _outliving_dead_jobs() if known.multirun else nullcontext():  # Hydra wants the overrides side by side
-            _run_hydra([*map(with_names_quoted, overrides)] + [w for w in arguments if w not in overrides], launched)
+        with _outliving_dead_jobs() if known.multirun else nullcontext():
+            _run_hydra(words, launched)
     except Exception as error:
         if launched.sweep is None or isinstance(error, InputError):
             raise
         # The launcher itself broke, as when a worker is killed.
         reason = f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}"
         launched.jobs.append(Job(["(the launcher)"], "failed", error=reason))
-    launched.jobs[:0] = read_jobs(launched.sweep) if launched.sweep else []
+    if launched.sweep:
+        launched.jobs[:0] = read_jobs(launched.sweep)
     return launched
 
 

@@ -9,6 +9,7 @@ from rgm_sdrl import SAVE, SDRL, SIR, Trainer
 from rgm_sdrl.baselines.linear import PCA, SparsePCA
 from rgm_sdrl.baselines.neural import CrossEntropyNetwork, DCorAE
 from rgm_sdrl.datasets.simulated import classes
+from rgm_sdrl.errors import UnusedOptionError
 from rgm_sdrl.metrics import scores
 
 RNG = np.random.default_rng(0)
@@ -31,6 +32,14 @@ def test_tied_responses_make_row_order_irrelevant(method):
     )
 
 
+@pytest.mark.parametrize(
+    "model", [SIR(n_slices=5), SAVE(n_slices=5), CrossEntropyNetwork(augment=True), DCorAE(augment=True)], ids=repr
+)
+def test_an_option_that_rows_with_classes_leave_unused_is_refused(model):
+    with pytest.raises(UnusedOptionError, match=r"n_slices|augment"):
+        model.fit(X, Y > 0)
+
+
 def test_the_unsupervised_baselines_are_scikit_learns():
     np.testing.assert_allclose(PCA().fit_transform(X, Y), decomposition.PCA(2).fit_transform(scale(X)), atol=1e-8)
     expected = decomposition.SparsePCA(2, method="cd", tol=1e-5, random_state=0).fit_transform(scale(X))
@@ -39,8 +48,13 @@ def test_the_unsupervised_baselines_are_scikit_learns():
 
 @pytest.mark.parametrize(
     "model",
-    # A weak pull for `stable`: two classes cannot be both far apart and Gaussian.
-    [CrossEntropyNetwork(), DCorAE(), SDRL(recipe="authors", classifier_weight=1), SDRL(recipe="stable", lam=0.1)],
+    # No Gaussianizing step for `stable`: two classes cannot be both far apart and Gaussian.
+    [
+        CrossEntropyNetwork(),
+        DCorAE(),
+        SDRL(recipe="authors", classifier_weight=1),
+        SDRL(recipe="stable", gaussianize=False),
+    ],
     ids=repr,
 )
 def test_every_neural_method_learns_images(model, device):

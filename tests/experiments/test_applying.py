@@ -84,3 +84,13 @@ def test_a_given_file_keeps_its_ids_and_codes_and_names_the_columns_left_out(com
     Path("given.csv").write_text("area,b\n01,0.5\n")
     command("sample model --given given.csv -o out.csv")
     assert Path("out.csv").read_text().split() == ["b,area", "0.5,01"]
+
+
+def test_two_digit_years_in_new_rows_lie_in_trainings_century(command):
+    years = np.arange(20, 80)
+    born = pd.DataFrame({"born": [f"25/06/{year}" for year in years], "y": years + 0.5})
+    born.to_csv("rows.csv", index=False)
+    born[:3].to_csv("oldest.csv", index=False)
+    run = command(RUN, "dataset.target=y").folder
+    assert [command("transform", run, name, "-o", f"z_{name}").status for name in ("rows.csv", "oldest.csv")] == [0, 0]
+    pd.testing.assert_frame_equal(pd.read_csv("z_oldest.csv"), pd.read_csv("z_rows.csv")[:3])

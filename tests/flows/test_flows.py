@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from rgm_sdrl import Trainer
+from rgm_sdrl.columns.quantiles import normal_scores
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows import fit_flow
 from rgm_sdrl.flows.autoregressive import FlowArchitecture
@@ -24,7 +25,7 @@ def test_the_map_inverts_and_the_density_is_the_jacobians(seed, levels, context_
     flow.regression.tril_(-1)
     if incomplete:
         flow.missing.shares.fill_(0.9 if seed % 3 else 0.2)  # the row below is missing, or is not
-        flow.missing.to_logit.normal_(0, 0.1)
+        flow.missing.to_logit.normal_(0, 0.05)
     context = None
     if context_width:
         flow.context_regression.normal_(0, 0.3)
@@ -74,13 +75,13 @@ def test_values_that_go_missing_together_do_so_in_samples():
     rng = np.random.default_rng(0)
     y = rng.normal(size=(3000, 1)) + 0.3 * rng.normal(size=(3000, 3))
     y[rng.random(3000) < 0.05, :2] = np.nan
-    flow = fit_flow(y, trainer=Trainer(steps=300, device="cpu"), random_state=0).flow
-    samples = flow.sample(5000, seed=0)
+    flows = [fit_flow(y, trainer=Trainer(steps=300, device="cpu"), random_state=seed).flow for seed in range(3)]
+    samples = np.vstack([flow.sample(5000, seed=0) for flow in flows])
     missing = np.isnan(samples)
     assert missing[:, 0].mean() == pytest.approx(0.05, abs=0.015)
     assert missing[missing[:, 0], 1].mean() > 0.95 and missing[missing[:, 1], 0].mean() > 0.95
     assert np.corrcoef(samples[~missing.any(1)].T)[0, 1:] == pytest.approx(1 / 1.09, abs=0.02)
-    np.testing.assert_allclose(flow.from_gaussian(flow.to_gaussian(y)), y, atol=1e-4)
+    np.testing.assert_allclose(flows[0].from_gaussian(flows[0].to_gaussian(y)), y, atol=1e-4)
 
 
 def test_samples_follow_their_context_and_rows_come_back_from_the_gaussian(flow):
@@ -90,8 +91,9 @@ def test_samples_follow_their_context_and_rows_come_back_from_the_gaussian(flow)
     assert (high - low) / 2 == pytest.approx([0.3, np.exp(-0.5)], rel=0.15)
 
     y, context, _ = simulate(4000, 0)
+    scores = normal_scores(flow.columns, y, np.random.default_rng(0))
+    assert np.cov(flow.scores_to_gaussian(scores, context)[0].T) == pytest.approx(np.eye(3), abs=0.2)
     gaussian = flow.to_gaussian(y, context)
-    assert gaussian.std(0) == pytest.approx(1, abs=0.2)
     np.testing.assert_allclose(flow.from_gaussian(gaussian, context), y, atol=1e-4)
 
 

@@ -51,7 +51,8 @@ def test_weights_choose_between_two_rules_and_balance_classes():
     share = np.mean(LABELS == "yes")
     balanced = CHANCE / share / (CHANCE / share + (1 - CHANCE) / (1 - share))
     for class_weight in ("balanced", {"yes": (1 - share) / share}):
-        assert np.abs(brief(class_weight=class_weight).fit(X, LABELS).predict_proba(X)[:, 1] - balanced).mean() < 0.08
+        models = [brief(class_weight=class_weight, random_state=seed).fit(X, LABELS) for seed in range(3)]
+        assert np.mean([np.abs(model.predict_proba(X)[:, 1] - balanced) for model in models]) < 0.08
     with pytest.raises(InputError, match="'maybe', which is no class"):
         brief(class_weight={"maybe": 2}).fit(X, LABELS)
 

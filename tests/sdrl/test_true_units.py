@@ -25,6 +25,15 @@ def test_predicted_losses_add_up_to_the_losses(rows, share):
     assert brief().fit(x, losses).predict(x).sum() == pytest.approx(losses.sum(), rel=0.03)
 
 
+def test_a_y_that_is_never_negative_is_not_predicted_so_and_keeps_its_total():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 2))
+    visits = rng.poisson(np.exp(2 * x[:, 0]).clip(max=30))
+    predicted = brief().fit(x, np.column_stack([visits, x[:, 0]])).predict(x)
+    assert predicted[:, 0].min() == 0 and predicted[:, 0].sum() == pytest.approx(visits.sum(), rel=1e-3)
+    assert predicted[:, 1].min() < -1
+
+
 def test_two_small_groups_with_huge_responses_are_told_apart():
     rng = np.random.default_rng(0)
     group = np.repeat([0, 1, 2], [2976, 12, 12])

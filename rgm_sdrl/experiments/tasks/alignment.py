@@ -42,7 +42,8 @@ class Alignment:
             return self.model.fit(
                 data.x, data.y, data.pairs, data.weights_x, data.weights_y, shared=data.shared, **known
             )
-        if any(part is not None for part in (data.pairs, data.weights_x, data.weights_y, data.shared, data.use_labels)):
+        supervision = (data.pairs, data.weights_x, data.weights_y, data.shared)
+        if data.use_labels or any(part is not None for part in supervision):
             raise InputError("the convex relaxation takes neither pairs nor weights; use method=rgm")
         return self.model.fit(data.x, data.y)
 
