@@ -88,7 +88,7 @@ def _applying(parser: _Parser, arguments: list[str], *inputs: str) -> tuple[list
     parser.add_argument("--transpose", action="store_true", help="each column of the file is a sample")
     parser.add_argument("--sheet")
     parser.add_argument("--matrix", help="of an .h5ad file: raw, or a name in obsm or layers")
-    parser.add_argument("--drop-invalid", action="store_true", help="drop rows with an empty or stray cell")
+    parser.add_argument("--drop-invalid", action="store_true", help="drop rows with an empty or unreadable cell")
     given = vars(parser.parse_args(arguments))
     paths = [given.pop(name) for name in ("run", *inputs, "output")]
     given.pop("label", None)
@@ -153,7 +153,8 @@ def _reproduce(arguments: list[str]) -> int:
     given = parser.parse_args(arguments)
     from rgm_sdrl.experiments.reports.targets import Target
 
-    root, budget = _output_root(given.overrides), _last_value(given.overrides, "budget", "quick")
+    root = _output_root(given.overrides)
+    budget = _last_value(given.overrides, "budget", "quick")
     failed = []
     for name in options("published") if given.target == "all" else [given.target]:
         target = Target(name, root)

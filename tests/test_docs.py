@@ -4,6 +4,8 @@ import inspect
 import re
 import runpy
 import shlex
+import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -82,21 +84,61 @@ def test_the_reduction_guide(tmp_path, monkeypatch):
     assert names["accuracy"] > 0.93 and (names["reopened"].transform(names["X_test"]) == names["features"]).all()
 
 
-def test_the_extension_guide_from_outside_the_package(command, tmp_path, monkeypatch):
+@pytest.fixture
+def guide(tmp_path, monkeypatch):
+    """The extension guide's text, with its files written to an importable folder."""
     text = (ROOT / "docs/extending.md").read_text()
     for name, content in re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", text, re.DOTALL):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
     monkeypatch.syspath_prepend(tmp_path)
-    sampler, sweep = (command("", *shlex.split(line)) for line in re.findall(r"PYTHONPATH=. rgm-sdrl (.*)", text))
-    assert sampler.result["config"]["method"]["cost"]["_target_"] == "mine.Cauchy"
-    assert len(sweep.folders) == 2 and sweep.result["metrics"]["rmse"] < 1
-    assert runpy.run_path("lengths.py", run_name="__main__")["values"]["length_error"] < 0.05
-    term = re.search(r"`'(method.terms=.*)'`", text)[1]
+    monkeypatch.chdir(tmp_path)
+    for module in ("mine", "lengths"):  # the last release's guide has modules of the same names
+        monkeypatch.delitem(sys.modules, module, raising=False)
+    return text
+
+
+def test_the_guides_term_changes_the_fit(guide, command):
+    names = runpy.run_path("lengths.py", run_name="__main__")
+    X, Y = names["X"], names["Y"]
+    unweighted = rgm_sdrl.RGMAligner(terms=[names["KeepLength"](weight=0.0)], random_state=0).fit(X, Y)
+    assert names["values"]["length_error"] < min(0.05, unweighted.evaluate(X, Y)["length_error"] / 2)
+    term = re.search(r"`'(method.terms=.*)'`", guide)[1]
     assert "length_error" in command("method=rgm dataset=gaussian budget=smoke", term).result["metrics"]
-    samples = load(sampler.folder).sample(9)
+
+
+def test_the_guides_initializer_wins(guide, command):
+    names = runpy.run_path("axes.py", run_name="__main__")
+    assert "principal axes" in names["aligner"].origin_
+    np.testing.assert_allclose(names["aligner"].transform(names["X"]), names["Y"], atol=1e-3)
+    np.save("x.npy", names["X"])
+    np.save("y.npy", names["Y"])
+    init = re.search(r"`'(method.init=.*)'`", guide)[1]
+    run = command("method=rgm dataset=pair dataset.x=x.npy dataset.y=y.npy", init)
+    assert "principal axes" in load(run.folder).origin_
+
+
+def test_the_guides_commands_use_its_cost_network_discrepancy_and_method(guide, command):
+    lines = re.findall(r"PYTHONPATH=. rgm-sdrl (.*)", guide)
+    with_cost, with_network, sweep = (command("", *shlex.split(line)) for line in lines)
+    sampler = load(with_cost.folder)
+    assert sampler.model_.name == "networks"
     with pytest.raises(InputError, match="your own Cauchy"):
-        load(sampler.folder).evaluate(samples)
+        sampler.evaluate(sampler.sample(9))
+
+    sampler = load(with_network.folder, network=partial(runpy.run_path("gated.py")["gated"], hidden=16))
+    with pytest.raises(InputError, match="your own Moments"):
+        sampler.evaluate(sampler.sample(9))
+    assert len(sweep.folders) == 2 and sweep.result["metrics"]["rmse"] < 1
+
+
+def test_the_guides_discrepancy_and_network_serve_sdrl(guide):
+    x = np.random.default_rng(0).normal(size=(600, 4))
+    parts = {"network": runpy.run_path("gated.py")["gated"], "discrepancy": runpy.run_path("moments.py")["Moments"]()}
+    model = rgm_sdrl.SDRL(1, **parts, gaussianize=False, random_state=0).fit(x, x[:, 0] ** 2)
+    features = model.transform(x)[:, 0]
+    assert np.corrcoef(model.predict(x), x[:, 0] ** 2)[0, 1] > 0.9
+    assert features.mean() == pytest.approx(0, abs=0.2) and features.std() == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -55,7 +55,8 @@ def as_arguments(line):
 
 def shell_lines(page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    return [line for line in lines if line != "make test"]
+    # CI runs `make all` at smoke size itself, which takes minutes.
+    return [line for line in lines if not line.startswith(("make test", "make all"))]
 
 
 def run_shell(lines, command, run=None):

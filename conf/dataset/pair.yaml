@@ -11,7 +11,7 @@ use_labels: null     # true: the labels guide training too
 matrix: null         # of .h5ad files: raw, a name in obsm or layers, or one for each file; null: X
 id: auto             # columns that name the rows; null for none
 ignore: null
-drop_invalid: false  # drop rows with an empty or stray cell
+drop_invalid: false  # drop rows with an empty or unreadable cell
 # How to read a file, where it leaves doubt.
 separator: null      # tab, space, or a quoted character
 decimal: null        # point or comma

@@ -8,7 +8,7 @@ test_fraction: 0.2
 seed: ${seed}
 id: auto             # columns that name the rows; null for none
 ignore: null
-drop_invalid: false  # drop rows with an empty or stray cell
+drop_invalid: false  # drop rows with an empty or unreadable cell
 # How to read a file, where it leaves doubt.
 separator: null      # tab, space, or a quoted character
 decimal: null        # point or comma

@@ -37,6 +37,8 @@ class Score:
     partners: Tensor
     #: The row of y that each is matched to.
     matching: Tensor
+    #: The mean squared distance from the rows' images to their matches.
+    residual: float
 
     @property
     def total(self) -> float:
@@ -119,7 +121,9 @@ class Scorer:
             turned = self.x.paired @ procrustes(free_x.T @ free_y)
             pair_agreement = torch.cosine_similarity(turned.ravel(), self.y.paired.ravel(), 0).item()
         agreement = rv_coefficient(x, y[matching])
-        return Score(maps, agreement, rv_coefficient(free_x, free_y), pair_agreement, partners_in_y, matching)
+        free_agreement = rv_coefficient(free_x, free_y)
+        residual = distances.gather(1, matching[:, None]).mean().item()
+        return Score(maps, agreement, free_agreement, pair_agreement, partners_in_y, matching, residual)
 
     def local_agreement(self, score: Score) -> float:
         """The agreement under a narrow RBF kernel. It sees the shapes within groups, which a mirror may not keep."""

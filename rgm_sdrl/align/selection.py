@@ -41,7 +41,9 @@ def select(candidates: TrainedMaps, scorer: Scorer, by_loss: bool) -> Selection:
     proposed = [scorer.score(maps) for maps in candidates.proposed]
     untrained = [] if candidates.untrained is None else [scorer.score(candidates.untrained)]
     scores = trained + proposed + untrained
-    best = max(scores, key=lambda score: score.total)
+    # Maps that give the very same matching agree equally, and then the more exact one is better.
+    by_residual = sorted(scores, key=lambda score: score.residual)
+    best = max(by_residual, key=lambda score: score.total)
 
     if scorer.is_wide:
         # A few rows on a few axes cannot tell a sharp map from a blurred one, and a proposal has seen every axis.
@@ -49,6 +51,6 @@ def select(candidates: TrainedMaps, scorer: Scorer, by_loss: bool) -> Selection:
         return Selection(same_answer[0] if same_answer else best, scores)
 
     if Selection(best, scores).lead() < TIE:
-        contending = [score for score in scores if best.total - score.total < _CONTENDING * (1 - best.agreement)]
+        contending = [score for score in by_residual if best.total - score.total < _CONTENDING * (1 - best.agreement)]
         best = max(contending, key=scorer.local_agreement, default=best)
     return Selection(best, scores)

@@ -13,7 +13,7 @@ from rgm_sdrl.align.geometry import mutual_neighbours
 from rgm_sdrl.align.views import View
 from rgm_sdrl.columns.arrays import Data, Matrix, dense, row_names, to_host
 from rgm_sdrl.columns.holdout import row_groups
-from rgm_sdrl.columns.kinds import as_labels, is_gap
+from rgm_sdrl.columns.kinds import as_labels, is_missing
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, listed
@@ -146,7 +146,7 @@ def labels_of(labels: Data, data: Data, rows: int, side: str) -> pd.Series:
     values = pd.Series(np.asarray(to_host(in_order_of(data, labels, name, side))).ravel())
     if len(values) != rows:
         raise InputError(f"{name} has {len(values):,} labels for {rows:,} rows; give one for each row")
-    return values.mask(is_gap(as_labels(values)))
+    return values.mask(is_missing(as_labels(values)))
 
 
 class LabelSupervision(NamedTuple):

@@ -20,7 +20,7 @@ from rgm_sdrl.columns.dtypes import (
     restored,
     standard_column,
 )
-from rgm_sdrl.columns.kinds import Kind, Parsed, as_labels, decimal_evidence, is_gap, parse
+from rgm_sdrl.columns.kinds import Kind, Parsed, as_labels, decimal_evidence, is_missing, parse
 from rgm_sdrl.columns.numerals import EXACT_LIMIT
 from rgm_sdrl.errors import InputError
 
@@ -37,8 +37,8 @@ def _parsed(column: pd.Series, kind: Kind | None = None, **date_options: Any) ->
     """As `parse`, but an invalid or ambiguous cell is an error."""
     parsed = parse(column, kind, **date_options)
     name = f"column {column.name!r}"
-    if parsed.strays.any():
-        row = int(parsed.strays.argmax())
+    if parsed.unreadable.any():
+        row = int(parsed.unreadable.argmax())
         held = "dates or times of one format" if parsed.kind == "date" else f"{parsed.kind}s"
         raise InputError(
             f"{name} holds {held} but for {str(column.iloc[row])[:40]!r} at row {row} (from 0); "
@@ -234,7 +234,7 @@ class Text:
         labels = as_labels(pd.Series(cells, dtype=object))
         known = self._numbers
         numbers = np.array([known.get(cell, known.get(label, -1)) for cell, label in zip(cells, labels)], float)
-        numbers[(numbers < 0) & is_gap(labels)] = np.nan
+        numbers[(numbers < 0) & is_missing(labels)] = np.nan
         encoded = np.append(numbers, np.nan)[codes]  # a missing value has the code -1
         unseen = encoded < 0
         if unseen.any():

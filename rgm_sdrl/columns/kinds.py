@@ -16,7 +16,7 @@ Kind = Literal["number", "boolean", "date", "text", "empty"]
 
 _EXCEL_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!")
 #: How a missing value is written, in lower case.
-GAP_MARKS = ("", "na", "n/a", "nan", "null", "<na>", "nat", ".", "?", ":", "***", *_EXCEL_ERRORS)
+MISSING_MARKS = ("", "na", "n/a", "nan", "null", "<na>", "nat", ".", "?", ":", "***", *_EXCEL_ERRORS)
 _FLAGS = {"true": 1.0, "false": 0.0}
 #: Fewer distinct words than this among numbers, or than this share, are errors and not categories.
 _FEWEST_WORDS = 10
@@ -29,7 +29,7 @@ class Parsed:
     #: Numbers, flags, times or text, missing wherever a cell is empty or invalid.
     values: pd.Series
     #: The invalid cells: neither empty nor of the column's kind.
-    strays: np.ndarray
+    unreadable: np.ndarray
     #: For dates in digits: whether the day came first, and if that was only assumed, a cell that reads both ways.
     day_first: bool | None = None
     ambiguous: str | None = None
@@ -52,15 +52,15 @@ def are_codes(words: pd.Series | pd.Index) -> bool:
     return len(words) > 0 and bool(words.astype("string").str.fullmatch("[A-Z]{2}").all())
 
 
-def is_gap(text: pd.Series) -> np.ndarray:
+def is_missing(text: pd.Series) -> np.ndarray:
     """Which cells mark a missing value. But NA is one more code among EU and AS, and *** a rating beside **."""
-    gaps = text.str.lower().isin(GAP_MARKS).to_numpy()
+    missing = text.str.lower().isin(MISSING_MARKS).to_numpy()
     spelt_na = text.isin(["NA"]).to_numpy()
-    if spelt_na.any() and are_codes(text[~gaps]):
-        gaps = gaps & ~spelt_na
+    if spelt_na.any() and are_codes(text[~missing]):
+        missing = missing & ~spelt_na
     if text.isin(["*", "**"]).any():
-        gaps = gaps & ~text.isin(["***"]).to_numpy()
-    return gaps
+        missing = missing & ~text.isin(["***"]).to_numpy()
+    return missing
 
 
 def decimal_evidence(cells: pd.Series) -> tuple[int, int, pd.Series]:
@@ -85,36 +85,36 @@ def _as_text(labels: pd.Series, missing: np.ndarray, mostly_digits: bool = False
     return Parsed("text", values, np.zeros(len(labels), bool), mostly_digits=mostly_digits)
 
 
-def _as_numbers(text: pd.Series, gaps: np.ndarray, kind: Kind, decimal: str) -> Parsed:
+def _as_numbers(text: pd.Series, missing: np.ndarray, kind: Kind, decimal: str) -> Parsed:
     """Flags count as 0 and 1."""
     values = read_numbers(text, decimal).fillna(text.str.lower().map(_FLAGS).astype(float))
-    return Parsed(kind, values, values.isna().to_numpy() & ~gaps)
+    return Parsed(kind, values, values.isna().to_numpy() & ~missing)
 
 
-def _as_dates(text: pd.Series, gaps: np.ndarray, day_first: bool | None, last_year: int | None) -> Parsed:
+def _as_dates(text: pd.Series, missing: np.ndarray, day_first: bool | None, last_year: int | None) -> Parsed:
     dates = read_dates(text, day_first, last_year)
-    return Parsed("date", dates.values, dates.values.isna().to_numpy() & ~gaps, dates.day_first, dates.ambiguous)
+    return Parsed("date", dates.values, dates.values.isna().to_numpy() & ~missing, dates.day_first, dates.ambiguous)
 
 
-def _as_shown(text: pd.Series, gaps: np.ndarray, decimal: str, day_first: bool | None) -> Parsed:
+def _as_shown(text: pd.Series, missing: np.ndarray, decimal: str, day_first: bool | None) -> Parsed:
     """Distinct cells as the kind that they show."""
-    filled = text[~gaps]
+    filled = text[~missing]
     if len(filled) and filled.str.lower().isin(_FLAGS).all():
         flags = text.str.lower().map(_FLAGS).astype(float).astype("boolean")
         return Parsed("boolean", flags, np.zeros(len(text), bool))
     dates = look_like_dates(filled)
     if 2 * dates.sum() > len(filled):
-        return _as_dates(text, gaps, day_first, None)
+        return _as_dates(text, missing, day_first, None)
 
-    parsed = _as_numbers(text, gaps, "number", decimal)
-    numbers = parsed.values[~gaps].mask(filled.str.lower().isin(_FLAGS))
+    parsed = _as_numbers(text, missing, "number", decimal)
+    numbers = parsed.values[~missing].mask(filled.str.lower().isin(_FLAGS))
     words = len(filled) - look_numeric(filled, numbers).sum()
     if 2 * words > len(filled):
-        return _as_text(as_labels(text), gaps)
+        return _as_text(as_labels(text), missing)
     if spell_codes(filled, numbers):
-        return _as_text(text, gaps)
+        return _as_text(text, missing)
     if words >= max(_FEWEST_WORDS, _LEAST_SHARE_OF_WORDS * len(filled)):
-        return _as_text(as_labels(text), gaps, mostly_digits=True)
+        return _as_text(as_labels(text), missing, mostly_digits=True)
     return parsed
 
 
@@ -145,15 +145,15 @@ def parse(
         message = f"column {column.name!r} holds several values in a cell; give each a column, or leave it out"
         raise InputError(message) from error
     text = pd.Series(distinct, dtype=distinct.dtype).astype("string").fillna("").str.strip()
-    gaps = is_gap(text)
+    missing = is_missing(text)
     if kind is None:
-        parsed = _as_shown(text, gaps, decimal, day_first)
+        parsed = _as_shown(text, missing, decimal, day_first)
     elif kind == "text":
         parsed = _as_text(as_labels(text), text.isin([""]).to_numpy())
     elif kind == "date":
-        parsed = _as_dates(text, gaps, day_first, last_year)
+        parsed = _as_dates(text, missing, day_first, last_year)
     else:
-        parsed = _as_numbers(text, gaps, kind, decimal)
-    parsed.strays = parsed.strays[codes]
+        parsed = _as_numbers(text, missing, kind, decimal)
+    parsed.unreadable = parsed.unreadable[codes]
     parsed.values = parsed.values.take(codes).set_axis(column.index).rename(column.name)
     return parsed

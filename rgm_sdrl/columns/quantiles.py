@@ -52,19 +52,21 @@ class QuantileTransform:
     @classmethod
     def fit(cls, cells: np.ndarray, position: np.ndarray | None = None) -> "QuantileTransform":
         """Text is ordered by the mean `position` of its rows."""
-        gaps = np.isnan(cells)
-        values, inverse, counts = np.unique(cells[~gaps], return_inverse=True, return_counts=True)
+        missing = np.isnan(cells)
+        values, inverse, counts = np.unique(cells[~missing], return_inverse=True, return_counts=True)
         if position is not None:
             rare = np.argsort(np.argsort(-counts, kind="stable")) >= _MOST_LEVELS - 2
-            order = np.lexsort([np.bincount(inverse, position[~gaps]) / counts, rare])
+            order = np.lexsort([np.bincount(inverse, position[~missing]) / counts, rare])
             values, counts = values[order], counts[order]
         elif len(values) > _MOST_KNOTS:  # each value that is kept stands for its neighbours too
             evenly_spaced = np.linspace(0, len(values) - 1, _MOST_KNOTS).astype(int)
             kept = np.union1d(evenly_spaced, np.flatnonzero(counts >= _OFTEN))
-            values, counts = values[kept], np.add.reduceat(counts, kept)
+            values = values[kept]
+            counts = np.add.reduceat(counts, kept)
         decimals = _decimals(values)
-        if gaps.any():
-            values, counts = np.r_[np.nan, values], np.r_[gaps.sum(), counts]
+        if missing.any():
+            values = np.r_[np.nan, values]
+            counts = np.r_[missing.sum(), counts]
         return cls(values, counts, position is not None, decimals)
 
     @property

@@ -11,7 +11,7 @@ from rgm_sdrl.columns import statistics
 from rgm_sdrl.columns.arrays import Data, numeric_array, to_host
 from rgm_sdrl.columns.codecs import Codec, Text, codec_for
 from rgm_sdrl.columns.dtypes import standard_column
-from rgm_sdrl.columns.kinds import as_labels, is_gap, parse
+from rgm_sdrl.columns.kinds import as_labels, is_missing, parse
 from rgm_sdrl.columns.outliers import Tails
 from rgm_sdrl.errors import InputError, check_choice
 from rgm_sdrl.rows import MAX_DENSE_VALUES, Inputs, LazyRows
@@ -47,7 +47,7 @@ def _is_missing(column: pd.Series | np.ndarray) -> np.ndarray:
     if column.dtype.kind != "O" or column.dtype == "category":
         return column.isna().to_numpy()
     labels = as_labels(column)
-    missing = is_gap(labels)
+    missing = is_missing(labels)
     if missing.any() and parse(column).kind == "text":
         return (labels == "").to_numpy(bool)
     return missing

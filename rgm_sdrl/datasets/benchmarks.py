@@ -13,7 +13,8 @@ from rgm_sdrl.errors import InputError, check_count, check_flag
 from rgm_sdrl.rows import subsample
 
 YEAR_URL = "https://archive.ics.uci.edu/static/public/203/yearpredictionmsd.zip"
-_YEAR_FILE, _YEAR_ROWS = "YearPredictionMSD.txt", 515_345
+_YEAR_FILE = "YearPredictionMSD.txt"
+_YEAR_ROWS = 515_345
 
 SNARE_URL = "https://raw.githubusercontent.com/rsinghlab/SCOT/14649be6e14017dcfe7ba619091b33d1df55f6a9/data/SNARE/"
 SNARE_MD5 = {

@@ -56,7 +56,8 @@ def _continue(url: str, part: Path) -> None:
 
 def _fetch(download: Download, destination: Path) -> None:
     """What a broken transfer brought is kept, for the next try or the next command to go on from."""
-    part, reasons = destination.with_name(f"{destination.name}.part"), {}
+    part = destination.with_name(f"{destination.name}.part")
+    reasons = {}
     for url in download.urls:
         for pause in (*PAUSES, None):
             try:

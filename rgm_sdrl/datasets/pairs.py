@@ -20,7 +20,8 @@ class _Side:
     def __init__(
         self, side: str, path: Any, label: Any, weight: Any, id: Any, ignore: Any, options: ReadOptions
     ) -> None:
-        self.path, self.side = existing_file(path, f"dataset.{side}"), side
+        self.path = existing_file(path, f"dataset.{side}")
+        self.side = side
         self.ids: list[str] = []
         #: Which of the names in `label` and `ignore` are its own.
         self.found: list[Any] = []
@@ -55,7 +56,8 @@ class _Side:
             [n for n in listed(names) if isinstance(n, int) or file.find(n)] for names in (label, ignore)
         )
         self.found = labelling + ignored
-        labels, weights = file.require(labelling, "dataset.label"), file.require(weight, f"dataset.weight_{self.side}")
+        labels = file.require(labelling, "dataset.label")
+        weights = file.require(weight, f"dataset.weight_{self.side}")
         features, self.ids = file.features(labels + weights, file.require(ignored, "dataset.ignore"), id)
         for name, kind in file.kinds(features).items():
             if kind in ("text", "date"):

@@ -13,7 +13,8 @@ _VARIANCES = ((1, 10, 2), (4, 5, 1), (5, 3, 5), (4, 1, 1), (5, 2, 3), (2, 4, 3))
 def gaussian(n: int = 1000, seed: int = 0) -> Clouds:
     """N(0, I) and N(0, S) in the plane, with correlation 0.7."""
     covariance = np.array([[1.0, 0.7], [0.7, 1.0]])
-    rng, root = np.random.default_rng(seed), np.linalg.cholesky(covariance).T
+    rng = np.random.default_rng(seed)
+    root = np.linalg.cholesky(covariance).T
     x, y, x_test, y_test = (rng.standard_normal((rows, 2)) for rows in (check_count("dataset.n", n, 2), n, 400, 400))
     return Clouds(x=x, y=y @ root, x_test=x_test, y_test=y_test @ root, covariance=covariance, source="simulated")
 
@@ -35,7 +36,8 @@ def segment_circle(n: int = 30, geometry: str = "published") -> Clouds:
 def regression(model: str, n: int = 5000, sigma: float = 0.4, folds: int = 5, seed: int = 0) -> Labelled:
     """Models A and B of the SDRL paper."""
     check_choice("dataset.model", model, "ab")
-    rng, shape = np.random.default_rng(seed), (check_count("dataset.n", n), 4)
+    rng = np.random.default_rng(seed)
+    shape = (check_count("dataset.n", n), 4)
     if model == "a":
         x = rng.standard_normal(shape)
         mean = x[:, 0] / (0.5 + (x[:, 1] + 1.5) ** 2) + (1 + x[:, 1]) ** 2
@@ -67,7 +69,8 @@ def classes(shape: str, n: int = 5000, seed: int = 0) -> Labelled:
 
 def years(n: int | None = None, folds: int = 5, seed: int = 0) -> Labelled:
     """Ours: a table of YearPredictionMSD's size, with correlated columns and a nonlinear response."""
-    rng, rows = np.random.default_rng(seed), 515_345 if n is None else check_count("dataset.n", n)
+    rng = np.random.default_rng(seed)
+    rows = 515_345 if n is None else check_count("dataset.n", n)
     causes = rng.standard_normal((rows, 90), dtype=np.float32)
     mixing = np.linalg.qr(rng.standard_normal((90, 90)))[0] * rng.uniform(0.5, 3, (90, 1))
     a, b, c, d = causes[:, :4].T

@@ -97,7 +97,7 @@ def _last_column(file: TableFile, ids: list[str]) -> list[str]:
 
 
 def read_targets(path: Any, target: Any, count: int, data: TableFile | None, ids: list[str]) -> pd.DataFrame:
-    """A row for each of the `count` rows of data, with gaps where its id is not in the file."""
+    """A row for each of the `count` rows of data, with missing values where its id is not in the file."""
     options = ReadOptions(remembered=data.reading() if data else {})
     file = TableFile(existing_file(path, "dataset.target_file"), options)
     names = _last_column(file, ids) if target is None else file.require(target, "dataset.target")
@@ -115,6 +115,6 @@ def read_targets(path: Any, target: Any, count: int, data: TableFile | None, ids
         rows = _rows_in_order(file, count)
     if all(name in data.grid.index for name, _ in keys):
         _check_agreement(data, file, free, rows)
-    if (rows < 0).any():  # a gap would turn integers into floats, and round the long ones
+    if (rows < 0).any():  # a missing value would turn integers into floats, and round the long ones
         targets = targets.apply(lambda column: column.convert_dtypes() if column.dtype.kind in "iu" else column)
     return targets.reindex(rows)

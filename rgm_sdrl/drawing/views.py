@@ -100,7 +100,8 @@ def gaussian_fit(axes: Axes, points: np.ndarray, ks: float, reference: float) ->
 
 @styled()
 def features_figure(points: np.ndarray, y: np.ndarray | None = None) -> Figure:
-    (figure, (left, right)), rows = grid(1, 2, width=3.9), subsample(len(points), DRAWN_ROWS)
+    (figure, (left, right)) = grid(1, 2, width=3.9)
+    rows = subsample(len(points), DRAWN_ROWS)
     features(left, points[rows], None if y is None else y[rows])
     gaussian_fit(right, points[rows], scores.gaussian_ks(points), scores.gaussian_ks_reference(*points.shape))
     return figure
@@ -119,7 +120,8 @@ def columns_figure(
     down = math.ceil(len(names) / across)
     figure, cells = grid(down + (scores is not None), across, width=2.5, height=1.9)
     for axes, name, real, sampled in zip(cells, names, real_rows.T, sample_rows.T):
-        real, sampled = real[~np.isnan(real)], sampled[~np.isnan(sampled)]
+        real = real[~np.isnan(real)]
+        sampled = sampled[~np.isnan(sampled)]
         low, high = np.quantile(np.concatenate([real, sampled, [0] * (not len(real))]), [0.002, 0.998])
         margin = 1e-6 * max(abs(low), abs(high)) or 1  # a constant still needs bins of some width
         bins = np.linspace(low - margin, high + margin, 31)

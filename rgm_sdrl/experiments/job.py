@@ -62,9 +62,11 @@ def execute(composed: Any, jobs: list[Job]) -> None:
         if isinstance(error, KeyboardInterrupt) or (
             isinstance(error, SystemExit) and "SUBMITIT_EXECUTOR" in os.environ
         ):
-            job.status, job.error = "interrupted", "the same command continues it"
+            job.status = "interrupted"
+            job.error = "the same command continues it"
             raise
-        job.status, job.error = "missing" if isinstance(error, MissingDataError) else "failed", explain(error)
+        job.status = "missing" if isinstance(error, MissingDataError) else "failed"
+        job.error = explain(error)
         if folder:
             print(f"error: {job.error}", file=sys.stderr)
             with suppress(OSError):

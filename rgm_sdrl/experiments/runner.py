@@ -163,7 +163,8 @@ def run_job(job: Job, sweep: str | None) -> Run:
     config = job.config
     data = load_data(config)
     estimator = build_estimator(config, isinstance(data, Clouds))
-    task, checksum = task_for(estimator, data, config), data.checksum()
+    task = task_for(estimator, data, config)
+    checksum = data.checksum()
     job.run = run_name(config, checksum)
     root = Path(str(config["output_root"]))
     folder = root / "runs" / job.run
@@ -178,7 +179,8 @@ def run_job(job: Job, sweep: str | None) -> Run:
         result = _unfinished_result(job, data, checksum, estimator, sweep)
         write_result(folder, result)
         storage.write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))
-        tracker, run = Tracker(config, folder, sweep), None
+        tracker = Tracker(config, folder, sweep)
+        run = None
         try:
             _complete(task, config, folder, result, tracker)
             run = Run(folder)

@@ -37,7 +37,8 @@ class Tracker:
     def _start(self, config: Config, folder: Path, sweep: str | None) -> None:
         import wandb
 
-        options, record = config["logger"], folder / "wandb.json"
+        options = config["logger"]
+        record = folder / "wandb.json"
         if not record.exists():  # kept, so that a resumed job continues its wandb run
             storage.write_json(record, {"id": uuid.uuid4().hex[:12], "group": options["group"] or sweep})
         identity = storage.read_json(record, "id", "group")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rgm_sdrl.columns.kinds import GAP_MARKS
+from rgm_sdrl.columns.kinds import MISSING_MARKS
 from rgm_sdrl.files.options import ReadOptions
 
 Rows = list[list[str]]
@@ -21,8 +21,8 @@ def _is_number(cell: str) -> bool:
     return bool(_NUMERIC.fullmatch(cell))
 
 
-def _is_gap(cell: str) -> bool:
-    return cell.lower() in GAP_MARKS
+def _is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING_MARKS
 
 
 def has_numbers(cells: list[str]) -> bool:
@@ -51,7 +51,7 @@ def _all_years(cells: list[str]) -> bool:
 
 def _numbers_are_names(first: list[str], body: Rows, options: ReadOptions) -> bool | None:
     """Of the numeric columns alone. Years, wavelengths and doses show an order that the rows below them lack."""
-    columns = [[cell for cell in column if not _is_gap(cell)] for column in zip(*body)]
+    columns = [[cell for cell in column if not _is_missing(cell)] for column in zip(*body)]
 
     def stands_out(pattern: Callable[[list[str]], bool]) -> bool:
         return pattern(first) and not any(map(pattern, body))
@@ -82,9 +82,9 @@ def has_header(first: list[str], body: Rows, options: ReadOptions) -> bool | Non
     if not body:
         return not has_numbers(first)
     body = [(cells + [""] * len(first))[: len(first)] for cells in body]
-    columns = [[cell for cell in column if not _is_gap(cell)] for column in zip(*body)]
+    columns = [[cell for cell in column if not _is_missing(cell)] for column in zip(*body)]
     is_numeric = [2 * sum(map(_is_number, column)) > len(column) for column in columns]
-    places = [place for place, cell in enumerate(first) if is_numeric[place] and not _is_gap(cell)]
+    places = [place for place, cell in enumerate(first) if is_numeric[place] and not _is_missing(cell)]
     if not places:  # all text: a header's names do not come again below
         return not any(cell in column for cell, column in zip(first, columns))
     words = sum(not _is_number(first[place]) for place in places)
@@ -97,7 +97,7 @@ def has_header(first: list[str], body: Rows, options: ReadOptions) -> bool | Non
     if verdict is not False:
         return verdict
     new_among_categories = any(
-        not numeric and not _is_gap(cell) and cell not in column and 2 * len(set(column)) < len(column)
+        not numeric and not _is_missing(cell) and cell not in column and 2 * len(set(column)) < len(column)
         for cell, column, numeric in zip(first, columns, is_numeric)
     )
     return None if new_among_categories or first[0].casefold() in ("", "id", "name") else False

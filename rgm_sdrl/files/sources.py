@@ -46,7 +46,7 @@ class Grid:
 
 def _data_rows(cells: pd.DataFrame, source: TextSource) -> pd.DataFrame:
     """Without blank rows and the footer."""
-    # Only a row that starts with a gap can be empty, which spares a look at all the others.
+    # Only a row that starts with a missing value can be empty, which spares a look at all the others.
     empty = cells.iloc[:, 0].isna().to_numpy(copy=True)
     if empty.any():
         empty[empty] = cells[empty].isna().all(axis=1)
@@ -56,7 +56,7 @@ def _data_rows(cells: pd.DataFrame, source: TextSource) -> pd.DataFrame:
     kept = np.zeros(len(cells), bool)
     kept[filled] = True
     if source.options.flags and len(filled):
-        # Applied to a file, a model answers each of its rows, and a row of gaps is one.
+        # Applied to a file, a model answers each of its rows, and a row of missing values is one.
         inner = np.flatnonzero(empty[filled[0] : filled[-1]]) + filled[0]
         if inner.size:
             kept[inner] = source.width == 1 or source.cell_counts().reindex(cells.index[inner]) > 0

@@ -68,7 +68,9 @@ class TrailingZeros:
         return f"[0-9]+[{self.decimal}][0-9]+0"
 
     def columns(self, chunks: Iterable[np.ndarray]) -> np.ndarray:
-        padded, fewest, most = [], [], []
+        padded = []
+        fewest = []
+        most = []
         for cells in chunks:
             cells = np.strings.rstrip(cells)
             mark = np.strings.find(cells, self.decimal.encode())

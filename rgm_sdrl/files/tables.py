@@ -32,9 +32,9 @@ def _folded(name: Any) -> str:
 
 
 def _text_cells(column: pd.Series, change: Callable[[str], str]) -> pd.Series:
-    """Each cell as text, changed. A gap stays one."""
+    """Each cell as text, changed. A missing value stays one."""
     codes, distinct = pd.factorize(column)
-    texts = np.array([*(change(str(cell)) for cell in distinct), None], object)  # a gap's code is -1
+    texts = np.array([*(change(str(cell)) for cell in distinct), None], object)  # a missing value's code is -1
     return pd.Series(texts[codes], column.index, object, column.name)
 
 
@@ -147,7 +147,7 @@ class TableFile:
             if name not in self._parsed:
                 self._parsed[name] = parsed = self._parse(self.cells[name])
                 if parsed.kind == "text" and parsed.values.hasnans and are_codes(parsed.values.cat.categories):
-                    self._parsed[name] = self._parse(self.grid.verbatim([name])[name])  # the parser took NA for a gap
+                    self._parsed[name] = self._parse(self.grid.verbatim([name])[name])  # NA was read as missing
         return {name: self._parsed[name].kind for name in unparsed}
 
     def likely_ids(self, candidates: Sequence[str]) -> list[str]:
@@ -190,7 +190,7 @@ class TableFile:
     def read(
         self, names: Sequence[str], kinds: Mapping[str, Kind] = {}, complete: Collection[str] = ()
     ) -> pd.DataFrame:
-        """The columns `names`, each of the kind given or found. Those in `complete` may have no gaps."""
+        """The columns `names`, each of the kind given or found. Those in `complete` may have no missing values."""
         frame = self.cells if list(names) == self.names else self.cells[list(names)]
         columns = {name: self._parsed[name] for name in self.kinds(name for name in names if name not in kinds)}
         spelt = self.grid.verbatim([name for name in names if kinds.get(name) == "text"])
@@ -221,14 +221,14 @@ class TableFile:
     def _invalid(
         self, frame: pd.DataFrame, columns: dict[str, Parsed], complete: Collection[str]
     ) -> dict[str, np.ndarray]:
-        """For each column that has any, the rows with a stray cell or a forbidden gap."""
-        invalid = {name: parsed.strays for name, parsed in columns.items()}
+        """For each column that has any, the rows with an unreadable cell or a forbidden missing value."""
+        invalid = {name: parsed.unreadable for name, parsed in columns.items()}
         strict = set(complete)
         for name, dtype in frame.dtypes.items():
             if name in columns:
                 if name in strict and frame[name].hasnans:
                     invalid[name] = invalid[name] | self._empty_cells(name, columns[name])
-            elif dtype.kind == "f" or not isinstance(dtype, np.dtype):  # NumPy's integers have no gaps
+            elif dtype.kind == "f" or not isinstance(dtype, np.dtype):  # NumPy's integers have no missing values
                 values = frame[name].to_numpy(float, na_value=np.nan)
                 invalid[name] = ~np.isfinite(values) if name in strict else np.isinf(values)
         return {name: rows for name, rows in invalid.items() if rows.any()}

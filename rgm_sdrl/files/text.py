@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.kinds import GAP_MARKS
+from rgm_sdrl.columns.kinds import MISSING_MARKS
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files import spelling
 from rgm_sdrl.files.layout import find_layout
@@ -29,7 +29,7 @@ _CHUNK_CELLS = 1_000_000
 _WIDE = 1000
 # Before 3.1, pandas' default parser can miss a number's last digit.
 _EXACTLY = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
-_GAP_SPELLINGS = [*GAP_MARKS, *map(str.upper, GAP_MARKS), "NaN", "NaT"]
+_MISSING_SPELLINGS = [*MISSING_MARKS, *map(str.upper, MISSING_MARKS), "NaN", "NaT"]
 
 
 class TextSource:
@@ -152,7 +152,7 @@ class TextSource:
     def parse(self) -> pd.DataFrame:
         """Numbers in each column where they say all that the file does, and the file's own text in the others."""
         codes = dict.fromkeys(spelling.shown_codes(self.layout.body), str)
-        frame = self._read(dtype=codes or None, na_values=_GAP_SPELLINGS, decimal=self.decimal, **_EXACTLY)
+        frame = self._read(dtype=codes or None, na_values=_MISSING_SPELLINGS, decimal=self.decimal, **_EXACTLY)
         if self._widest > self.width:
             beyond = frame.iloc[:, self.width :].notna().any(axis=1)
             if beyond.any():
@@ -164,7 +164,7 @@ class TextSource:
         as_text = sorted({*spelling.mistyped(frame), *leading, *trailing})
         if not as_text:
             return frame
-        text = self._read(usecols=as_text, dtype=str, na_values=_GAP_SPELLINGS)
+        text = self._read(usecols=as_text, dtype=str, na_values=_MISSING_SPELLINGS)
         return pd.concat([frame.drop(columns=as_text), text], axis=1).sort_index(axis=1)
 
     def _columns_with(self, zeros: spelling.LeadingZeros | spelling.TrailingZeros, candidates: list[int]) -> list[int]:
@@ -187,7 +187,7 @@ class TextSource:
         return pd.Series(counts, pd.RangeIndex(len(counts)) + self.layout.skipped + 1)
 
     def check_short_rows(self, cells: pd.DataFrame) -> None:
-        """pandas fills a short row with gaps. That is right only where a program has left out the last separators."""
+        """pandas pads a short row. That is right only where a program has left out the last separators."""
         ends_empty = cells[cells.iloc[:, -1].isna()] if self.width > 1 else cells[:0]
         if self.layout.separator == " ":
             longest = self.width - 1

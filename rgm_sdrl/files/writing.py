@@ -51,7 +51,7 @@ def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
     for place, (_, column) in enumerate(frame.items()):
         if _is_text(column):
             codes, distinct = pd.factorize(column)
-            cells = pd.Series([*map(escaped, distinct), None], dtype=object)  # a gap's code is -1
+            cells = pd.Series([*map(escaped, distinct), None], dtype=object)  # a missing value's code is -1
             safe.isetitem(place, cells.to_numpy()[codes])
             has_returns |= any(isinstance(cell, str) and "\r" in cell for cell in cells)
     # The csv module quotes a carriage return only if lines end in one. Unquoted, it would start a row.
@@ -80,7 +80,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _as_array(column: pd.Series) -> np.ndarray:
-    """NumPy has no time zones, and no gaps among integers: text keeps what a number would lose."""
+    """NumPy has no time zones, and no missing values among integers: text keeps what a number would lose."""
     if _is_text(column) or _is_zoned(column) or (column.hasnans and _has_integers_from(column, EXACT_LIMIT)):
         return _as_text(column).fillna("").to_numpy(str)
     array = column.to_numpy()

@@ -26,7 +26,8 @@ def _distances(points: Tensor, squared: bool = False) -> Tensor:
 
 def _centred(distances: Tensor) -> Tensor:
     """U-centred, and flattened."""
-    sums, n = distances.sum(-1, keepdim=True), distances.shape[-1]
+    sums = distances.sum(-1, keepdim=True)
+    n = distances.shape[-1]
     centred = distances - (sums + sums.mT) / (n - 2) + sums.sum(-2, keepdim=True) / ((n - 1) * (n - 2))
     return (centred * (1 - torch.eye(n, device=distances.device))).flatten(-2)
 

@@ -107,7 +107,8 @@ class MMD(_KernelDiscrepancy):
         return pairs.cost(self.kernel)
 
     def _kernels(self, x: Pairs, y: Pairs) -> Sequence[Tensor]:
-        kernel_x, kernel_y = x.cost(self.kernel), y.cost(self._kernel_y)
+        kernel_x = x.cost(self.kernel)
+        kernel_y = y.cost(self._kernel_y)
         return kernel_x * kernel_y, kernel_x, kernel_y
 
     def penalties(self, samples: JointSamples) -> Tensor:
@@ -117,7 +118,8 @@ class MMD(_KernelDiscrepancy):
         return torch.stack(torch.broadcast_tensors(*((a - b).square().sum(-1) for a, b in embeddings)))
 
     def _mean_embeddings(self, sample: JointSample) -> Sequence[Tensor]:
-        in_x, in_y = sample.weigh(self.kernel.features(sample.x)), self._kernel_y.features(sample.y)
+        in_x = sample.weigh(self.kernel.features(sample.x))
+        in_y = self._kernel_y.features(sample.y)
         return (in_x.mT @ in_y).flatten(-2), in_x.sum(-2), sample.masses @ in_y
 
 

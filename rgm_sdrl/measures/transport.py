@@ -83,7 +83,8 @@ class Sinkhorn(Discrepancy):
         with torch.set_grad_enabled(torch.is_grad_enabled()):  # GeomLoss leaves gradients switched on
             if shortcuts.enabled:
                 return divergence(space, a, b, **options).clamp_min(0)
-            loss, (x, y) = SamplesLoss(backend="tensorized", **options), space
+            loss = SamplesLoss(backend="tensorized", **options)
+            (x, y) = space
             return 2 * loss(a.expand(x.shape[:-1]), x, b.expand(y.shape[:-1]), y).clamp_min(0)
 
 
@@ -130,7 +131,8 @@ class Wasserstein(Discrepancy):
         return _transport_cost(squared_distances(a, b), weights_a, weights_b)
 
     def penalties(self, samples: JointSamples) -> Tensor:
-        in_x, in_y = samples.across.x.base(squared_distances), samples.across.y.base(squared_distances)
+        in_x = samples.across.x.base(squared_distances)
+        in_y = samples.across.y.base(squared_distances)
         weights = samples.forward.weights, samples.backward.weights
         terms = [_transport_cost(cost, *weights) for cost in (in_x + in_y, in_x, in_y)]
         return torch.stack(torch.broadcast_tensors(*terms))

@@ -9,7 +9,8 @@ from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
 
 def class_scores(probabilities: np.ndarray, codes: np.ndarray) -> dict[str, float]:
     """Of two classes, the rarer counts as positive. Of more, AUC and average precision are means over the classes."""
-    scores, counts = {"accuracy": float(np.mean(probabilities.argmax(1) == codes))}, np.bincount(codes[codes >= 0])
+    scores = {"accuracy": float(np.mean(probabilities.argmax(1) == codes))}
+    counts = np.bincount(codes[codes >= 0])
     present = np.flatnonzero(counts)
     judged = present[[counts[present].argmin()]] if len(present) == 2 else present[: 100 * (len(present) > 1)]
     for name, score in (("auc", roc_auc_score), ("average_precision", average_precision_score)) if len(judged) else ():
@@ -29,11 +30,14 @@ def trivial_guess(y: np.ndarray, rows: int, classes: int) -> np.ndarray:
 def boosted_trees(x: np.ndarray, y: np.ndarray, new: np.ndarray, classes: int, text: np.ndarray) -> np.ndarray:
     """scikit-learn's, at their defaults. The `text` columns hold the numbers of levels."""
     usable = ~np.isnan(x).all(0)
-    x, new, text = x[:, usable], new[:, usable], text[usable]
+    x = x[:, usable]
+    new = new[:, usable]
+    text = text[usable]
     options: dict[str, Any] = {"categorical_features": text & (np.nan_to_num(x).max(0) < 255), "random_state": 0}
     if not classes:
         return np.column_stack([HistGradientBoostingRegressor(**options).fit(x, values).predict(new) for values in y.T])
     options["early_stopping"] = "auto" if np.unique(y, return_counts=True)[1].min() > 1 else False
-    model, probabilities = HistGradientBoostingClassifier(**options).fit(x, y), np.zeros((len(new), classes))
+    model = HistGradientBoostingClassifier(**options).fit(x, y)
+    probabilities = np.zeros((len(new), classes))
     probabilities[:, model.classes_] = model.predict_proba(new)[:, : len(model.classes_)]
     return probabilities

@@ -13,7 +13,8 @@ SAMPLES = 3000
 
 def detector_auc(samples: np.ndarray, real: np.ndarray, text: np.ndarray) -> float:
     """Of boosted trees that tell samples from real rows, over three folds. 0.5 is ideal."""
-    rows, is_real = np.vstack([samples, real]), np.repeat([0, 1], [len(samples), len(real)])
+    rows = np.vstack([samples, real])
+    is_real = np.repeat([0, 1], [len(samples), len(real)])
     folds = StratifiedKFold(3, shuffle=True, random_state=0).split(rows, is_real)
     aucs = [
         roc_auc_score(is_real[new], boosted_trees(rows[known], is_real[known], rows[new], 2, text)[:, 1])
@@ -25,7 +26,9 @@ def detector_auc(samples: np.ndarray, real: np.ndarray, text: np.ndarray) -> flo
 def trained_on(samples: np.ndarray, real: np.ndarray, text: np.ndarray, target: int, classes: bool) -> float:
     """The score on real rows of boosted trees trained on samples: R², the AUC of two classes, or the accuracy."""
     samples, real = (rows[~np.isnan(rows[:, target])] for rows in (samples, real))
-    y, y_real, others = samples[:, [target]], real[:, [target]], np.arange(len(text)) != target
+    y = samples[:, [target]]
+    y_real = real[:, [target]]
+    others = np.arange(len(text)) != target
     count = 0
     if classes:
         levels, codes = np.unique(np.r_[y[:, 0], y_real[:, 0]], return_inverse=True)

@@ -83,7 +83,8 @@ def foscttm_one_way(mapped: np.ndarray, partners: np.ndarray) -> float:
     """
     queries = subsample(len(mapped), MAX_QUERIES)
     centre = partners.mean(0)
-    points, candidates = torch.from_numpy(mapped[queries] - centre), torch.from_numpy(partners - centre)
+    points = torch.from_numpy(mapped[queries] - centre)
+    candidates = torch.from_numpy(partners - centre)
     nearer = 0.0
     for block in blocks(len(queries), max(16, 1_000_000 // len(partners))):
         distances = plain_squared_distances(points[block], candidates)

@@ -53,7 +53,8 @@ class Network(nn.Module, ABC):
     def __init__(self, spec: NetworkSpec, in_shape: Shape, out_shape: Shape, replicas: int) -> None:
         super().__init__()
         self.spec, self.replicas = spec, replicas
-        self.in_shape, self.out_shape = tuple(in_shape), tuple(out_shape)
+        self.in_shape = tuple(in_shape)
+        self.out_shape = tuple(out_shape)
         self.low_precision = False
 
     @abstractmethod

@@ -43,7 +43,8 @@ class MapPair:
         origin: str = "your start",
     ) -> "MapPair":
         """F(x) = x @ forward and B(y) = y @ backward, measured from the `centres` of X and Y."""
-        forward, backward = torch.as_tensor(forward).float(), torch.as_tensor(backward).float()
+        forward = torch.as_tensor(forward).float()
+        backward = torch.as_tensor(backward).float()
         centre_x, centre_y = centres or (forward.new_zeros(len(forward)), backward.new_zeros(len(backward)))
         return cls(_affine(forward, centre_x, centre_y), _affine(backward, centre_y, centre_x), origin)
 

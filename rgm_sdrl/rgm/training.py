@@ -97,7 +97,21 @@ def _proposals(problem: Problem, setup: Setup, seed: int) -> list[MapPair]:
     proposals = list(setup.start.propose(problem, setup.restarts, seed) or ())
     if not all(isinstance(proposal, MapPair) for proposal in proposals):
         raise InputError(f"{type(setup.start).__name__}.propose must return a list of MapPair")
+    for proposal in proposals:
+        _check_widths(proposal, problem)
     return proposals
+
+
+@torch.no_grad()
+def _check_widths(proposal: MapPair, problem: Problem) -> None:
+    x, y = (cloud.sample(2).float()[None] for cloud in (problem.x, problem.y))
+    rule = f"a proposal must map rows of {problem.x.width} columns to {problem.y.width}, and back"
+    try:
+        widths = proposal.forward(x).shape[-1], proposal.backward(y).shape[-1]
+    except RuntimeError as error:
+        raise InputError(f"{rule}; yours failed with: {error}") from error
+    if widths != (problem.y.width, problem.x.width):
+        raise InputError(rule)
 
 
 @torch.no_grad()
@@ -108,8 +122,6 @@ def _landmark_targets(problem: Problem, proposals: Sequence[MapPair]) -> Batch:
     y = of_y.points.float()[None]
     fx = torch.cat([proposal.forward(x) for proposal in proposals])
     by = torch.cat([proposal.backward(y) for proposal in proposals])
-    if fx.shape[-1] != problem.y.width or by.shape[-1] != problem.x.width:
-        raise InputError(f"a proposal must map rows of {problem.x.width} columns to {problem.y.width}, and back")
     masses = {"masses_x": torch.from_numpy(of_x.masses), "masses_y": torch.from_numpy(of_y.masses)}
     return {"x": x, "y": y, "fx": fx, "by": by} | masses
 

@@ -16,7 +16,8 @@ class _Space:
     """Two samples of one space end to end, moved to `centre` and stretched so that the kernel is 2^(-d^2 / 2)."""
 
     def __init__(self, first: Tensor, second: Tensor, centre: Tensor, bandwidth: float) -> None:
-        m, replicas = first.shape[1], max(len(first), len(second))
+        m = first.shape[1]
+        replicas = max(len(first), len(second))
         stretch = math.sqrt(2 * math.log2(math.e) / bandwidth)
         #: The gradient of log K_ij in the original point i is `slope * (points_j - points_i)`.
         self.slope = 2 / (bandwidth * stretch)
@@ -44,16 +45,20 @@ class ClosedForm:
     @torch.no_grad()
     def __call__(self, x: Tensor, fx: Tensor, by: Tensor, y: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         """The four terms for unweighted batches `[replicas or 1, rows, width]`, and the gradients in `fx` and `by`."""
-        m, n, (lam_joint, lam_x, lam_y) = x.shape[1], y.shape[1], self.weights
+        m = x.shape[1]
+        n = y.shape[1]
+        (lam_joint, lam_x, lam_y) = self.weights
         (shift_x, scale_x), (shift_y, scale_y) = self.moments
         ratio = scale_x / scale_y
-        in_x, in_y = _Space(x, by, centre_of(x), self.bandwidths[0]), _Space(fx, y, centre_of(y), self.bandwidths[1])
+        in_x = _Space(x, by, centre_of(x), self.bandwidths[0])
+        in_y = _Space(fx, y, centre_of(y), self.bandwidths[1])
         kernel_x, kernel_y = in_x.kernel, in_y.kernel
         joint = kernel_x * kernel_y
         masses = x.new_full((m + n,), 1 / m)
         masses[m:].fill_(-1 / n)
         penalties = (torch.stack([kernel @ masses for kernel in (joint, kernel_x, kernel_y)]) @ masses).clamp_min_(0)
-        across_y, unit = kernel_y[:, :m, m:], scale_x**-2 / (m * n)
+        across_y = kernel_y[:, :m, m:]
+        unit = scale_x**-2 / (m * n)
         gaps = torch.add(kernel_x[:, :m, m:], across_y, alpha=-ratio).sub_(shift_x - ratio * shift_y)
         cost = torch.linalg.vector_norm(gaps, dim=-1).square_().sum(-1).mul_(unit)
 

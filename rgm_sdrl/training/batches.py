@@ -54,7 +54,9 @@ class _Chunked(ABC):
     """Random numbers drawn on the host, `length` steps at a time: the same on every device."""
 
     def __init__(self, seed: int, length: int, device: torch.device) -> None:
-        self.seed, self.length, self.device = seed, length, device
+        self.seed = seed
+        self.length = length
+        self.device = device
         self._number = -1
         self._chunk = torch.empty(0)
 
@@ -86,7 +88,9 @@ class Rows(_Chunked):
         seed: int,
         weights: Sequence[np.ndarray] | None = None,
     ) -> None:
-        self.tables, self.sizes, self.weights = tables, sizes, weights
+        self.tables = tables
+        self.sizes = sizes
+        self.weights = weights
         self.batch_size = batch_size if weights is not None else min(batch_size, *sizes)
         self.whole = weights is None and all(size == self.batch_size for size in sizes)
         super().__init__(seed, math.ceil(max(sizes) / self.batch_size), next(iter(tables.values())).device)
@@ -111,7 +115,9 @@ class Noise(_Chunked):
 
     def __init__(self, name: str, sampler: Sampler, shape: tuple[int, ...], seed: int, device: torch.device) -> None:
         super().__init__(seed, min(64, 8_000_000 // math.prod(shape) + 1), device)
-        self.name, self.sampler, self.shape = name, sampler, shape
+        self.name = name
+        self.sampler = sampler
+        self.shape = shape
 
     def _draw(self, rng: np.random.Generator) -> np.ndarray:
         return self.sampler(rng, (self.length, *self.shape)).astype(np.float32, copy=False)
@@ -122,7 +128,8 @@ class Noise(_Chunked):
 
 def crop_and_flip(images: Tensor, uniform: Tensor, padding: int = 4) -> Tensor:
     """Shift each of `images [..., c, h, w]` by up to `padding`, and mirror half, by `uniform [..., 3]`."""
-    flat, draws = images.flatten(0, -4), uniform.flatten(0, -2)
+    flat = images.flatten(0, -4)
+    draws = uniform.flatten(0, -2)
     count, _, height, width = flat.shape
     padded = torch.nn.functional.pad(flat, (padding,) * 4)
     corners = (draws[:, :2] * (2 * padding + 1)).long().clamp_max(2 * padding)

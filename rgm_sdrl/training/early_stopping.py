@@ -15,7 +15,9 @@ class EarlyStopping:
     def __init__(self, network: Network, judge: Callable[[], Tensor], patience: int, every: int = 1) -> None:
         #: At most one review falls in this many steps.
         self.every = every
-        self.network, self.judge, self.patience = network, judge, patience
+        self.network = network
+        self.judge = judge
+        self.patience = patience
         self.best = copy.deepcopy(network)
         self.losses = torch.full((network.replicas,), torch.inf, dtype=torch.float64)
         self.steps = torch.zeros(network.replicas, dtype=torch.long)

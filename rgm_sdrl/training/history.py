@@ -26,7 +26,8 @@ class History:
 
     def flush(self, limit: float) -> None:
         """Read the pending values: the only place where the loop waits for the device."""
-        first, last = self.step - len(self.pending) + 1, self.step
+        first = self.step - len(self.pending) + 1
+        last = self.step
         values = torch.stack(self.pending).cpu().double()
         blown = ~(values.abs() < limit).all(1)
         for replica in blown.any(0).nonzero().flatten().tolist():
@@ -38,7 +39,8 @@ class History:
     def extend(self, later: "History") -> None:
         """Append a finished loop's record."""
         self.snapshots |= {self.step + step: weights for step, weights in later.snapshots.items()}
-        self.names, self.steps = later.names, self.steps + [self.step + step for step in later.steps]
+        self.names = later.names
+        self.steps = self.steps + [self.step + step for step in later.steps]
         self.means += later.means
 
     def latest(self) -> dict[str, float]:

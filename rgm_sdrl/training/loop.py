@@ -43,7 +43,10 @@ def train(learner: Learner, batches: Source, plan: Plan, seed: int, stopping: Ea
 
 class _Loop:
     def __init__(self, learner: Learner, batches: Source, plan: Plan, stopping: EarlyStopping | None) -> None:
-        self.learner, self.batches, self.plan, self.stopping = learner, batches, plan, stopping
+        self.learner = learner
+        self.batches = batches
+        self.plan = plan
+        self.stopping = stopping
         self.device = plan.trainer.torch_device()
         self.history = History()
         self.supervision = current_supervision.get()

@@ -97,10 +97,13 @@ class Adam(OptimizerSpec):
         }
 
     def update(self, weights: list[Tensor], grads: list[Tensor], state: dict[str, list[Tensor]], lr: Tensor) -> None:
-        count, means, squares = state["count"][0].add_(1), state["mean"], state["square"]
+        count = state["count"][0].add_(1)
+        means = state["mean"]
+        squares = state["square"]
         if self.weight_decay:
             grads = self._decayed(weights, grads, lr)
-        rate, correction = lr / (self.momentum**count - 1), (1 - _BETA2**count).sqrt()
+        rate = lr / (self.momentum**count - 1)
+        correction = (1 - _BETA2**count).sqrt()
         torch._foreach_lerp_(means, grads, 1 - self.momentum)
         torch._foreach_lerp_(squares, torch._foreach_mul(grads, grads), 1 - _BETA2)
         sizes = torch._foreach_sqrt(squares)
@@ -144,7 +147,10 @@ class _Group:
     """Weights that share a rate."""
 
     def __init__(self, spec: OptimizerSpec, weights: list[Tensor], share: float) -> None:
-        self.weights, self.share, self.state, self.rate = weights, share, spec.initial_state(weights), 0.0
+        self.weights = weights
+        self.share = share
+        self.state = spec.initial_state(weights)
+        self.rate = 0.0
         self.lr = torch.zeros((), dtype=torch.float32, device=weights[0].device)
 
 
@@ -155,7 +161,8 @@ class Optimizer:
     """
 
     def __init__(self, spec: OptimizerSpec, modules: Iterable[nn.Module]) -> None:
-        self.spec, parts = spec, [part for module in modules for part in module.modules()]
+        self.spec = spec
+        parts = [part for module in modules for part in module.modules()]
         self.weights: list[Tensor] = [w for part in parts for w in part.parameters(False) if w.requires_grad]
         if not self.weights:
             raise InputError("the network has no trainable weights")

@@ -77,7 +77,8 @@ def test_counts_are_log_normalized_and_cut_to_principal_components():
         brief(preprocess="counts").fit(counts - 1, counts)
 
 
-def test_a_rotated_embedding_is_matched_row_for_row_and_saved(tmp_path):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rotated_embedding_is_matched_row_for_row_and_saved(seed, tmp_path):
     rng = np.random.default_rng(0)
     centres, rotation = rng.normal(size=(12, 70)) * 0.9 ** np.arange(70), ortho_group.rvs(70, random_state=0)
     x, y, new = (
@@ -85,7 +86,8 @@ def test_a_rotated_embedding_is_matched_row_for_row_and_saved(tmp_path):
         + 0.25 * rng.exponential(size=(rows, 70)) * 0.9 ** np.arange(70)
         for rows in (500, 500, 100)
     )
-    brief(preprocess="rows").fit(x, y @ rotation * rng.uniform(1, 9, (500, 1))).save(tmp_path / "model")
+    y = y @ rotation * rng.uniform(1, 9, (500, 1))
+    brief(preprocess="rows", random_state=seed).fit(x, y).save(tmp_path / "model")
     aligner = load(tmp_path / "model")
     assert np.mean(aligner.match(new, new @ rotation) == np.arange(100)) > 0.8 and aligner.diagnosis_ == "clear"
 

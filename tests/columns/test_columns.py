@@ -61,7 +61,7 @@ def test_scaling_is_scikit_learns_at_any_size_with_gaps_at_the_centre(seed, size
 )
 def test_the_one_rule(cells, kind, values):
     parsed = parse(pd.Series(cells))
-    assert (parsed.kind, parsed.values.dropna().tolist(), parsed.strays.any()) == (kind, values, False)
+    assert (parsed.kind, parsed.values.dropna().tolist(), parsed.unreadable.any()) == (kind, values, False)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ THIS_YEAR = dt.date.today().year
 
 def read(cells, **options):
     parsed = parse(pd.Series(cells, dtype=object), **options)
-    assert not parsed.strays.any() and parsed.ambiguous is None
+    assert not parsed.unreadable.any() and parsed.ambiguous is None
     return parsed.kind, parsed.values.dropna().tolist()
 
 
@@ -77,7 +77,7 @@ def test_every_date_of_a_column_is_read_in_its_one_format(form):
     "odd", ["04/25/2022", "2022-05-04", "31/02/2022", "20/04/2022 10:00 XYZ", "20/04/2022 31:00", "10:15"]
 )
 def test_a_date_in_another_format_is_invalid(odd):
-    assert parse(pd.Series(["25/04/2022", "26/04/2022", odd])).strays.tolist() == [False, False, True]
+    assert parse(pd.Series(["25/04/2022", "26/04/2022", odd])).unreadable.tolist() == [False, False, True]
 
 
 def test_a_weekday_does_not_hide_that_the_order_is_open():
@@ -108,4 +108,4 @@ def test_times_of_day_and_durations():
     spans = [dt.timedelta(hours=26, minutes=10), dt.timedelta(hours=4, seconds=5)]
     for cells in (["26:10:00", "4:00:05"], map(str, spans), map(str, pd.to_timedelta(spans))):
         assert read(list(cells)) == ("date", spans)
-    assert parse(pd.Series(["12:10", "45:12"])).strays.tolist() == [False, True]
+    assert parse(pd.Series(["12:10", "45:12"])).unreadable.tolist() == [False, True]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from rgm_sdrl.columns.preprocessing import Preprocessing
 from scipy import sparse
 
+from rgm_sdrl.align.views import CountComponents
 from rgm_sdrl.columns.arrays import dense
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError
@@ -61,11 +61,11 @@ def test_backed_cells_and_their_raw_are_read(layout, tmp_path):
 @pytest.mark.parametrize("values", [np.log1p(COUNTS), COUNTS / COUNTS.sum(1, keepdims=True)], ids=["logged", "shares"])
 def test_counts_refuses_what_are_no_counts(values):
     with pytest.raises(InputError, match="give the raw counts"):
-        Preprocessing.fit(values, "counts", "X")
+        CountComponents.fit(values, "X")
     with pytest.raises(InputError, match="give the raw counts"):
-        Preprocessing.fit(COUNTS, "counts", "X")(sparse.csr_array(values), "X")
+        CountComponents.fit(COUNTS, "X").transform(sparse.csr_array(values), "X")
 
 
 def test_counts_takes_a_few_fractions():
     shared_reads = COUNTS + np.array([0.5, 0, 0, 0])
-    assert Preprocessing.fit(shared_reads, "counts", "X")(shared_reads, "X").shape == (30, 4)
+    assert CountComponents.fit(shared_reads, "X").transform(shared_reads, "X").shape == (30, 4)

@@ -85,12 +85,13 @@ def test_a_label_that_no_font_can_draw_is_named():
         canvas.literal("\U00013000")  # an Egyptian hieroglyph
 
 
+@pytest.mark.slow
 def test_a_dead_job_hides_no_other(spawn, tmp_path, monkeypatch):
     (tmp_path / "fatal.py").write_text(
         "import os\nfrom rgm_sdrl.datasets.simulated import segment_circle\n"
         "def load(n, **_):\n    return os.kill(os.getpid(), 9) if n == 10 else segment_circle(n)"
     )
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     out, err = spawn(
         f"-m {QUICK} dataset._target_=fatal.load dataset.n=10,20 hydra/launcher=submitit_local"
     ).communicate()

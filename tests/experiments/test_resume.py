@@ -1,9 +1,9 @@
 import errno
 import json
 import os
-import random
 import signal
-import time
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -75,17 +75,33 @@ def test_signals_checkpoint_and_the_run_ends_bit_for_bit(name, command, interrup
     assert outcome(resumed.folder) == outcome(command(RUNS[name], "output_root=unbroken").folder)
 
 
-@pytest.mark.parametrize(("name", "kills"), [("aligner", 1), ("flow", 2)])
-def test_sigkill_at_random_moments(name, kills, command, spawn):
-    rng, line = random.Random(0), RUNS[name] + " trainer.steps=300"
-    for _ in range(kills):
-        started, process = time.time(), spawn(line, "checkpoint_seconds=0")
-        while not any(path.stat().st_mtime > started for path in Path().glob("outputs/runs/*/checkpoints/[a-z]*")):
-            assert process.poll() is None, process.communicate()
-            time.sleep(0.01)
-        time.sleep(rng.uniform(0, 0.2))
-        process.kill()
-        assert process.wait() == -signal.SIGKILL and status() == "interrupted"
+# Dies at the worst moment: a new checkpoint is written, and is about to take the old one's place.
+KILLED_WHILE_SAVING = """
+import os, signal, sys
+from rgm_sdrl import cli
+
+saves_left, replace = int(sys.argv[1]), os.replace
+
+def replace_or_die(source, target):
+    global saves_left
+    saves_left -= "checkpoints" in str(target)
+    if saves_left == 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+    replace(source, target)
+
+os.replace = replace_or_die
+cli.run(sys.argv[2:])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "fatal_saves"), [("aligner", [31]), ("flow", [2, 17])])
+def test_sigkill_in_the_middle_of_saving(name, fatal_saves, command):
+    line = RUNS[name] + " trainer.steps=300"
+    for save in fatal_saves:
+        words = [sys.executable, "-c", KILLED_WHILE_SAVING, str(save), *line.split(), "checkpoint_seconds=0"]
+        assert subprocess.run(words, capture_output=True).returncode == -signal.SIGKILL
+        assert status() == "interrupted"
     resumed = command(line)
     assert "Resuming" in resumed.err
     assert outcome(resumed.folder) == outcome(command(line, "output_root=unbroken").folder)

@@ -198,6 +198,7 @@ def test_a_run_reports_the_cost_that_was_chosen(choice, cost, command, device, n
     assert answer.result["metrics"]["cost"] == pytest.approx(np.mean(differences**2), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_gaussians_are_isomorphic(command, no_figures):
     errors = [
         command("method=rgm dataset=gaussian trainer.steps=600", f"seed={seed}").result["metrics"] for seed in range(5)
@@ -213,12 +214,8 @@ def test_an_offline_mnist_run_is_complete_and_labelled(command):
         and "note: data sample" in answer.out
         and "note: shortened run" in answer.out
     )
-    assert (result["format"], result["status"], result["steps"], result["data"]["source"]) == (
-        1,
-        "finished",
-        20,
-        "sample",
-    )
+    assert (result["status"], result["steps"], result["data"]["source"]) == ("finished", 20, "sample")
+    assert result["format"] == 3
     figures = {Path(line.removeprefix("figure: ")) for line in answer.out.splitlines() if line.startswith("figure: ")}
     assert {"samples", "embedding", "costs", "training"} <= {path.stem for path in figures if path.stat().st_size}
     assert pd.read_csv(answer.folder / "history.csv")["step"].iloc[-1] == 20

@@ -114,6 +114,7 @@ def test_a_wandb_failure_loses_no_run(broken, command, wandb_offline, monkeypatc
     assert answer.result["status"] == "finished" and answer.err.count("wandb failed") == 1
 
 
+@pytest.mark.slow
 def test_a_table_shows_mean_spread_published_and_failed_cells(command, no_figures):
     answer = command("reproduce rgm-table1 budget=smoke seed=0,1 method.lam=1,-1")
     assert answer.status == 1

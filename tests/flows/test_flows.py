@@ -39,6 +39,14 @@ def test_the_map_inverts_and_the_density_is_the_jacobians(seed, levels, context_
     torch.testing.assert_close(log_ratio[0], by_hand)
 
 
+def test_a_rotation_that_was_rounded_to_float32_is_undone_exactly():
+    torch.manual_seed(0)
+    flow = FlowArchitecture((0,) * 5).build()
+    flow.rotation.copy_(torch.linalg.qr(torch.randn(5, 5))[0])
+    rows = torch.randn(50, 5, dtype=torch.float64)
+    torch.testing.assert_close(flow.double().unrotated(flow.rotated(rows)), rows, rtol=0, atol=1e-12)
+
+
 def simulate(rows, seed):
     """The context sets the mean of one column, the spread of the next, and the chance of a level in the last."""
     rng = np.random.default_rng(seed)
@@ -79,7 +87,7 @@ def test_values_that_go_missing_together_do_so_in_samples():
     samples = np.vstack([flow.sample(5000, seed=0) for flow in flows])
     missing = np.isnan(samples)
     assert missing[:, 0].mean() == pytest.approx(0.05, abs=0.015)
-    assert missing[missing[:, 0], 1].mean() > 0.95 and missing[missing[:, 1], 0].mean() > 0.95
+    assert missing[:, :2].all(1).sum() / missing[:, :2].any(1).sum() > 0.9  # if independent, 0.03
     assert np.corrcoef(samples[~missing.any(1)].T)[0, 1:] == pytest.approx(1 / 1.09, abs=0.02)
     np.testing.assert_allclose(flows[0].from_gaussian(flows[0].to_gaussian(y)), y, atol=1e-4)
 

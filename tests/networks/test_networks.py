@@ -6,9 +6,9 @@ from torch import nn
 
 from rgm_sdrl import SDRL, RGMSampler, Trainer
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.networks import MLP, DenseNet, Flow, Pretrained, as_network
+from rgm_sdrl.flows.gaussian import normal_quantile
+from rgm_sdrl.networks import MLP, DenseNet, Pretrained, as_network
 from rgm_sdrl.networks.densenet import ImageDecoder
-from rgm_sdrl.networks.flow import normal_quantile
 from rgm_sdrl.networks.pretrained import SpinalHead
 from scripts.bench import plain
 
@@ -83,17 +83,6 @@ def test_a_cpu_convolves_in_bfloat16_only_when_asked_to(precision, dtype, monkey
     with nn.modules.module.register_module_forward_hook(record):
         SDRL(network=DenseNet(10), trainer=trainer, random_state=0).fit(images, ["a", "b"] * 4)
     assert seen == {dtype}
-
-
-def test_a_flow_inverts_a_rotation_that_was_rounded_to_float32():
-    torch.manual_seed(0)
-    embedding = Flow(levels=(0,) * 5).build((5,), (5,))
-    embedding.rotation.copy_(torch.linalg.qr(torch.randn(5, 5))[0])
-    sampling = Flow(levels=(0,) * 5, sampling=True).build((5,), (5,))
-    sampling.load_state_dict(embedding.state_dict())
-    rows = torch.randn(1, 50, 5, dtype=torch.float64)
-    with torch.no_grad():
-        torch.testing.assert_close(sampling.double()(embedding.double()(rows)), rows, rtol=0, atol=1e-12)
 
 
 def test_a_sampler_gives_its_training_values_back_even_beside_a_wide_gap():

@@ -133,8 +133,8 @@ def test_large_clouds_get_the_bounds_alone():
 def test_the_bounds_in_tiles_are_the_sorted_ones(monkeypatch):
     x, y = clouds(0, 300, 200)
     exact = gromov_bounds(x, y, solver="bounds")
-    monkeypatch.setattr("rgm_sdrl.rgm.gromov._SORTED_ROWS", 10)
-    monkeypatch.setattr("rgm_sdrl.rgm.tiled_bounds._TILE", 128)
+    monkeypatch.setattr("rgm_sdrl.rgm.gromov.bounds._SORTED_ROWS", 10)
+    monkeypatch.setattr("rgm_sdrl.rgm.gromov.tiles._TILE", 128)
     tiled = gromov_bounds(x, y, solver="bounds")
     assert (tiled.flb2, tiled.slb2) == pytest.approx((exact.flb2, exact.slb2), rel=1e-4)
 

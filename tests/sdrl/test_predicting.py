@@ -45,6 +45,7 @@ def test_numbers_are_predicted_in_their_units_and_a_text_column_has_one_importan
     assert model.feature_importances_.argmin() == 2 and len(model.feature_importances_) == 3
 
 
+@pytest.mark.slow
 def test_weights_choose_between_two_rules_and_balance_classes():
     y, weights = np.r_[X[:750, 0], X[750:, 1]], np.r_[np.ones(750), np.full(750, 1e-3)]
     assert np.corrcoef(brief().fit(X, y, sample_weight=weights).predict(X), X[:, 0])[0, 1] > 0.98
@@ -113,6 +114,7 @@ def test_a_run_is_judged_beside_trees_and_the_guess_and_predicts_files(command):
     np.testing.assert_allclose(out.iloc[:, 2:], load(answer.folder).predict_proba(X))
 
 
+@pytest.mark.slow
 def test_housing_in_two_gaussian_features(real_data):
     score, *_, ks, _, linear, _ = measure(pd.read_csv(real_data / "tables/housing.csv"), "median_house_value", 0)
     assert score >= 0.80 and ks <= 0.06 and not linear

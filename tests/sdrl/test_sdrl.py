@@ -70,6 +70,7 @@ def test_a_capped_flow_learns_where_the_features_cannot_be_gaussian():
     assert model.history_["pull"].max() <= 1.001 and model.score(x, x[:, 0]) > 0.7
 
 
+@pytest.mark.slow
 def test_the_stable_recipe_beats_sir_with_gaussian_features(device):
     x, y, x_test, y_test = regression("a").splits()[0]
     networks = {"network": MLP((16, 8), "leaky_relu"), "critic": MLP((16,), "leaky_relu")}
@@ -87,6 +88,7 @@ def test_digits_in_two_dimensions(device):
     assert np.mean([scores.gaussian_ks(model.transform(split[1])) for model in models]) <= 0.12
 
 
+@pytest.mark.slow
 def test_a_nonlinear_response_among_irrelevant_inputs():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(5000, 20))

@@ -1,4 +1,5 @@
 import copy
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -144,14 +145,24 @@ def sampler_curves(**options):
     return RGMSampler(2, lam=1, trainer=Trainer(steps=60, batch_size=64, **options), **TINY).fit(wide).history_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("curves", [flow_curves, sampler_curves])
-def test_a_compiled_or_captured_step_follows_the_eager_one(curves, device, monkeypatch):
+@pytest.mark.parametrize("way", ["_compiled", "_captured"])
+def test_a_compiled_or_captured_step_follows_the_eager_one(curves, way, device, monkeypatch):
+    if way == "_captured" and device != "cuda":
+        pytest.skip("needs --device=cuda")
     monkeypatch.setattr("rgm_sdrl.shortcuts.distances.SLOW_MKL", True)
-    eager, fallbacks = curves(compile=False, device="cpu"), []
-    monkeypatch.setattr(acceleration.log, "warning", lambda *message: fallbacks.append(message))
-    np.testing.assert_allclose(curves(compile=True, device=device), eager, atol=1e-3)
-    np.testing.assert_allclose(curves(compile=False, device=device), eager, atol=1e-3)
-    assert not fallbacks
+    eager = curves(compile=False, device="cpu")
+    accelerate = getattr(acceleration, way)
+    steps = []
+
+    def spied(*arguments):
+        steps.append(Mock(wraps=accelerate(*arguments)))
+        return steps[-1]
+
+    monkeypatch.setattr(acceleration, way, spied)
+    np.testing.assert_allclose(curves(compile=way == "_compiled", device=device), eager, atol=1e-3)
+    assert steps and all(step.called for step in steps)
 
 
 def test_training_goes_on_when_compilation_fails(monkeypatch):

@@ -120,13 +120,17 @@ def orthogonal_maps(
     else:
         starts = [consensus, *(part.mean(0) for part in votes.chunk(_PARTS))]
 
+    # ICP cannot flip an axis, so a map that is right but for a mirror would stay wrong.
+    reflected: list[Tensor] = []
+    if try_reflections and not len(paired_x):
+        reflected += best_reflections(x, y, torch.stack([*starts, *votes]), search.generator)
+
     if problem.is_wide:
+        starts += reflected
         for stages, rounds, kept in _WIDE_HEATS:
             refined = [search.refined(start, search.stages[stages], rounds) for start in starts]
             starts = [each.covariance for each in sorted(refined, key=lambda each: -each.similarity)[:kept]]
         return [search.as_maps(starts[0])]
 
     found = [search.refined(start, search.stages, _ROUNDS).covariance for start in starts[:_REFINED_STARTS]]
-    if try_reflections and not len(paired_x):
-        found += best_reflections(x, y, torch.stack([*starts, *votes]), search.generator)
-    return [search.as_maps(covariance) for covariance in found]
+    return [search.as_maps(covariance) for covariance in found + reflected]

@@ -13,7 +13,8 @@ from rgm_sdrl.experiments.store import Run
 
 
 def space(axes: Axes, run: Run, side: str) -> None:
-    arrays, other = run.arrays, "y" if side == "x" else "x"
+    arrays = run.arrays
+    other = "y" if side == "x" else "x"
     labels = arrays.get(f"labels_{side}"), arrays.get(f"labels_{other}")
     views.overlay(axes, side, arrays[side], arrays[f"mapped_to_{side}"], *labels, arrays["widths"]["xy".index(side)])
 
@@ -71,7 +72,8 @@ def gaussian_fit(axes: Axes, run: Run) -> None:
 
 def evolution(row: Sequence[Axes], run: Run) -> None:
     """The raw points, if there are any, then each snapshot's features at unit length."""
-    arrays, labels = run.arrays, run.arrays.get("labels")
+    arrays = run.arrays
+    labels = run.arrays.get("labels")
     if "raw" in arrays:
         scatter(row[0], arrays["raw"], labels, legend=False, s=3)
         row[0].set_title("data" if arrays["raw"].shape[1] == 2 else "data (2 of 3 axes)")

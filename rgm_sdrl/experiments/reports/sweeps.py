@@ -68,7 +68,8 @@ def report_sweep(folder: Path) -> str:
         job.open_run(folder.resolve().parents[1]) or job.open_run(Path(str(job.config.get("output_root"))))
         for job in jobs
     ]
-    settings, metrics = _settings(jobs), pd.DataFrame([run.metrics if run else {} for run in runs], dtype=float)
+    settings = _settings(jobs)
+    metrics = pd.DataFrame([run.metrics if run else {} for run in runs], dtype=float)
     caveats = list(dict.fromkeys(caveat for run in runs if run for caveat in run.caveats))
     lines = [[*settings, "runs", *metrics]]
     for values, group in settings.groupby(list(settings), sort=False):

@@ -55,7 +55,8 @@ class Table:
 
     def text(self) -> list[list[str]]:
         """The header, then each row of ours, with the published row below it."""
-        marks, lines = self.caveats(), [[self.corner, *self.columns]]
+        marks = self.caveats()
+        lines = [[self.corner, *self.columns]]
         for label, cells in self.rows:
             notes = [
                 f" ({','.join(marks[caveat] for caveat in cell.caveats)})" if cell.caveats else "" for cell in cells
@@ -73,7 +74,8 @@ class Table:
 
 def _cell(spec: dict[str, Any], published: Any, runs: Runs) -> Cell:
     cell = Cell(published=None if published is None else str(published), style=spec.get("format", ".3f"))
-    jobs, found = runs.matching(spec["where"]), runs.finished(spec["where"])
+    jobs = runs.matching(spec["where"])
+    found = runs.finished(spec["where"])
     if "derived" in spec:
         values = [getattr(derived, spec["derived"])(run, runs, **spec["arguments"]) for run in found]
     else:
@@ -82,7 +84,9 @@ def _cell(spec: dict[str, Any], published: Any, runs: Runs) -> Cell:
     if not values:
         cell.status = "failed" if any(job.status in ("failed", "lost") for job, _ in jobs) else "missing"
         return cell
-    cell.status, cell.mean, cell.runs = "finished", statistics.fmean(values), len(values)
+    cell.status = "finished"
+    cell.mean = statistics.fmean(values)
+    cell.runs = len(values)
     cell.failures = sum(run is None for _, run in jobs)
     if spec.get("spread") == "folds":
         cell.spread = statistics.fmean(run.metrics[f"{spec['metric']}_sd"] for run in found)

@@ -16,7 +16,8 @@ from rgm_sdrl.sample.sampler import RGMSampler
 
 
 def task_for(estimator: Any, data: Clouds | Labelled, config: Config) -> Task:
-    method, dataset = config["choices"]["method"], config["choices"]["dataset"]
+    method = config["choices"]["method"]
+    dataset = config["choices"]["dataset"]
     if isinstance(estimator, GromovWasserstein):
         return Bounds(estimator, data, config["seed"])
     if isinstance(data, Clouds):

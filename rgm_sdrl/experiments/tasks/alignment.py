@@ -33,7 +33,9 @@ def _paired_costs(aligner: RGMAligner, x: np.ndarray, y: np.ndarray) -> dict[str
 
 class Alignment:
     def __init__(self, estimator: RGMAligner | ConvexRGM, data: Clouds) -> None:
-        self.model, self.data, self.training_rows = estimator, data, max(data.rows)
+        self.model = estimator
+        self.data = data
+        self.training_rows = max(data.rows)
 
     def fit(self) -> Any:
         data = self.data
@@ -50,14 +52,17 @@ class Alignment:
     def evaluate(self) -> Outcome:
         data, model = self.data, self.model
         x, y = (data.x, data.y) if data.x_test is None else (data.x_test, data.y_test)
-        fx, by = np.asarray(model.transform(x)), np.asarray(model.inverse_transform(y))
+        fx = np.asarray(model.transform(x))
+        by = np.asarray(model.inverse_transform(y))
         x, y = (model.prepared(x, "X"), model.prepared(y, "Y")) if isinstance(model, RGMAligner) else (x, y)
-        x, y = dense(model.encoding_x_.numbers(x)).astype(float), dense(model.encoding_y_.numbers(y)).astype(float)
+        x = dense(model.encoding_x_.numbers(x)).astype(float)
+        y = dense(model.encoding_y_.numbers(y)).astype(float)
         outcome = self._terms(model, x, fx) if isinstance(model, RGMAligner) else Outcome(dict(model.terms_))
         if data.partners is not None:
             i, j = data.partners.T
             outcome.metrics["foscttm"] = (scores.foscttm_one_way(fx[i], y[j]) + scores.foscttm_one_way(by[j], x[i])) / 2
-        rows_x, rows_y = subsample(len(x), DRAWN_ROWS), subsample(len(y), DRAWN_ROWS)
+        rows_x = subsample(len(x), DRAWN_ROWS)
+        rows_y = subsample(len(y), DRAWN_ROWS)
         for name, labels, rows in (("labels_x", data.labels_x, rows_x), ("labels_y", data.labels_y, rows_y)):
             outcome.arrays |= {} if labels is None else {name: labels[rows].astype(str)}
         if data.labels_x is not None and data.labels_y is not None and not data.use_labels:
@@ -107,7 +112,10 @@ class Bounds:
     """A lone cloud is compared with a Gaussian in the plane, as in the paper's MNIST experiment."""
 
     def __init__(self, estimator: GromovWasserstein, data: Clouds | Labelled, seed: int) -> None:
-        self.model, self.data, self.seed, self.training_rows = estimator, data, seed, max(data.rows)
+        self.model = estimator
+        self.data = data
+        self.seed = seed
+        self.training_rows = max(data.rows)
 
     def fit(self) -> Any:
         if isinstance(self.data, Clouds):

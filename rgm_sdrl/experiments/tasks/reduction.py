@@ -27,7 +27,8 @@ def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[s
     features = np.asarray(model.transform(x_test))
     known, new = scores.standardized(np.asarray(model.transform(x)), features)
     response = getattr(model, "response_", None) or Response.fit(y)
-    values, test_values = np.asarray(y), np.asarray(y_test)
+    values = np.asarray(y)
+    test_values = np.asarray(y_test)
     metrics: dict[str, float] = {}
     if hasattr(model, "predictor_"):
         metrics |= prediction_scores(model.predictor_(features), response.targets(y_test))
@@ -50,7 +51,10 @@ class Reduction:
     """With several folds, the metrics are means over them, and the run keeps the first fold's model."""
 
     def __init__(self, estimator: Any, data: Labelled, compare: bool) -> None:
-        self.estimator, self.data, self.compare, self.splits = estimator, data, compare, data.splits()
+        self.estimator = estimator
+        self.data = data
+        self.compare = compare
+        self.splits = data.splits()
         self.training_rows = np.shape(self.splits[0][0])[0]
 
     def fit(self) -> Any:
@@ -63,7 +67,9 @@ class Reduction:
 
     def evaluate(self) -> Outcome:
         judged = [_judge(model, *split) for model, split in zip(self.models, self.splits)]
-        model, features, outcome = self.models[0], judged[0][1], Outcome({})
+        model = self.models[0]
+        features = judged[0][1]
+        outcome = Outcome({})
         for name in judged[0][0]:
             values = [metrics.get(name, np.nan) for metrics, _ in judged]
             outcome.metrics[name] = float(np.mean(values))
@@ -78,7 +84,8 @@ class Reduction:
                 outcome.metrics |= self._yardsticks(outcome.caveats) if hasattr(model, "predictor_") else {}
         if getattr(model, "linear_", False):
             outcome.caveats.append("the features come from a linear map: on validation rows the network did no better")
-        rows, y_test = subsample(len(features), DRAWN_ROWS), np.asarray(self.splits[0][3])
+        rows = subsample(len(features), DRAWN_ROWS)
+        y_test = np.asarray(self.splits[0][3])
         drawn = y_test.reshape(len(y_test), -1)[rows, 0]
         outcome.arrays["features"] = features[rows].astype(np.float32)
         outcome.arrays |= (
@@ -101,8 +108,12 @@ class Reduction:
 
     def _yardsticks(self, caveats: list[str]) -> dict[str, float]:
         """The trivial guess, and boosted trees on all columns, on the first split."""
-        (x, y, x_test, y_test), encoding, response = self.splits[0], self.models[0].encoding_, self.models[0].response_
-        y, y_test, classes = response.targets(y), response.targets(y_test), len(getattr(self.models[0], "classes_", ()))
+        (x, y, x_test, y_test) = self.splits[0]
+        encoding = self.models[0].encoding_
+        response = self.models[0].response_
+        y = response.targets(y)
+        y_test = response.targets(y_test)
+        classes = len(getattr(self.models[0], "classes_", ()))
         expected = {"guess": trivial_guess(y, len(y_test), classes)}
         if len(encoding.shape) > 1 or encoding.width > _TREE_COLUMNS or classes > _TREE_CLASSES:
             caveats.append(f"no boosted trees: they take up to {_TREE_COLUMNS:,} columns and {_TREE_CLASSES} classes")

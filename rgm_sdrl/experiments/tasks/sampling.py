@@ -43,11 +43,14 @@ class Sampling:
         return self.model.fit(self.x)
 
     def evaluate(self) -> Outcome:
-        model, outcome = self.model, Outcome(self.model.evaluate(self.x))
+        model = self.model
+        outcome = Outcome(self.model.evaluate(self.x))
         if self.training_rows > (limit := model.evaluated_rows()):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
-        samples, test = model.sample(DRAWN_ROWS, random_state=0), self.x_test
-        embedding, drawn = model.transform(self.x_test), subsample(test.shape[0], DRAWN_ROWS)
+        samples = model.sample(DRAWN_ROWS, random_state=0)
+        test = self.x_test
+        embedding = model.transform(self.x_test)
+        drawn = subsample(test.shape[0], DRAWN_ROWS)
         training = take(self.x, subsample(self.training_rows, DRAWN_ROWS))
         for name, rows in (("sample_energy", samples), ("sample_energy_reference", training)):
             clouds = (torch.from_numpy(model.encoding_.encode(part)) for part in (rows, take(test, drawn)))
@@ -55,7 +58,8 @@ class Sampling:
         costs = model.model_.paired_costs(model.encoding_.numbers(take(test, drawn[:_ROWS_OF_PAIRED_COSTS])))
         outcome.arrays |= {"cost_x": costs[0].ravel(), "cost_y": costs[1].ravel()}
         if self.y is not None and holds_classes(self.y):
-            labels, test_labels = np.asarray(self.y).astype(str), np.asarray(self.y_test).astype(str)
+            labels = np.asarray(self.y).astype(str)
+            test_labels = np.asarray(self.y_test).astype(str)
             outcome.metrics["knn_accuracy"] = scores.knn_accuracy(
                 model.transform(self.x), labels, embedding, test_labels
             )
@@ -84,7 +88,8 @@ class Sampling:
 
     def _least_share(self, samples: Any, labels: np.ndarray) -> float:
         """The rarest class's share of the samples, each judged by its nearest real row."""
-        rows, encode = subsample(len(labels), EVALUATION_ROWS), self.model.encoding_.encode
+        rows = subsample(len(labels), EVALUATION_ROWS)
+        encode = self.model.encoding_.encode
         judged = KNeighborsClassifier(1).fit(encode(take(self.x, rows)), labels[rows]).predict(encode(samples))
         return min(np.mean(judged == label) for label in np.unique(labels))
 

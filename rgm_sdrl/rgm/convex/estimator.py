@@ -109,10 +109,14 @@ class ConvexRGM(TwoSidedEstimator):
         else:
             solution = solve_structured(*grams, weights, self.ridge)
 
-        self.encoding_x_, self.encoding_y_ = encoding_x, encoding_y
-        self.kernel_x_, self.kernel_y_ = kernel_x, kernel_y
-        self.points_x_, self.points_y_ = x.numpy(), y.numpy()
-        self.forward_coef_, self.backward_coef_ = solution.forward, solution.backward
+        self.encoding_x_ = encoding_x
+        self.encoding_y_ = encoding_y
+        self.kernel_x_ = kernel_x
+        self.kernel_y_ = kernel_y
+        self.points_x_ = x.numpy()
+        self.points_y_ = y.numpy()
+        self.forward_coef_ = solution.forward
+        self.backward_coef_ = solution.backward
         self.terms_ = solution.terms
         return self
 

@@ -44,7 +44,10 @@ def _minimizer(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The Hessian is a 2 x 2 block for each (i, j), plus a term of rank m + n: Woodbury's identity inverts it."""
     lam_joint, lam_x, lam_y = weights
-    a, b, p, q = x.values[:, None], y.values[None, :], x.mean, y.mean
+    a = x.values[:, None]
+    b = y.values[None, :]
+    p = x.mean
+    q = y.mean
     ab = a * b
     # Expanded by hand, because the usual formula cancels where a = b.
     determinant = lam_joint * ab * (a - b) ** 2 + ridge * (2 * ab + lam_joint * (a**2 + b**2) + ridge)
@@ -58,7 +61,8 @@ def _minimizer(
     balance = 1 / np.sqrt(system.diagonal())
     system *= balance * balance[:, None]
     duals = balance * linalg.lu_solve(linalg.lu_factor(system, overwrite_a=True), balance * np.concatenate([p, q]))
-    on_g, on_f = duals[: len(p), None] * q, p[:, None] * duals[len(p) :]
+    on_g = duals[: len(p), None] * q
+    on_f = p[:, None] * duals[len(p) :]
     return inverse_ff * on_f + inverse_fg * on_g, inverse_fg * on_f + inverse_gg * on_g
 
 
@@ -89,7 +93,8 @@ def solve_cvxpy(gram_x: np.ndarray, gram_y: np.ndarray, weights: Sequence[float]
 
     m, n = len(gram_x), len(gram_y)
     root_x, root_y = _root(gram_x), _root(gram_y)
-    forward, backward = cp.Variable((m, n)), cp.Variable((n, m))
+    forward = cp.Variable((m, n))
+    backward = cp.Variable((n, m))
     cost = cp.sum_squares(gram_y @ (backward - forward.T) @ gram_x) / (m * n)
     residuals = (
         (gram_x @ root_x) @ forward @ root_y / m - root_x @ backward.T @ (gram_y @ root_y) / n,
