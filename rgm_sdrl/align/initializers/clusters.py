@@ -3,10 +3,14 @@
 The ensemble follows mini-vec2vec (Dar 2025). Single members are often wrong; their sum seldom is.
 """
 
+import warnings
+
 import numpy as np
 import torch
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 from torch import Tensor
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import normalize
 
 from rgm_sdrl.progress import tracked
 
@@ -24,13 +28,9 @@ def _centres(points: Tensor, count: int, generator: torch.Generator) -> Tensor:
     """A few steps of k-means on a subsample."""
     rows = min(_MOST_ROWS, int(_ROW_SHARE * len(points)) + count)
     points = points[torch.randperm(len(points), generator=generator)[:rows]]
-    centres = points[:count]
-    for _ in range(_LLOYD_ITERATIONS):
-        nearest = (points @ centres.T - centres.square().sum(1) / 2).argmax(1)
-        members = one_hot(nearest, count).to(points.dtype)
-        sizes = members.sum(0)[:, None]
-        centres = torch.where(sizes > 0, members.T @ points / sizes, centres)
-    return centres
+    clusters = KMeans(count, init=points[:count].numpy(), n_init=1, max_iter=_LLOYD_ITERATIONS)
+    with warnings.catch_warnings(action="ignore"):  # rows may repeat, and leave clusters empty
+        return torch.from_numpy(clusters.fit(points.numpy()).cluster_centers_)
 
 
 def _swap_contrasts(matrices: np.ndarray) -> np.ndarray:
@@ -80,8 +80,9 @@ def cluster_votes(x: Tensor, y: Tensor, members: int, generator: torch.Generator
         return normalize(centres - centres.mean(0))
 
     votes = []
-    for _ in tracked(range(members), "matching clusters"):
-        a = directions(x)
-        b = directions(y)
-        votes.append(a.T @ b[best_permutation(a @ a.T, b @ b.T, generator)] / count)
+    with threadpool_limits(1, "openmp"):  # on more threads, the order of k-means' sums varies from run to run
+        for _ in tracked(range(members), "matching clusters"):
+            a = directions(x)
+            b = directions(y)
+            votes.append(a.T @ b[best_permutation(a @ a.T, b @ b.T, generator)] / count)
     return torch.stack(votes)

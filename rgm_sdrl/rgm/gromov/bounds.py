@@ -36,15 +36,12 @@ class GromovBounds:
 
 
 def _squared_wasserstein(a: np.ndarray, b: np.ndarray) -> float:
-    """Between two uniform samples on the line. POT's general function is far slower on millions of costs."""
-    a = np.sort(a, axis=None)
-    b = np.sort(b, axis=None)
-    if len(a) == len(b):
-        return float(np.mean((a - b) ** 2))
-    # Both quantile functions are constant between these edges, which are in units of 1 / (len(a) len(b)).
-    edges = np.union1d(np.arange(len(a) + 1) * len(b), np.arange(len(b) + 1) * len(a))
-    differences = a[edges[:-1] // len(b)] - b[edges[:-1] // len(a)]
-    return float(np.diff(edges) @ differences**2 / edges[-1])
+    """Between two uniform samples on the line."""
+    import ot
+
+    if a.size == b.size:  # sorting alone is ten times faster than POT's general function
+        return float(np.mean((np.sort(a, axis=None) - np.sort(b, axis=None)) ** 2))
+    return float(ot.wasserstein_1d(a.ravel(), b.ravel(), p=2))
 
 
 def _tiled_bounds(cost_x: Cost, x: Tensor, cost_y: Cost, y: Tensor) -> GromovBounds:
