@@ -10,10 +10,10 @@ _LEAST_LEAD_OVER_NULL = 0.13
 # Known pairs make up for that if they are this many, since a map can fit fewer whatever they are, and agree this well.
 _ENOUGH_PAIRS = 10
 _LEAST_PAIR_AGREEMENT = 0.3
-# Two samples of one cloud leave up to about this much unexplained, over their number of rows.
+# Even two samples of one cloud fall short of an agreement of 1, by up to about this number divided by their rows.
 _SAMPLING_NOISE = 15
 # A rival that leads by this much once rows may share a partner suggests that the groups differ in size.
-_FREE_LAG = 0.15
+_UNEQUAL_GROUPS_LEAD = 0.15
 
 _ADVICE = "give a few known pairs, shared columns or labels"
 _POOR = f"the clouds match little better than X matches noise; check preprocess, or {_ADVICE}"
@@ -47,7 +47,7 @@ def _verdict(selection: Selection, evidence: dict[str, float], pairs: int, unbal
     # Unbalanced clouds with known pairs are chosen by their loss, and a one-to-one score says little of them.
     if tied and not (pairs and unbalanced):
         return "ambiguous", _TIED
-    if not pairs and (unbalanced or evidence["free_lead_over_rivals"] < -_FREE_LAG):
+    if not pairs and (unbalanced or evidence["free_lead_over_rivals"] < -_UNEQUAL_GROUPS_LEAD):
         return "ambiguous", _UNEQUAL
     return "clear", _CLEAR
 

@@ -7,7 +7,7 @@ from rgm_sdrl.rgm.training import TrainedMaps
 
 #: Two matchings this far apart are different answers.
 DIFFERENT = 0.5
-#: Leads are shares of what the leader leaves unexplained. Below this one, two answers are tied.
+#: A lead is the difference of two scores, divided by 1 minus the better one. Below this, two answers are tied.
 TIE = 0.03
 # A tie is broken among the candidates that trail by less than this.
 _CONTENDING = 0.2
@@ -46,7 +46,8 @@ def select(candidates: TrainedMaps, scorer: Scorer, by_loss: bool) -> Selection:
     best = max(by_residual, key=lambda score: score.total)
 
     if scorer.is_wide:
-        # A few rows on a few axes cannot tell a sharp map from a blurred one, and a proposal has seen every axis.
+        # The scorer sees only the leading axes, so it misses errors on the others. An orthogonal proposal was fitted
+        # on all axes, so among maps that give the same answer it is the most exact.
         same_answer = [score for score in proposed if score.distance(best) < DIFFERENT]
         return Selection(same_answer[0] if same_answer else best, scores)
 

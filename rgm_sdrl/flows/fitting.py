@@ -20,7 +20,7 @@ from rgm_sdrl.flows.table import TableFlow
 from rgm_sdrl.networks import Flow
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.rows import MAX_DENSE_VALUES, LazyRows, subsample, take
-from rgm_sdrl.training.batches import Noise, Rows, RowSource, as_table, combined
+from rgm_sdrl.training.batches import Noise, Rows, RowSource, Source, as_table, combined
 from rgm_sdrl.training.context import fitting
 from rgm_sdrl.training.early_stopping import EarlyStopping
 from rgm_sdrl.training.history import History
@@ -35,9 +35,9 @@ LOSS = "negative_log_likelihood"
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 2000
 # The most rows and the most cells that are looked at: for the held-out loss, the linear start and the rotation.
-_JUDGED = (_MOST_HELD_OUT, 500_000)
-_REGRESSED = (20_000, 10_000_000)
-_ROTATED = (5000, 4_000_000)
+_HELD_OUT_LIMITS = (_MOST_HELD_OUT, 500_000)
+_REGRESSION_LIMITS = (20_000, 10_000_000)
+_ROTATION_LIMITS = (5000, 4_000_000)
 
 # A narrow table with few rows gets a smaller network.
 _NARROW_COLUMNS = 40
@@ -51,16 +51,19 @@ _ROWS_AT_UNIT_DECAY = 3700
 _DECAY_LIMITS = (0.1, 5)
 
 # The first round has a step for this many rows. Splines take longer to learn than levels, so they may have more.
-_ROWS_A_STEP = 4
+_ROWS_PER_STEP = 4
 _FEWEST_STEPS = 100
 _MOST_STEPS_FOR_LEVELS = 420
 _MOST_STEPS_FOR_SPLINES = 1020
 _WIDE_COLUMNS = 200
-_REVIEWS_A_ROUND = 10
+_VALIDATIONS_PER_ROUND = 10
 # Another round, at a lower rate, follows one that gained this many nats a cell.
 _WORTHWHILE_GAIN = 0.01
 _MOST_ROUNDS = 4
 _RATE_FACTOR = 0.7
+# The last stage: its length as a share of the first round's, and its rate as a share of the last round's.
+_SETTLING_SHARE = 0.1
+_SETTLING_RATE_FACTOR = 0.2
 
 
 @dataclass
@@ -146,7 +149,7 @@ def _optimizer(optimizer: OptimizerLike, rows: int) -> OptimizerSpec:
 
 def _first_round(trainer: Trainer, columns: list[QuantileTransform], rows: int) -> Plan:
     most_steps = np.mean([_MOST_STEPS_FOR_LEVELS if column.levels else _MOST_STEPS_FOR_SPLINES for column in columns])
-    steps = int(np.clip(rows // _ROWS_A_STEP, _FEWEST_STEPS, most_steps))
+    steps = int(np.clip(rows // _ROWS_PER_STEP, _FEWEST_STEPS, most_steps))
     return trainer.planned(rows, steps, batch_size=256 if len(columns) <= _WIDE_COLUMNS else 64)
 
 
@@ -173,10 +176,10 @@ def _train_in_rounds(
     trainer: Trainer,
     seeds: Seeds,
 ) -> tuple[Learner, History]:
-    """Leaves the flow at its best step. A length in `trainer` makes it one round."""
+    """Goes back to the best step, and lets the flow settle there. A length in `trainer` makes it one round."""
     device = trainer.torch_device()
     tables = training.tables(columns, device)
-    scores, context = held_out.at_most(*_JUDGED).on_device(columns, seeds["held out"], device)
+    scores, context = held_out.at_most(*_HELD_OUT_LIMITS).on_device(columns, seeds["held out"], device)
 
     def held_out_loss() -> Tensor:
         log_ratios = [flow.to_gaussian(scores[rows], take(context, rows))[1] for rows in flow.passes(len(scores))]
@@ -186,17 +189,20 @@ def _train_in_rounds(
     rounds = _MOST_ROUNDS if trainer.steps is None and trainer.epochs is None else 1
     worthwhile = _WORTHWHILE_GAIN * len(columns)
     history = History()
-    for number in range(rounds):
-        plan = replace(first_round, steps=first_round.steps * 2**number, stage=f"round{number + 1}")
+
+    def batches(plan: Plan) -> Source:
         rows = Rows(tables, [len(training)], plan.batch_size, seeds[plan.stage])
         shape = (1, rows.batch_size, len(columns))
-        positions = Noise("position", _random_positions, shape, seeds[f"{plan.stage} noise"], device)
+        return combined(rows, Noise("position", _random_positions, shape, seeds[f"{plan.stage} noise"], device))
+
+    for number in range(rounds):
+        plan = replace(first_round, steps=first_round.steps * 2**number, stage=f"round{number + 1}")
         learner = _FlowLearner(flow, optimizer)
-        stopping = EarlyStopping(flow, held_out_loss, patience=plan.steps, every=plan.steps // _REVIEWS_A_ROUND)
+        stopping = EarlyStopping(flow, held_out_loss, patience=plan.steps, every=plan.steps // _VALIDATIONS_PER_ROUND)
         stopping.review(0)
         loss_before = stopping.losses.item()
 
-        history.extend(train(learner, combined(rows, positions), plan, seeds["training"], stopping))
+        history.extend(train(learner, batches(plan), plan, seeds["training"], stopping))
         flow.copy_replica(0, stopping.best, 0)
 
         # More steps help only while held-out rows fare almost as well as the training rows.
@@ -205,6 +211,12 @@ def _train_in_rounds(
         if loss_before - loss < worthwhile or overfitting > 2 * worthwhile:
             break
         optimizer = replace(optimizer, lr=_RATE_FACTOR * (optimizer.lr or 0))
+
+    # The best step often falls where the rate is high, and a few batches have tilted the columns' distributions.
+    settling = first_round.preliminary("settling", int(_SETTLING_SHARE * first_round.steps))
+    if settling.steps:
+        gentle = replace(optimizer, lr=_SETTLING_RATE_FACTOR * (optimizer.lr or 0), schedule="cosine")
+        train(_FlowLearner(flow, gentle), batches(settling), settling, seeds["settling"])
     return learner, history
 
 
@@ -262,14 +274,14 @@ def fit_flow(
         flow = TableFlow(columns, network, moments)
         rows = _Rows(y, flow.standardized(context, y.shape[0]))
         training, held_out = _split(rows, text, seeds["split"])
-        regressed = training.at_most(*_REGRESSED)
+        regressed = training.at_most(*_REGRESSION_LIMITS)
         set_linear_start(network, columns, order, regressed.y, regressed.context, seeds["start"])
 
         device = trainer.torch_device()
         network.to(device)
         spec = _optimizer(optimizer, len(rows))
         learner, history = _train_in_rounds(network, columns, training, held_out, spec, trainer, seeds)
-        set_rotation(network, *rows.at_most(*_ROTATED).on_device(columns, seeds["rotation"], device))
+        set_rotation(network, *rows.at_most(*_ROTATION_LIMITS).on_device(columns, seeds["rotation"], device))
 
         def current() -> TableFlow:
             return replace(flow, network=network.replica(0))  # type: ignore[arg-type]

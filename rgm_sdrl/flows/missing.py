@@ -21,8 +21,9 @@ _ALL = slice(None)
 class MissingValues(nn.Module):
     """Tensors are `[columns, rows, ...]`, of the columns that have missing values; `slots` picks among those.
 
-    In a column's ranks, missing values own the first interval: of width `shares` in the table, and of the width of
-    their chance in the Gaussian. "Present" scores and points are standardized over the rest alone.
+    Missing values rank below all others. In the table they have the ranks from 0 to their column's share of missing
+    cells. The flow sends those to the ranks from 0 to the row's predicted chance of a missing cell.
+    "Present" scores and points are normal scores among the values that are not missing.
     """
 
     shares: Tensor

@@ -45,6 +45,8 @@ class Discrepancy(ABC):
         a, b = samples.forward, samples.backward
         compared = (a.joined(), b.joined()), (a.x, b.x), (a.y, b.y)
         values = [self(first, second, a.weights, b.weights) for first, second in compared]
+        if values[0].ndim == 0 and a.y.ndim > 2:
+            raise InputError(f"{type(self).__name__} must give a value for each sample: reduce only the last two axes")
         return torch.stack(torch.broadcast_tensors(*values))
 
 

@@ -22,7 +22,7 @@ class MapPair:
     Parameters:
         forward: F, a function from a tensor `[1, rows, width of X]` to `[1, rows, width of Y]`.
         backward: B, the other way.
-        origin: Where the pair came from, in words. The aligner's `origin_` shows it.
+        origin: Where the pair came from, in words. The aligner's `origin_` shows it if it is kept as it is.
 
     Examples:
         >>> turn = torch.tensor([[0.0, 1.0], [-1.0, 0.0]])

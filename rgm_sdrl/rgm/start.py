@@ -10,7 +10,8 @@ class Start:
     """An initializer. This one proposes nothing, so the networks start from random weights, as in the paper.
 
     A subclass writes `propose(problem, count, seed)`, which returns a list of `MapPair`, the likeliest first. The
-    `count` restarts are fitted to the first of them, and then trained. All that are networks also compete as they are.
+    `count` restarts are fitted to the first of them, and then trained. Affine pairs also compete as they are.
+    An empty list leaves the restarts at random weights.
     """
 
     def propose(self, problem: Problem, count: int, seed: int) -> Sequence[MapPair]:

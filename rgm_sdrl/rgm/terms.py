@@ -18,7 +18,7 @@ from rgm_sdrl.rgm.maps import Map
 from rgm_sdrl.training.learner import Batch
 
 PENALTIES = ("joint", "marginal_x", "marginal_y")
-# The round trip through X counts less, since X is the Gaussian wherever speckle matters.
+# The round trip through X counts less, since the term serves the sampler, whose X is only Gaussian noise.
 _WEIGHT_OF_TRIP_IN_X = 0.1
 
 

@@ -29,7 +29,7 @@ _ROWS_FOR_COSTS = 1000
 
 
 @dataclass
-class ScoreMaps:
+class NormalScoreMaps:
     """The flow between the leading coordinates of the Gaussian and the rows' normal scores."""
 
     flow: TableFlow
@@ -77,8 +77,8 @@ class FlowModel(SamplerModel):
         return Fitted(model, fitted.history, fitted.steps, snapshots)
 
     @property
-    def maps(self) -> ScoreMaps:
-        return ScoreMaps(self.flow, self.n_components)
+    def maps(self) -> NormalScoreMaps:
+        return NormalScoreMaps(self.flow, self.n_components)
 
     def _table(self, rows: np.ndarray, like: Data) -> Data:
         return self.encoding.schema.table(self.encoding.widened(rows), like, typed=True)

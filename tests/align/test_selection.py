@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from rgm_sdrl import RGMAligner, Trainer, load
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.measures import Discrepancy
 from rgm_sdrl.rgm import MapPair, Start
 from rgm_sdrl.training import Adam
 
@@ -59,3 +60,12 @@ def test_the_diagnosis_describes_the_maps_that_break_a_tie(seed):
     grams = [((rows - rows.mean(0)) @ (rows - rows.mean(0)).T).ravel() for rows in (x, matched)]
     by_hand = grams[0] @ grams[1] / np.linalg.norm(grams[0]) / np.linalg.norm(grams[1])
     assert aligner.diagnosis_.evidence["agreement"] == pytest.approx(by_hand, abs=1e-5)
+
+
+def test_a_discrepancy_that_mixes_up_the_restarts_is_explained():
+    class Scalar(Discrepancy):
+        def __call__(self, a, b, weights_a=None, weights_b=None):
+            return (a.mean() - b.mean()).square()
+
+    with pytest.raises(InputError, match="Scalar must give a value for each sample"):
+        brief("gw", discrepancy=Scalar()).fit(X, Y)

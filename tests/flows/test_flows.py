@@ -61,8 +61,8 @@ def simulate(rows, seed):
 
 @pytest.fixture(scope="module")
 def flow():
-    y, context, _ = simulate(4000, 0)
-    return fit_flow(y, context, trainer=Trainer(steps=300, device="cpu"), random_state=0).flow
+    y, context, _ = simulate(12_000, 0)
+    return fit_flow(y, context, trainer=Trainer(steps=600, device="cpu"), random_state=0).flow
 
 
 def test_log_prob_gains_over_independent_columns_what_the_true_density_does(flow):
@@ -92,13 +92,23 @@ def test_values_that_go_missing_together_do_so_in_samples():
     np.testing.assert_allclose(flows[0].from_gaussian(flows[0].to_gaussian(y)), y, atol=1e-4)
 
 
+@pytest.mark.slow
+def test_samples_keep_the_means_of_skewed_counts():
+    rng = np.random.default_rng(0)
+    y = rng.poisson(rng.gamma(0.5, 2, (3000, 1)) * rng.gamma(2, 0.5, (3000, 12))).astype(float)
+    flows = [fit_flow(y, trainer=Trainer(device="cpu"), random_state=seed).flow for seed in range(3)]
+    errors = np.array([flow.sample(30_000, seed=0).mean(0) / y.mean(0) - 1 for flow in flows])
+    standard_errors = stats.sem(y) / y.mean(0)
+    assert np.sqrt(np.mean(errors**2)) < standard_errors.mean()
+
+
 def test_samples_follow_their_context_and_rows_come_back_from_the_gaussian(flow):
     samples = flow.sample(3000, np.array([1040.0, 975.0]), seed=0)
     assert samples.mean(0) == pytest.approx([2 * 0.8**2, 0, 0.82], abs=0.1)
     low, high = np.quantile(samples[:, :2], stats.norm.cdf([-1, 1]), axis=0)
     assert (high - low) / 2 == pytest.approx([0.3, np.exp(-0.5)], rel=0.15)
 
-    y, context, _ = simulate(4000, 0)
+    y, context, _ = simulate(12_000, 0)
     scores = normal_scores(flow.columns, y, np.random.default_rng(0))
     assert np.cov(flow.scores_to_gaussian(scores, context)[0].T) == pytest.approx(np.eye(3), abs=0.2)
     gaussian = flow.to_gaussian(y, context)

@@ -67,6 +67,26 @@ def test_a_model_of_format_2_gives_what_it_gave(name, opened):
         np.testing.assert_allclose(found[output], expected, atol=1e-6, err_msg=output)
 
 
+def format_3_answers(name, model):
+    rows = pd.DataFrame(json.loads((FIXTURES / "format3/rows.json").read_text())).astype({"a": float})
+    rows = rows[["b", "c"]] if name == "aligner" else rows
+    answers = {"transform": model.transform(rows)}
+    if name == "sdrl":
+        answers["predict"] = model.predict(rows)
+    if name in ("flow", "networks"):
+        answers["sample"] = model.sample(8, 1)[["a", "b", "c"]]
+    if name == "flow":
+        answers["likelihood"] = model.score_samples(rows)
+    return answers
+
+
+@pytest.mark.parametrize("name", ["aligner", "flow", "networks", "sdrl"])
+def test_a_model_of_format_3_gives_what_it_gave(name, opened):
+    found = format_3_answers(name, opened(FIXTURES / "format3/models" / name))
+    for output, expected in json.loads((FIXTURES / "format3/expected.json").read_text())[name].items():
+        np.testing.assert_allclose(found[output], expected, rtol=1e-5, atol=1e-5, err_msg=output)
+
+
 def release_answers(name, model):
     counts, vectors, x, y = (np.array(RELEASE["rows"][key]) for key in ("counts", "vectors", "outliers", "outliers_y"))
     if name == "aligner":
