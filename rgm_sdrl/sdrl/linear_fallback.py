@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import torch
+from scipy.stats import rankdata
 
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.networks.base import Network
@@ -33,8 +34,15 @@ def _uncorrelated(x: np.ndarray, candidates: Iterable[np.ndarray], count: int) -
     return directions
 
 
+def _spread_directions(x: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """A column for each of y's: the direction of x along which its residuals grow. Ranks blunt the largest ones."""
+    sizes = rankdata(np.abs(residuals), axis=0)
+    coefficients = ridge(x, sizes - sizes.mean(0))[0]
+    return coefficients / np.linalg.norm(coefficients, axis=0).clip(np.finfo(float).tiny)
+
+
 def linear_network(fold: Fold, components: int) -> Network:
-    """The directions of a ridge regression, then principal components; uncorrelated, with unit variance."""
+    """The ridge directions of y's mean, then of its spread, then principal components; uncorrelated, of variance 1."""
     fold = fold.unweighted(_MAX_ROWS)
     x, y = dense_sample(fold.x, fold.y, limit=_MAX_ROWS)
     x = x[:, : fold.encoding.plain_inputs].astype(float)
@@ -48,7 +56,10 @@ def linear_network(fold: Fold, components: int) -> Network:
     fitted_axes = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
     predictive = coefficients @ fitted_axes[:, :components]
     predictive /= np.linalg.norm(predictive[:, 0]) or 1.0
-    directions = _uncorrelated(x, [*predictive.T, *principal.T], components)
+    of_spread = []
+    if fold.response.classes is None and components > y.shape[1]:
+        of_spread = list(_spread_directions(x, y - fitted).T)
+    directions = _uncorrelated(x, [*predictive.T, *of_spread, *principal.T], components)
     network = MLP(hidden=()).skeleton(fold.x.shape[1:], (components,))
     weights = np.pad(directions, ((0, fold.x.shape[1] - len(directions)), (0, 0)))
     for tensor, values in zip(network.replica_tensors(0), (weights, -centre @ directions)):

@@ -16,6 +16,7 @@ from rgm_sdrl.metrics.scores import standardized
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rows import dense_sample
 from rgm_sdrl.sdrl.linear_fallback import linear_network
+from rgm_sdrl.sdrl.spread import log_losses
 
 AUTO_COMPONENTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 # Up to this many features are tried, however few columns y has.
@@ -30,15 +31,31 @@ _NEGLIGIBLE_SHARE = 0.01
 # How many standard errors a gain must reach to count as clear, or as likely.
 _CLEAR = 2.0
 _LIKELY = 0.5
-# The row of `prediction_errors` that holds the linear regression's.
-_LINEAR_SCORER = 1
+# A gain in log-likelihood below this many nats a row is ignored.
+_NEGLIGIBLE_NATS = 0.02
+
+
+@dataclass
+class Errors:
+    """How well some features predict each held-out row."""
+
+    #: Squared errors of y, by nearest neighbours and by a linear regression.
+    by_neighbours: np.ndarray
+    by_line: np.ndarray
+    #: Negative log-likelihoods, which see y's spread too. Classes have none: their mean is their whole distribution.
+    log_losses: np.ndarray | None
+
+    @property
+    def squared(self) -> np.ndarray:
+        """Those of the regression that does better."""
+        return min(self.by_neighbours, self.by_line, key=np.mean)
 
 
 @dataclass
 class Choice:
     trained: Trained
-    #: The squared error of each held-out row, if there are any.
-    errors: np.ndarray | None = None
+    #: Of the chosen features, if there are held-out rows.
+    errors: Errors | None = None
     #: Whether linear features do as well as the network.
     linear: bool = False
 
@@ -54,20 +71,20 @@ def _choices(
     """One for each number of leading features."""
     network_errors = prediction_errors(trained.network, training, held_out, counts, trained.device)
     if not against_linear:
-        return [Choice(trained, of_better_scorer(errors)) for errors in network_errors]
+        return [Choice(trained, errors) for errors in network_errors]
     linear_errors = prediction_errors(linear_network(training, counts[-1]), training, held_out, counts)
     negligible = negligible_error(training)
     choices = []
     for errors, linear in zip(network_errors, linear_errors):
         if beats_linear(errors, linear, negligible):
-            choices.append(Choice(trained, of_better_scorer(errors)))
+            choices.append(Choice(trained, errors))
         else:
-            choices.append(Choice(trained, of_better_scorer(linear), linear=True))
+            choices.append(Choice(trained, linear, linear=True))
     return choices
 
 
 def candidate_counts(fold: Fold) -> list[int]:
-    """The mean of y never needs more features than y has columns."""
+    """The mean of y never needs more features than y has columns, and its spread seldom needs many more."""
     most = min(fold.widest, max(fold.y.shape[1], _ALWAYS_TRIED))
     return [count for count in AUTO_COMPONENTS if count <= most]
 
@@ -75,49 +92,56 @@ def candidate_counts(fold: Fold) -> list[int]:
 def smallest_sufficient(
     nested: Trained, training: Fold, held_out: Fold, against_linear: bool, counts: Sequence[int]
 ) -> int:
-    """Add leading features while they explain 1% more of the held-out y's variance."""
-    errors = [choice.errors for choice in _choices(nested, training, held_out, against_linear, counts)]
+    """Add leading features while they explain 1% more of the held-out y's variance, or more of its spread."""
+    choices = _choices(nested, training, held_out, against_linear, counts)
+    errors = [choice.errors for choice in choices if choice.errors is not None]
     negligible = negligible_error(training)
     best = 0
     for place in range(1, len(counts)):
-        if clearly_better(errors[place], errors[best], negligible):  # type: ignore[arg-type]
+        more, fewer = errors[place], errors[best]
+        if clearly_better(more.squared, fewer.squared, negligible) or tells_more_of_spread(more, fewer):
             best = place
     return counts[best]
 
 
 def prediction_errors(
     network: Network, training: Fold, held_out: Fold, counts: Sequence[int], device: torch.device | None = None
-) -> list[np.ndarray]:
-    """Each held-out row's squared error from the leading features: `[2, rows]`, by neighbours and by a linear fit."""
+) -> list[Errors]:
+    """For each number of leading features."""
     training = training.unweighted(_SCORER_ROWS)
     known, new = standardized(apply_network(network, training.x, device), apply_network(network, held_out.x, device))
-    scorers = [KNeighborsRegressor(math.ceil(len(known) ** _NEIGHBOUR_EXPONENT)), LinearRegression()]
+    neighbours = math.ceil(len(known) ** _NEIGHBOUR_EXPONENT)
+    scorers = [KNeighborsRegressor(neighbours), LinearRegression()]
     y = training.y[:]
     truth = held_out.y[:]
     errors = []
     for count in counts:
         predictions = [scorer.fit(known[:, :count], y).predict(new[:, :count]) for scorer in scorers]
-        errors.append(np.stack([np.sum((predicted - truth) ** 2, 1) for predicted in predictions]))
+        by_neighbours, by_line = (np.sum((predicted - truth) ** 2, 1) for predicted in predictions)
+        losses = None
+        if training.response.classes is None:
+            losses = log_losses(known[:, :count], y, new[:, :count], truth, neighbours)
+        errors.append(Errors(by_neighbours, by_line, losses))
     return errors
-
-
-def of_better_scorer(errors: np.ndarray) -> np.ndarray:
-    """The row of `prediction_errors` whose regression does better."""
-    return errors[errors.mean(1).argmin()]
 
 
 def negligible_error(fold: Fold) -> float:
     return _NEGLIGIBLE_SHARE * float(dense_sample(fold.y, limit=_VARIANCE_ROWS)[0].var(0).sum())
 
 
-def beats_linear(errors: np.ndarray, linear: np.ndarray, negligible: float) -> bool:
+def beats_linear(errors: Errors, linear: Errors, negligible: float) -> bool:
     """Whether a network's features keep more of y, or keep as much and make y clearly more linear in them."""
-    network_best = of_better_scorer(errors)
-    linear_best = of_better_scorer(linear)
-    if clearly_better(network_best, linear_best, sureness=_LIKELY):
+    if clearly_better(errors.squared, linear.squared, sureness=_LIKELY) or tells_more_of_spread(errors, linear):
         return True
-    keeps_as_much = network_best.mean() <= linear_best.mean() + negligible
-    return keeps_as_much and clearly_better(errors[_LINEAR_SCORER], linear[_LINEAR_SCORER])
+    keeps_as_much = errors.squared.mean() <= linear.squared.mean() + negligible
+    return keeps_as_much and clearly_better(errors.by_line, linear.by_line)
+
+
+def tells_more_of_spread(errors: Errors, others: Errors) -> bool:
+    """Whether held-out rows are clearly likelier under the first features."""
+    if errors.log_losses is None or others.log_losses is None:
+        return False
+    return clearly_better(errors.log_losses, others.log_losses, _NEGLIGIBLE_NATS)
 
 
 def clearly_better(errors: np.ndarray, others: np.ndarray, margin: float = 0.0, sureness: float = _CLEAR) -> bool:
