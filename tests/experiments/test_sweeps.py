@@ -104,7 +104,9 @@ def test_a_resumed_job_keeps_its_wandb_run(command, wandb_offline, monkeypatch):
         patch.setattr("rgm_sdrl.experiments.runner.draw_run", interrupt)
         assert command(SWEEP, "logger=wandb").status == 130
     identity = json.loads((command(SWEEP, "logger=wandb").folder / "wandb.json").read_text())["id"]
-    assert {folder.name.split("-")[-1] for folder in Path("outputs/wandb").glob("offline-run-*")} == {identity}
+    wandb_offline.teardown()
+    records = Path("outputs/wandb").glob("offline-run-*/*.wandb")
+    assert [record.name for record in records] == [f"run-{identity}.wandb"] * 2
 
 
 @pytest.mark.parametrize("broken", ["wandb.init", "wandb.Run.log", "wandb.Image"])
