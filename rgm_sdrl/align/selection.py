@@ -34,11 +34,10 @@ class Selection:
 def select(candidates: TrainedMaps, scorer: Scorer, by_loss: bool) -> Selection:
     """The trained pair with the lowest loss if `by_loss`; otherwise the pair whose matching agrees best."""
     trained = [scorer.score(maps) for maps in candidates.trained.values()]
-    if by_loss:
-        others = [scorer.score(maps) for maps in candidates.proposed]
-        return Selection(trained[0], trained + others)
-
     proposed = [scorer.score(maps) for maps in candidates.proposed]
+    if by_loss:
+        return Selection(trained[0], trained + proposed)
+
     untrained = [] if candidates.untrained is None else [scorer.score(candidates.untrained)]
     scores = trained + proposed + untrained
     # Maps that give the very same matching agree equally, and then the more exact one is better.

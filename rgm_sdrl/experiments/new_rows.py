@@ -82,10 +82,17 @@ def _kinds(encoding: Encoding) -> dict[Any, Kind]:
     return {name: codec.kind for name, codec in zip(encoding.names or range(encoding.width), codecs)}
 
 
-def _last_years(encoding: Encoding, names: dict[str, Any]) -> dict[str, int | None]:
-    """New rows' two-digit years lie in training's century. `names` maps the file's columns to the model's."""
-    codecs = dict(zip(_kinds(encoding), encoding.schema.codecs or ()))
-    return {column: getattr(codecs.get(name), "last_year", None) for column, name in names.items()}
+def _read_columns(
+    table: TableFile, encoding: Encoding, columns: list[str], names: list[Any], complete: bool = False
+) -> pd.DataFrame:
+    """The file's `columns` as the model's `names`: of their kinds, and with two-digit years in training's century."""
+    kinds = _kinds(encoding)
+    codecs = dict(zip(kinds, encoding.schema.codecs or ()))
+    name_of = dict(zip(columns, names))
+    table.settle_decimal(columns)
+    table.last_years = {column: getattr(codecs.get(name), "last_year", None) for column, name in name_of.items()}
+    kind_of = {column: kinds[name] for column, name in name_of.items()}
+    return table.read(columns, kind_of, complete=columns if complete else ()).set_axis(names, axis=1)
 
 
 def _read_table(
@@ -94,12 +101,9 @@ def _read_table(
     labels = table.require(label, "--label")
     ids = [name for name in _id_columns(table, encoding, known_ids) if name not in labels] + labels
     columns = _input_columns(table, encoding, ids)
-    table.settle_decimal(columns)
-    kinds = _kinds(encoding)
-    table.last_years = _last_years(encoding, dict(zip(columns, kinds)))
-    frame = table.read(columns, dict(zip(columns, kinds.values())), complete=columns if encoding.complete else ())
+    frame = _read_columns(table, encoding, columns, list(_kinds(encoding)), encoding.complete)
     carried = table.ids([name for name in ids if name not in columns or name in labels])
-    return frame.set_axis(list(kinds), axis=1), carried.loc[frame.index]
+    return frame, carried.loc[frame.index]
 
 
 def _read_given(table: TableFile, encoding: Encoding, known_ids: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -112,10 +116,7 @@ def _read_given(table: TableFile, encoding: Encoding, known_ids: list[str]) -> t
     unknown = [name for name in table.names if name not in names and name not in ids]
     if unknown:
         log.warning("%s: left out, as the sampler has no such column: %s.", table.path.name, ", ".join(unknown))
-    table.settle_decimal(list(names))
-    table.last_years = _last_years(encoding, names)
-    frame = table.read(list(names), {column: kinds[name] for column, name in names.items()})
-    return frame.rename(columns=names), table.ids(ids)
+    return _read_columns(table, encoding, list(names), list(names.values())), table.ids(ids)
 
 
 def _training_facts(run: Path, side: int) -> tuple[dict[str, Any], list[str]]:

@@ -246,7 +246,8 @@ class AutoregressiveFlow(Network):
         mapped = _put(mapped, self.continuous, conditional.to_gaussian(present[self.continuous]))
         if self.incomplete:
             logits = self.missing.logits(hidden[incomplete])
-            mixed = self.missing.to_gaussian(scores[incomplete], logits, mapped[0][incomplete], mapped[1][incomplete])
+            if_present = mapped[0][incomplete], mapped[1][incomplete]
+            mixed = self.missing.to_gaussian(scores[incomplete], missing, logits, *if_present)
             mapped = _put(mapped, incomplete, mixed)
         gaussian, log_ratios = mapped
         return gaussian.T, log_ratios.sum(0)

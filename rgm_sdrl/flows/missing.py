@@ -45,9 +45,10 @@ class MissingValues(nn.Module):
         """Of the chance that each cell is missing."""
         return self.shares[slots].logit() + _LOGIT_GAIN * (hidden @ self.to_logit[slots])[..., 0]
 
-    def to_gaussian(self, scores: Tensor, logits: Tensor, points: Tensor, log_ratios: Tensor) -> tuple[Tensor, Tensor]:
+    def to_gaussian(
+        self, scores: Tensor, missing: Tensor, logits: Tensor, points: Tensor, log_ratios: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """The mixture's points and log density ratios, from those of the present values."""
-        missing, _ = self.split(scores)
         image = _join(missing, ndtr(scores) / self.shares, points, logits.sigmoid())
         if_missing = logsigmoid(logits) - self.shares.log()
         if_present = logsigmoid(-logits) - (-self.shares).log1p() + log_ratios
