@@ -3,13 +3,14 @@ _target_: rgm_sdrl.SDRL
 n_components: 2        # or auto
 recipe: ${recipe}
 lam: null
-dependence: null       # dcov, dcor, rv or bounded
+dependence: null       # dcov, dcor, rv, biased_rv or bounded
 reference: null        # gaussian, sphere or uniform
 pull: null             # a flow (kl, js, chi2), or direct, which uses the discrepancy
 discrepancy: ${discrepancy}
 step_size: null
 step_milestones: null
 max_move: null         # caps a particle's move; false: no cap
+particle_steps: null   # the paper's T1
 classifier_weight: null
 regularize: null
 gaussianize: null      # an invertible last step toward N(0, I)

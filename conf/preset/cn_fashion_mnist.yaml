@@ -1,5 +1,5 @@
 # @package _global_
-# SDRL, Table 3, Fashion-MNIST and CIFAR-10: the neural baselines, trained as in sdrl_fashion_mnist.
+# SDRL, Fashion-MNIST in Table 3 and CIFAR-10 in Table 4: the neural baselines, trained as in sdrl_fashion_mnist.
 defaults:
   - /network: preset
   - /optimizer: preset

@@ -1,5 +1,5 @@
 # @package _global_
-# SDRL, Table 3, Fashion-MNIST and CIFAR-10. The recipes printed and authors train as published.
+# SDRL, Fashion-MNIST in Table 3, and CIFAR-10 from scratch in Table 4.
 defaults:
   - /network: preset
   - /optimizer: preset
@@ -25,7 +25,10 @@ recipes:
       schedule: step
       milestones: [0.5, 0.75]   # after epochs 150 and 225
       decay: 0.1
-  authors: *published
+  # The authors have no script for these data. This is the loss and step size of their script for MNIST.
+  authors:
+    <<: *published
+    method: {step_size: 0.1, augment: true}
 budgets:
   smoke: {steps: 3, n: 200, n_test: 100, network: {depth: 10}}
   quick: {steps: 5000, network: {depth: 20}}

@@ -1,5 +1,5 @@
 # @package _global_
-# SDRL, Table 4, from a pretrained backbone. The recipes printed and authors train as published.
+# SDRL, Table 4, from a pretrained backbone.
 defaults:
   - /network: preset
   - /optimizer: preset
@@ -19,7 +19,10 @@ recipes:
     method: {lam: 0.01, step_size: 1.0, augment: true}
     network: {head: spinal}
     optimizer: {_target_: rgm_sdrl.training.SGD, lr: 0.001, momentum: 0.9, schedule: constant}
-  authors: *published
+  # The authors have no script for transfer. This is the loss and step size of their script for MNIST.
+  authors:
+    <<: *published
+    method: {step_size: 0.1, augment: true}
   direct: &ours
     method: {augment: true}
     network: {head: mlp, backbone_rate: 0.01}

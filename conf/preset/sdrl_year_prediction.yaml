@@ -21,7 +21,10 @@ recipes:
     method: {step_size: 1.0}
     optimizer: {lr: 0.001, schedule: constant}
     critic_optimizer: {lr: 0.001}
-  authors: *published
+  # The authors have no script for these data. These are the step sizes of their script for simulated regression.
+  authors:
+    <<: *published
+    method: {step_size: [3.0, 2.0, 1.0], step_milestones: [0.3, 0.45]}
   # The 8-unit layer keeps the features from ever being Gaussian, so the usual pull would swamp the rest.
   stable:
     method: {dependence: dcor, lam: 0.1, max_move: 1.0}

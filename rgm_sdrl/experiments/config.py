@@ -23,7 +23,7 @@ METHOD_VERSIONS = {
     "RGMSampler": 4,
     "ConvexRGM": 3,
     "GromovWasserstein": 3,
-    "SDRL": 4,
+    "SDRL": 5,
     "CrossEntropyNetwork": 4,
     "DCorAE": 4,
     "SIR": 3,

@@ -25,6 +25,7 @@ _OPTIMIZER_KEYS = {
     "lr": "optimizer.lr",
     "schedule": "optimizer.schedule",
     "critic_lr": "critic_optimizer.lr",
+    "weight_decay": "optimizer.weight_decay",
     "critic_weight_decay": "critic_optimizer.weight_decay",
 }
 

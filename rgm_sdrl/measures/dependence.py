@@ -1,4 +1,4 @@
-"""Unbiased distance covariance and its relatives.
+"""The unbiased distance covariance and its relatives.
 
 Each takes `z [..., n, d]` and `y [..., n, q]` with n >= 4, and is differentiable in z alone.
 """
@@ -61,6 +61,15 @@ def rv_coefficient(z: Tensor, y: Tensor) -> Tensor:
     return _dependence(z, y, True, True)
 
 
+def biased_rv_coefficient(z: Tensor, y: Tensor) -> Tensor:
+    """Escoufier's RV coefficient, with no correction for bias: the cosine between the centred Gram matrices."""
+    z, y = _checked(z, y)
+    z = z - z.mean(-2, keepdim=True)
+    y = (y - y.mean(-2, keepdim=True)).detach()
+    sizes = torch.linalg.matrix_norm(z.mT @ z) * torch.linalg.matrix_norm(y.mT @ y)
+    return (z.mT @ y).square().sum((-2, -1)) / sizes.clamp_min(1e-30)
+
+
 def bounded_correlation(z: Tensor, y: Tensor) -> Tensor:
     """`distance_correlation` with each distance r in z replaced by 1 - exp(-2 r / sqrt(d)). It holds all pairs at once.
 
@@ -75,5 +84,6 @@ DEPENDENCES = {
     "dcov": distance_covariance,
     "dcor": distance_correlation,
     "rv": rv_coefficient,
+    "biased_rv": biased_rv_coefficient,
     "bounded": bounded_correlation,
 }

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 #: Of models and results.
-FORMAT = 3
+FORMAT = 4
 
 Node = dict[str, Any]
 #: The model's tensors by key. A step may add some.
@@ -159,6 +159,13 @@ def _sampler_to_3(node: Node, tensors: Tensors) -> None:
     node["fitted"] = {"model_": model, "history_": fitted["history_"], "n_steps_": fitted["n_steps_"]}
 
 
+# From format 3 to 4: SDRL got `particle_steps`.
+
+
+def _sdrl_to_4(node: Node, _: Tensors) -> None:
+    node["parameters"]["particle_steps"] = 1
+
+
 _OTHER_ESTIMATORS = ("SDRL", "CrossEntropyNetwork", "DCorAE", "SIR", "SAVE", "PCA", "SparsePCA", "OLS", "ConvexRGM")
 #: For each format, the change to each class on the way to the next.
 _MODEL_STEPS: dict[int, dict[str, Change]] = {
@@ -180,6 +187,7 @@ _MODEL_STEPS: dict[int, dict[str, Change]] = {
         "RGMSampler": _sampler_to_3,
         **dict.fromkeys(_OTHER_ESTIMATORS, _estimator_to_3),
     },
+    3: {"SDRL": _sdrl_to_4},
 }
 
 
@@ -199,8 +207,8 @@ def _result_to_3(result: Node) -> None:
         result["data"].setdefault(key, [])
 
 
-#: Format 2 changed models only.
-_RESULT_STEPS: dict[int, Callable[[Node], None]] = {1: lambda _: None, 2: _result_to_3}
+#: Formats 2 and 4 changed models only.
+_RESULT_STEPS: dict[int, Callable[[Node], None]] = {1: lambda _: None, 2: _result_to_3, 3: lambda _: None}
 
 
 def migrate_result(result: Node) -> None:

@@ -59,13 +59,14 @@ class SDRL(NeuralReducer):
         n_components: The number of features, or "auto" to choose it on held-out rows.
         recipe: "direct" (ours), "stable", "printed" or "authors". It fills every option that is left as None.
         lam: The weight of the pull.
-        dependence: "dcov", "dcor", "rv" or "bounded".
+        dependence: "dcov", "dcor", "rv", "biased_rv" or "bounded".
         reference: What the features are pulled to: "gaussian", "sphere" or "uniform".
         pull: A particle flow ("kl", "js" or "chi2"), or "direct", which minimizes `discrepancy`.
         discrepancy: The distance to the reference that `pull="direct"` minimizes.
         step_size: How far the particle flow moves its particles: one number, or one for each stage.
         step_milestones: The fractions of the run at which those stages change.
         max_move: A cap on each particle's move, or False for no cap.
+        particle_steps: The paper's T1: how often the critic and the particles step for each batch.
         classifier_weight: The weight of a linear classifier's cross-entropy (SDRL+CN).
         regularize: Whether held-out rows choose among regularized MLPs and a linear map.
         network: R: a spec, a name, or your own `factory(inputs, outputs)`. None is an MLP, or DenseNet-20 for images.
@@ -107,6 +108,7 @@ class SDRL(NeuralReducer):
     step_size: float | Sequence[float] | None = None
     step_milestones: Sequence[float] = ()
     max_move: float | None = None
+    particle_steps: int = 1
     classifier_weight: float = 0.0
     regularize: bool | None = None
     network: NetworkLike = None

@@ -80,9 +80,7 @@ def _build_pull(settings: Settings, stack: Stack, components: int) -> Pull:
         sample = torch.from_numpy(REFERENCES[recipe.reference](np.random.default_rng(0), (_REFERENCE_ROWS, components)))
         return DirectPull(settings.discrepancy.fit(sample, sample))
     critic = stack.build("critic", settings.critic, (components,), (1,))
-    return ParticleFlow(
-        recipe.pull, critic, settings.critic_optimizer, settings.step_size, settings.step_milestones, settings.max_move
-    )
+    return ParticleFlow(recipe.pull, critic, settings.critic_optimizer, settings.moves, recipe.critic_loss_scale)
 
 
 def _build_learner(settings: Settings, stack: Stack, components: int, effort: _Effort) -> SDRLLearner:

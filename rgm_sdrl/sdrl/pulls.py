@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -63,52 +64,62 @@ class DirectPull(Pull):
         return self.discrepancy(features, reference)
 
 
+@dataclass(frozen=True)
+class Moves:
+    """How the particle flow moves each batch."""
+
+    #: One size for each stage, and the fractions of the run at which the stages change.
+    sizes: Sequence[float] = (1.0,)
+    milestones: Sequence[float] = ()
+    #: A cap on the length of each move.
+    longest: float | None = None
+    #: The paper's T1: how often a batch is moved, each time after a step of the critic.
+    count: int = 1
+
+
 class ParticleFlow(Pull):
     """Moves the features down an f-divergence as particles; the penalty is the squared distance moved.
 
     A critic D, which is never reset, estimates the log ratio of the reference's density to the features'.
-    Where the two have different supports its gradient grows without bound, and `max_move` caps each move.
+    Where the two have different supports its gradient grows without bound, unless the moves are capped.
     """
 
     def __init__(
-        self,
-        divergence: str,
-        critic: Network,
-        optimizer: OptimizerSpec,
-        step_sizes: Sequence[float] = (1.0,),
-        milestones: Sequence[float] = (),
-        max_move: float | None = None,
+        self, divergence: str, critic: Network, optimizer: OptimizerSpec, moves: Moves, critic_loss_scale: float = 1.0
     ) -> None:
         super().__init__()
         self.weight = VELOCITY_WEIGHTS[divergence]
-        self.step_sizes = step_sizes
-        self.milestones = milestones
-        self.max_move = max_move
+        self.moves = moves
         self.critic = critic
+        self.critic_loss_scale = critic_loss_scale
         self.optimizer = Optimizer(optimizer, [critic])
         self.networks["critic"] = critic
         self.optimizers["critic"] = self.optimizer
         self._stage = 0
-        self._step_size = torch.tensor(float(step_sizes[0]), device=self.optimizer.weights[0].device)
+        self._step_size = torch.tensor(float(moves.sizes[0]), device=self.optimizer.weights[0].device)
 
     def set_progress(self, progress: float) -> None:
-        stage = min(stage_at(progress, self.milestones), len(self.step_sizes) - 1)
+        stage = min(stage_at(progress, self.moves.milestones), len(self.moves.sizes) - 1)
         if stage != self._stage:
             self._stage = stage
-            self._step_size.fill_(self.step_sizes[stage])
+            self._step_size.fill_(self.moves.sizes[stage])
 
     def move(self, particles: Tensor, reference: Tensor) -> Tensor:
         """One step of the critic, then one of the particles."""
         on_particles, on_reference = self.critic(torch.cat([particles, reference], 1)).chunk(2, 1)
-        self.optimizer.descend((softplus(on_particles) + softplus(-on_reference)).mean((1, 2)))
+        logistic_loss = (softplus(on_particles) + softplus(-on_reference)).mean((1, 2))
+        self.optimizer.descend(self.critic_loss_scale * logistic_loss)
         particles = particles.detach().requires_grad_()
         logits = self.critic(particles)
         # A scalar, because explicit output gradients make autograd import sympy.
         (velocity,) = torch.autograd.grad((logits * self.weight(logits.detach())).sum(), particles)
-        if self.max_move is not None:
+        if self.moves.longest is not None:
             distance = velocity.norm(dim=-1, keepdim=True) * self._step_size
-            velocity = velocity / (distance / self.max_move).clamp_min(1)
+            velocity = velocity / (distance / self.moves.longest).clamp_min(1)
         return torch.addcmul(particles.detach(), self._step_size, velocity)
 
     def __call__(self, features: Tensor, reference: Tensor) -> Tensor:
-        return (features - self.move(features.detach(), reference)).square().sum(-1).mean(-1)
+        particles = features.detach()
+        for _ in range(self.moves.count):
+            particles = self.move(particles, reference)
+        return (features - particles).square().sum(-1).mean(-1)

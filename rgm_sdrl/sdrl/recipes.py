@@ -23,9 +23,14 @@ class Recipe:
     validation_fraction: float = 0.0
     regularize: bool = False
     gaussianize: bool = False
-    step_size: float = 1.0
+    weight_decay: float = 0.0
+    #: One size for each stage, and the fractions of the run at which the stages change.
+    step_size: tuple[float, ...] = (1.0,)
+    step_milestones: tuple[float, ...] = ()
     max_move: float | None = None
     critic_weight_decay: float = 0.0
+    #: A factor on the critic's loss. Under Adam it matters only against the weight decay.
+    critic_loss_scale: float = 1.0
 
     def lam_for(self, components: int) -> float:
         return 1 / components if self.lam is None else self.lam
@@ -40,11 +45,23 @@ _STABLE_ON_IMAGES = Recipe(
     schedule="one_cycle",
     lr=1e-2,
     gaussianize=True,
-    step_size=0.1,
+    step_size=(0.1,),
     max_move=0.5,
     critic_weight_decay=1e-4,
 )
+# The authors' code (github.com/Liao-Xu/DDR, at 7defaa8). It averages the pull over the features, so lam is 1 / d.
+_AUTHORS = Recipe(dependence="biased_rv", lam=None, weight_decay=1e-4, critic_weight_decay=1e-4, critic_loss_scale=0.5)
 _DIRECT = Recipe(dependence="dcor", pull="direct", standardize=True, schedule="one_cycle", lr=1e-2, gaussianize=True)
+
+
+def _authors(images: bool, classes: bool) -> Recipe:
+    """Each kind of data takes the step sizes of the authors' script for it: MNIST, toy classes, or toy regression."""
+    recipe = replace(_AUTHORS, reference="sphere" if classes else "uniform")
+    if images:
+        return replace(recipe, step_size=(0.1,))
+    if classes:
+        return replace(recipe, step_size=(2.0, 1.5, 1.0), step_milestones=(49 / 500, 149 / 500))
+    return replace(recipe, step_size=(3.0, 2.0, 1.0), step_milestones=(149 / 300, 224 / 300))
 
 
 def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
@@ -53,7 +70,7 @@ def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
     if name == "printed":
         return Recipe()
     if name == "authors":
-        return Recipe(dependence="rv", reference="sphere" if classes else "uniform", lam=None)
+        return _authors(images, classes)
     if name == "stable":
         return _STABLE_ON_IMAGES if images else _STABLE_ON_ROWS
     if images and classes:

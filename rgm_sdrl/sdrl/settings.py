@@ -3,13 +3,13 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from rgm_sdrl.errors import InputError, UnusedOptionError, check_choice, check_flag, check_number
+from rgm_sdrl.errors import InputError, UnusedOptionError, check_choice, check_count, check_flag, check_number
 from rgm_sdrl.estimators.neural import feature_network
 from rgm_sdrl.measures import Discrepancy, Energy
 from rgm_sdrl.measures.dependence import DEPENDENCES
 from rgm_sdrl.measures.names import as_discrepancy
 from rgm_sdrl.networks import MLP, NetworkSpec, as_network
-from rgm_sdrl.sdrl.pulls import REFERENCES, VELOCITY_WEIGHTS
+from rgm_sdrl.sdrl.pulls import REFERENCES, VELOCITY_WEIGHTS, Moves
 from rgm_sdrl.sdrl.recipes import Recipe, named_recipe
 from rgm_sdrl.training.optimizers import Adam, OptimizerSpec, as_optimizer, check_milestones
 
@@ -42,9 +42,7 @@ class Settings:
     #: Only the particle flow uses the rest.
     critic: NetworkSpec
     critic_optimizer: OptimizerSpec
-    step_size: tuple[float, ...]
-    step_milestones: tuple[float, ...]
-    max_move: float | None
+    moves: Moves
 
     @classmethod
     def of(cls, model: Any, images: bool, classes: bool) -> "Settings":
@@ -57,34 +55,35 @@ class Settings:
             regularize=recipe.regularize and can_regularize,
             gaussianize=recipe.gaussianize and recipe.reference == "gaussian",
         )
-        milestones = check_milestones("step_milestones", model.step_milestones)
         settings = cls(
             recipe=recipe,
             classes=classes,
             network=network,
-            optimizer=as_optimizer("optimizer", model.optimizer, recipe.lr, recipe.schedule),
+            optimizer=_optimizer(model.optimizer, recipe),
             classifier_weight=check_number("classifier_weight", model.classifier_weight),
             augment=model.augment,
             discrepancy=as_discrepancy(model.discrepancy),
             critic=as_network("critic", model.critic, _CRITIC),
             critic_optimizer=_critic_optimizer(model.critic_optimizer, recipe),
-            step_size=_step_sizes(model.step_size, milestones, recipe),
-            step_milestones=milestones,
-            max_move=_max_move(model.max_move, recipe),
+            moves=_moves(model, recipe),
         )
         _refuse_unused_options(model, settings)
         return settings
 
     def record(self, components: int) -> dict[str, Any]:
         """What `settings_` shows."""
+        sizes = self.moves.sizes
         return asdict(self.recipe) | {
             "lam": self.recipe.lam_for(components),
             "lr": self.optimizer.lr,
             "schedule": self.optimizer.schedule,
+            "weight_decay": self.optimizer.weight_decay,
             "critic_lr": self.critic_optimizer.lr,
             "critic_weight_decay": self.critic_optimizer.weight_decay,
-            "step_size": self.step_size[0] if len(self.step_size) == 1 else list(self.step_size),
-            "max_move": self.max_move,
+            "step_size": sizes[0] if len(sizes) == 1 else list(sizes),
+            "step_milestones": list(self.moves.milestones),
+            "max_move": self.moves.longest,
+            "particle_steps": self.moves.count,
         }
 
 
@@ -104,15 +103,30 @@ def _recipe_with_options(model: Any, images: bool, classes: bool) -> Recipe:
     return recipe
 
 
+def _optimizer(given: Any, recipe: Recipe) -> OptimizerSpec:
+    if given in _PLAIN_ADAM:
+        given = Adam(weight_decay=recipe.weight_decay)
+    return as_optimizer("optimizer", given, recipe.lr, recipe.schedule)
+
+
 def _critic_optimizer(given: Any, recipe: Recipe) -> OptimizerSpec:
     if given in _PLAIN_ADAM:
         given = Adam(weight_decay=recipe.critic_weight_decay)
     return as_optimizer("critic_optimizer", given, recipe.critic_lr, "constant")
 
 
-def _step_sizes(given: Any, milestones: tuple[float, ...], recipe: Recipe) -> tuple[float, ...]:
-    if given is None:
-        return (recipe.step_size,)
+def _moves(model: Any, recipe: Recipe) -> Moves:
+    milestones = check_milestones("step_milestones", model.step_milestones)
+    if model.step_size is None:
+        sizes = recipe.step_size
+        milestones = milestones or recipe.step_milestones
+    else:
+        sizes = _step_sizes(model.step_size, milestones)
+    count = check_count("particle_steps", model.particle_steps)
+    return Moves(sizes, milestones, _max_move(model.max_move, recipe), count)
+
+
+def _step_sizes(given: Any, milestones: tuple[float, ...]) -> tuple[float, ...]:
     sizes = given if isinstance(given, list | tuple) else [given]
     if len(sizes) not in (1, len(milestones) + 1):
         raise InputError(f"step_size must be one number, or {len(milestones) + 1} to go with step_milestones")
@@ -139,9 +153,10 @@ def _refuse_unused_options(model: Any, settings: Settings) -> None:
     is_set = {
         "critic": settings.critic != _CRITIC,
         "critic_optimizer": model.critic_optimizer not in _PLAIN_ADAM,
-        "step_size": settings.step_size != (recipe.step_size,),
-        "step_milestones": bool(settings.step_milestones),
+        "step_size": settings.moves.sizes != recipe.step_size,
+        "step_milestones": bool(model.step_milestones),
         "max_move": bool(model.max_move),
+        "particle_steps": model.particle_steps != 1,
     }
     names = [name for name in is_set if is_set[name]]
     if names:

@@ -13,7 +13,7 @@ from rgm_sdrl.metrics import scores
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
-from rgm_sdrl.sdrl.pulls import VELOCITY_WEIGHTS, ParticleFlow
+from rgm_sdrl.sdrl.pulls import VELOCITY_WEIGHTS, Moves, ParticleFlow
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.training import SGD, Adam
 
@@ -39,7 +39,7 @@ def judged(model, judge, x, x_test, y, y_test):
 def test_the_flow_carries_a_shifted_gaussian_to_the_standard_one(divergence, device):
     step = 0.02 / VELOCITY_WEIGHTS[divergence](torch.zeros(())).item()  # the same speed near the end
     with seeded(0):
-        flow = ParticleFlow(divergence, MLP((32,)).build((2,), (1,)).to(device), Adam(3e-2), [step])
+        flow = ParticleFlow(divergence, MLP((32,)).build((2,), (1,)).to(device), Adam(3e-2), Moves([step]))
         particles = (0.6 * torch.randn(1, 1000, 2) + torch.tensor([2.0, -1.0])).to(device)
         for _ in range(700):
             particles = flow.move(particles, torch.randn(1, 1000, 2).to(device))
@@ -181,6 +181,7 @@ def test_bad_input_is_refused(x, y, options, words):
         {"critic_optimizer": "sgd"},
         {"step_milestones": [0.5]},
         {"max_move": 1.0},
+        {"particle_steps": 2},
         {"gaussianize": True, "reference": "sphere"},
         {"augment": True},
         {"class_weight": "balanced"},
@@ -202,7 +203,7 @@ def test_the_stable_recipe_on_images_has_the_measured_values_and_its_cap_can_be_
     record = Settings.of(SDRL(recipe="stable"), images=True, classes=True).record(16)
     measured = {"lam": 0.015, "step_size": 0.1, "max_move": 0.5, "lr": 0.01, "critic_weight_decay": 1e-4}
     assert {name: record[name] for name in measured} == measured
-    assert Settings.of(SDRL(recipe="stable", max_move=False), images=True, classes=True).max_move is None
+    assert Settings.of(SDRL(recipe="stable", max_move=False), images=True, classes=True).moves.longest is None
 
 
 def test_a_loss_that_blows_up_stops_the_fit():
