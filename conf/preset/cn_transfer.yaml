@@ -22,6 +22,6 @@ recipes:
   stable: *ours
 budgets:
   smoke: {steps: 2, n: 100, n_test: 100, network: {name: resnet18.a1_in1k, size: 32}}
-  quick: {steps: 300, network: {name: resnet18.a1_in1k, size: 96}}
+  quick: {steps: 600, network: {name: resnet18.a1_in1k, size: 96}}
   paper: {epochs: 50, n: null}
 paper_network: {name: wide_resnet101_2, size: 224}

@@ -91,6 +91,11 @@ def _time_codec(y: Data) -> Codec | None:
     return codec_for(column)
 
 
+def count_classes(y: Data) -> int:
+    """The number of distinct labels."""
+    return len(pd.unique(filled(y).ravel()))
+
+
 def holds_classes(y: Data, kind: str = "auto") -> bool:
     """Text is classes, and so is a column of at most 20 whole numbers that mostly repeat."""
     check_choice("response", kind, ("auto", "classes", "numbers"))

@@ -80,10 +80,25 @@ def bounded_correlation(z: Tensor, y: Tensor) -> Tensor:
     return torch.cosine_similarity(_centred(bounded), _centred(_distances(y.detach())), -1, 1e-30)
 
 
+def r_squared(predicted: Tensor, y: Tensor) -> Tensor:
+    """The share of y's variance, summed over its columns, that a prediction explains.
+
+    >>> y = torch.tensor([[0.0], [2.0]])
+    >>> r_squared(torch.tensor([[0.5], [1.5]]), y).item()
+    0.75
+    """
+    total = (y - y.mean(-2, keepdim=True)).square().sum((-2, -1))
+    unexplained = (y - predicted).square().sum((-2, -1))
+    # A batch of one class has no variance, and says nothing.
+    return torch.where(total > 0, 1 - unexplained / total.clamp_min(1e-12), 0)
+
+
+#: "r2" takes a linear regression's prediction of y from the features, and the others the features themselves.
 DEPENDENCES = {
     "dcov": distance_covariance,
     "dcor": distance_correlation,
     "rv": rv_coefficient,
     "biased_rv": biased_rv_coefficient,
     "bounded": bounded_correlation,
+    "r2": r_squared,
 }

@@ -6,11 +6,16 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
 
+_LEAST_PROBABILITY = 1e-15
+
 
 def class_scores(probabilities: np.ndarray, codes: np.ndarray) -> dict[str, float]:
     """Of two classes, the rarer counts as positive. Of more, AUC and average precision are means over the classes."""
     scores = {"accuracy": float(np.mean(probabilities.argmax(1) == codes))}
-    counts = np.bincount(codes[codes >= 0])
+    seen = codes >= 0
+    if seen.any():
+        scores["log_loss"] = float(-np.log(probabilities[seen, codes[seen]].clip(_LEAST_PROBABILITY)).mean())
+    counts = np.bincount(codes[seen])
     present = np.flatnonzero(counts)
     judged = present[[counts[present].argmin()]] if len(present) == 2 else present[: 100 * (len(present) > 1)]
     for name, score in (("auc", roc_auc_score), ("average_precision", average_precision_score)) if len(judged) else ():

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from rgm_sdrl.columns.arrays import Data, holds_images
 from rgm_sdrl.columns.kinds import as_labels
-from rgm_sdrl.columns.response import filled, holds_classes, labelled_rows, response_numbers
+from rgm_sdrl.columns.response import count_classes, filled, holds_classes, labelled_rows, response_numbers
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.scaling import Scaling
 from rgm_sdrl.errors import InputError, LinearFeaturesWarning, UnusedOptionError, check_choice, check_number
@@ -59,7 +59,7 @@ class SDRL(NeuralReducer):
         n_components: The number of features, or "auto" to choose it on held-out rows.
         recipe: "direct" (ours), "stable", "printed" or "authors". It fills every option that is left as None.
         lam: The weight of the pull.
-        dependence: "dcov", "dcor", "rv", "biased_rv" or "bounded".
+        dependence: "dcov", "dcor", "rv", "biased_rv", "bounded" or "r2".
         reference: What the features are pulled to: "gaussian", "sphere" or "uniform".
         pull: A particle flow ("kl", "js" or "chi2"), or "direct", which minimizes `discrepancy`.
         discrepancy: The distance to the reference that `pull="direct"` minimizes.
@@ -138,7 +138,8 @@ class SDRL(NeuralReducer):
 
     def settings_for(self, X: Data, y: Data) -> Settings:
         """The options, checked and with the recipe's choices for such data filled in."""
-        return Settings.of(self, holds_images(X), self._response_kind(X, y) == "classes")
+        classes = count_classes(y) if self._response_kind(X, y) == "classes" else 0
+        return Settings.of(self, holds_images(X), classes)
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers."""

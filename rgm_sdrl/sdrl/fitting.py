@@ -91,8 +91,11 @@ def _build_learner(settings: Settings, stack: Stack, components: int, effort: _E
         require_classes(stack.folds)
         head = stack.build("classifier", MLP(hidden=()), (components,), fold.y.shape[1:])
         classifier = (settings.classifier_weight, head)
+    regression = None
+    if settings.recipe.dependence == "r2":
+        regression = stack.build("regression", MLP(hidden=()), (components,), fold.y.shape[1:])
     pull = _build_pull(settings, stack, components)
-    return SDRLLearner(features, pull, settings.recipe, settings.optimizer, classifier, effort.regularizers)
+    return SDRLLearner(features, pull, settings.recipe, settings.optimizer, classifier, effort.regularizers, regression)
 
 
 def _batches(settings: Settings, stack: Stack, components: int, effort: _Effort, nested: Sequence[int]) -> Source:

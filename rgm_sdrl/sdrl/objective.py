@@ -27,7 +27,10 @@ NO_REGULARIZER = Regularizer(noise=0.0, lasso=0.0)
 
 
 class SDRLLearner(Learner):
-    """-dependence(R(x), y) + lam * pull(R(x)), plus the weighted cross-entropy of `classifier`, if any."""
+    """-dependence(R(x), y) + lam * pull(R(x)), plus the weighted cross-entropy of `classifier`, if any.
+
+    With `regression`, which trains alongside, the dependence is measured on its prediction of y from R(x).
+    """
 
     # The features should have unit variance. Distance covariance rewards their scale, and can run away.
     limit = 1e8
@@ -40,8 +43,11 @@ class SDRLLearner(Learner):
         optimizer: OptimizerSpec,
         classifier: tuple[float, Network] | None = None,
         regularizers: Sequence[Regularizer] = (NO_REGULARIZER,),
+        regression: Network | None = None,
     ) -> None:
         trained = {"features": features}
+        if regression is not None:
+            trained["regression"] = regression
         if classifier is not None:
             trained["classifier"] = classifier[1]
         optimizers = {"features": Optimizer(optimizer, trained.values())}
@@ -50,6 +56,7 @@ class SDRLLearner(Learner):
         self.pull = pull
         self.recipe = recipe
         self.classifier = classifier
+        self.regression = regression
         self.dependence = DEPENDENCES[recipe.dependence]
         self.static &= pull.static
         self.variants = len(regularizers)
@@ -72,7 +79,8 @@ class SDRLLearner(Learner):
         if "leading" in batch:
             z = z * batch["leading"]
             reference = reference * batch["leading"]
-        terms = {"dependence": self.dependence(z, batch["y"]), "pull": self.pull(z, reference)}
+        measured = z if self.regression is None else self.regression(z)
+        terms = {"dependence": self.dependence(measured, batch["y"]), "pull": self.pull(z, reference)}
         loss = self.recipe.lam_for(z.shape[-1]) * terms["pull"] - terms["dependence"]
         if self.classifier is not None:
             weight, classifier = self.classifier

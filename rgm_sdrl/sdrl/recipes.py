@@ -64,8 +64,11 @@ def _authors(images: bool, classes: bool) -> Recipe:
     return replace(recipe, step_size=(3.0, 2.0, 1.0), step_milestones=(149 / 300, 224 / 300))
 
 
-def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
-    """A recipe's choices, for images or rows, and for a response of classes or numbers."""
+def named_recipe(name: str, images: bool, classes: bool, spans_classes: bool = False) -> Recipe:
+    """A recipe's choices, for images or rows, and for a response of classes or numbers.
+
+    The features span the classes if there is one for each class but the last.
+    """
     check_choice("recipe", name, RECIPES)
     if name == "printed":
         return Recipe()
@@ -74,7 +77,8 @@ def named_recipe(name: str, images: bool, classes: bool) -> Recipe:
     if name == "stable":
         return _STABLE_ON_IMAGES if images else _STABLE_ON_ROWS
     if images and classes:
-        return replace(_DIRECT, dependence="bounded", lam=0.03)
+        # With fewer features, no linear regression could tell all classes apart.
+        return replace(_DIRECT, dependence="r2" if spans_classes else "bounded", lam=0.03)
     if images:
         return replace(_DIRECT, lam=0.3)
     # Distance correlation draws each class to a point, so classes need the stronger pull.

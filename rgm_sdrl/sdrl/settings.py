@@ -1,6 +1,7 @@
 """SDRL's options: filled in from a recipe, and checked, once."""
 
 from dataclasses import asdict, dataclass, replace
+from numbers import Integral
 from typing import Any
 
 from rgm_sdrl.errors import InputError, UnusedOptionError, check_choice, check_count, check_flag, check_number
@@ -45,8 +46,8 @@ class Settings:
     moves: Moves
 
     @classmethod
-    def of(cls, model: Any, images: bool, classes: bool) -> "Settings":
-        """The settings of an SDRL on images or rows, for a response of classes or numbers."""
+    def of(cls, model: Any, images: bool, classes: int) -> "Settings":
+        """The settings of an SDRL on images or rows, for a response of so many classes, or with 0 of numbers."""
         network = feature_network(model.network, images)
         recipe = _recipe_with_options(model, images, classes)
         can_regularize = not images and isinstance(network, MLP) and recipe.validation_fraction > 0
@@ -57,7 +58,7 @@ class Settings:
         )
         settings = cls(
             recipe=recipe,
-            classes=classes,
+            classes=classes > 0,
             network=network,
             optimizer=_optimizer(model.optimizer, recipe),
             classifier_weight=check_number("classifier_weight", model.classifier_weight),
@@ -87,10 +88,11 @@ class Settings:
         }
 
 
-def _recipe_with_options(model: Any, images: bool, classes: bool) -> Recipe:
+def _recipe_with_options(model: Any, images: bool, classes: int) -> Recipe:
     """The named recipe, but for the options that are set."""
     given = {name: getattr(model, name) for name in _FROM_RECIPE if getattr(model, name) is not None}
-    recipe = replace(named_recipe(model.recipe, images, classes), **given)
+    spans_classes = isinstance(model.n_components, Integral) and int(model.n_components) >= classes - 1
+    recipe = replace(named_recipe(model.recipe, images, classes > 0, spans_classes), **given)
     check_choice("dependence", recipe.dependence, DEPENDENCES)
     check_choice("reference", recipe.reference, REFERENCES)
     check_choice("pull", recipe.pull, [*VELOCITY_WEIGHTS, "direct"])

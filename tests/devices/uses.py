@@ -188,6 +188,8 @@ TRAINED = {
     **{f"sdrl, {recipe}": reducing(sdrl(recipe=recipe)) for recipe in ["direct", "stable", "printed", "authors"]},
     **{f"sdrl, {pull}": reducing(sdrl(recipe="stable", pull=pull, max_move=1.0)) for pull in ["js", "chi2"]},
     **{f"sdrl, {name}": reducing(sdrl(discrepancy=name)) for name in ["mmd", "sinkhorn", "wasserstein"]},
+    "sdrl, r2": reducing(sdrl(dependence="r2")),
+    "sdrl, several moves": reducing(sdrl(recipe="printed", particle_steps=2)),
     "sdrl, own discrepancy": reducing(sdrl(discrepancy=MeanGap()), saved=False),
     "sdrl, own network": reducing(sdrl(network=own_network), saved=False),
     "sdrl, classes": reducing(sdrl(classifier_weight=1.0, class_weight="balanced"), y=LABELS),

@@ -97,4 +97,4 @@ def test_printed_takes_the_steps_of_the_papers_algorithm(inner_steps):
 
 
 def test_authors_has_their_step_size_on_images():
-    assert Settings.of(SDRL(recipe="authors"), images=True, classes=True).record(16)["step_size"] == 0.1
+    assert Settings.of(SDRL(recipe="authors"), images=True, classes=10).record(16)["step_size"] == 0.1

@@ -195,15 +195,15 @@ def test_an_option_without_effect_is_refused(options):
 
 
 def test_a_recipes_own_choices_give_way_to_an_option():
-    recipe = Settings.of(SDRL(recipe="stable", pull="direct", reference="sphere"), images=True, classes=True).recipe
+    recipe = Settings.of(SDRL(recipe="stable", pull="direct", reference="sphere"), images=True, classes=10).recipe
     assert (recipe.pull, recipe.gaussianize) == ("direct", False)
 
 
 def test_the_stable_recipe_on_images_has_the_measured_values_and_its_cap_can_be_lifted():
-    record = Settings.of(SDRL(recipe="stable"), images=True, classes=True).record(16)
+    record = Settings.of(SDRL(recipe="stable"), images=True, classes=10).record(16)
     measured = {"lam": 0.015, "step_size": 0.1, "max_move": 0.5, "lr": 0.01, "critic_weight_decay": 1e-4}
     assert {name: record[name] for name in measured} == measured
-    assert Settings.of(SDRL(recipe="stable", max_move=False), images=True, classes=True).moves.longest is None
+    assert Settings.of(SDRL(recipe="stable", max_move=False), images=True, classes=10).moves.longest is None
 
 
 def test_a_loss_that_blows_up_stops_the_fit():
@@ -218,6 +218,23 @@ def test_the_gaussianizer_keeps_order_and_approaches_the_gaussian():
     assert (np.diff(Gaussianizer.fit(np.round(skewed[:, :1]))(line), axis=0) > 0).all()
 
 
-def test_only_images_with_classes_default_to_the_bounded_dependence():
-    kinds = [(True, True), (True, False), (False, True), (False, False)]
-    assert [Settings.of(SDRL(), *kind).recipe.dependence for kind in kinds] == ["bounded", "dcor", "dcor", "dcor"]
+@pytest.mark.parametrize(
+    ("images", "classes", "components", "dependence"),
+    [
+        (True, 10, 9, "r2"),
+        (True, 10, 8, "bounded"),
+        (True, 10, "auto", "bounded"),
+        (True, 0, 9, "dcor"),
+        (False, 10, 9, "dcor"),
+        (False, 0, 9, "dcor"),
+    ],
+)
+def test_the_default_dependence_suits_the_data(images, classes, components, dependence):
+    assert Settings.of(SDRL(components), images, classes).recipe.dependence == dependence
+
+
+def test_r2_learns_features_from_which_a_linear_regression_predicts_y():
+    x = np.random.default_rng(0).normal(size=(1500, 3))
+    y = np.abs(x[:, :2])
+    features = network_only(dependence="r2", lam=0.03, trainer=Trainer(steps=300)).fit_transform(x, y)
+    assert scores.linear_rmse(features, y, features, y) < 0.2 * y.std()

@@ -1,6 +1,7 @@
 """Features of x, judged on held-out rows after standardizing them on the training rows."""
 
-from typing import Any
+import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -9,23 +10,35 @@ from rgm_sdrl.baselines.linear import PCA
 from rgm_sdrl.baselines.sliced import SIR
 from rgm_sdrl.columns.arrays import dense
 from rgm_sdrl.columns.response import Response, holds_classes, response_numbers
+from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.datasets.records import Labelled
 from rgm_sdrl.drawing.views import DRAWN_ROWS
 from rgm_sdrl.estimators.reducer import Reducer
 from rgm_sdrl.experiments.messages import optional
 from rgm_sdrl.experiments.tasks.base import Outcome
 from rgm_sdrl.metrics import scores
+from rgm_sdrl.metrics.independence import redundancy
 from rgm_sdrl.metrics.prediction import boosted_trees, prediction_scores, trivial_guess
+from rgm_sdrl.metrics.sufficiency import Rows, information
 from rgm_sdrl.rows import MAX_DENSE_VALUES, subsample, take
 
 _JUDGED = ("knn_accuracy", "rmse", "knn_rmse")
-_TREE_COLUMNS, _TREE_CLASSES = 2000, 50
+_TREE_COLUMNS = 2000
+_TREE_CLASSES = 50
+# Sufficiency is judged with at most this many training rows, and as many held-out ones.
+_SUFFICIENCY_ROWS = 10_000
 
 
-def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[str, float], np.ndarray]:
-    """The scores of one fitted model, and its held-out features."""
+class _Features(NamedTuple):
+    training: np.ndarray
+    held_out: np.ndarray
+
+
+def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[str, float], _Features]:
+    """The scores of one fitted model, and its features."""
     features = np.asarray(model.transform(x_test))
-    known, new = scores.standardized(np.asarray(model.transform(x)), features)
+    both = _Features(np.asarray(model.transform(x)), features)
+    known, new = scores.standardized(*both)
     response = getattr(model, "response_", None) or Response.fit(y)
     values = np.asarray(y)
     test_values = np.asarray(y_test)
@@ -44,11 +57,30 @@ def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[s
     metrics["dcor"] = scores.dcor(features[rows], response.encode(y_test)[rows])
     metrics["gaussian_ks"] = scores.gaussian_ks(features)
     metrics["gaussian_energy"], metrics["gaussian_energy_reference"] = scores.gaussian_energy(features)
-    return metrics, features
+    return metrics, both
+
+
+def _claims(model: Any, features: _Features, x: Any, y: Any, x_test: Any, y_test: Any) -> dict[str, float]:
+    """The SDRL paper's two claims, measured: that the features are independent, and that they are sufficient."""
+    response = getattr(model, "response_", None) or Response.fit(y)
+    sides = []
+    with warnings.catch_warnings(action="ignore"):  # the fit and its scores have given them
+        schema = model.encoding_.schema if isinstance(model, Reducer) else Schema.fit(x, "X", images=True)[0]
+        for inputs, standard, outcomes in zip((x, x_test), scores.standardized(*features), (y, y_test)):
+            rows = subsample(len(standard), _SUFFICIENCY_ROWS)
+            numbers = schema.numbers(take(inputs, rows), "X", images=np.ndim(x) > 2).reshape(len(rows), -1)
+            sides.append(Rows(numbers, standard[rows], response.targets(outcomes)[rows]))
+    found = information(*sides)
+    metrics = dict(zip(("redundancy", "redundancy_reference"), redundancy(features.held_out)))
+    return metrics | {
+        "kept_information": found.kept,
+        "residual_information": found.residual,
+        "residual_information_reference": found.residual_reference,
+    }
 
 
 class Reduction:
-    """With several folds, the metrics are means over them, and the run keeps the first fold's model."""
+    """With several folds, the metrics are means over them. The model and its `_claims` are the first fold's."""
 
     def __init__(self, estimator: Any, data: Labelled, compare: bool) -> None:
         self.estimator = estimator
@@ -68,7 +100,7 @@ class Reduction:
     def evaluate(self) -> Outcome:
         judged = [_judge(model, *split) for model, split in zip(self.models, self.splits)]
         model = self.models[0]
-        features = judged[0][1]
+        features = judged[0][1].held_out
         outcome = Outcome({})
         for name in judged[0][0]:
             values = [metrics.get(name, np.nan) for metrics, _ in judged]
@@ -76,6 +108,8 @@ class Reduction:
             if len(values) > 1 and name in _JUDGED:
                 outcome.metrics[f"{name}_sd"] = float(np.std(values, ddof=1))
         outcome.metrics["gaussian_ks_reference"] = scores.gaussian_ks_reference(*features.shape)
+        with optional("The check of independence and sufficiency"):
+            outcome.metrics |= _claims(model, judged[0][1], *self.splits[0])
         outcome.metrics["n_components"] = features.shape[1]
         if self.compare:
             with optional("The comparison"):
