@@ -154,5 +154,8 @@ class NeuralReducer(Reducer, ABC):
         self.snapshots_ = at_snapshots(trained.learner, trained.history, with_current_network)
 
     def _features(self, x: Inputs) -> np.ndarray:
+        return self._apply_network(x)
+
+    def _apply_network(self, x: Inputs) -> np.ndarray:
         device = None if self.network_.light else as_trainer(self.trainer).torch_device()
         return apply_network(self.network_, x, device)

@@ -108,7 +108,7 @@ def _forest(inputs: Any) -> ExtraTreesClassifier:
 
 
 def _pooled_loss(log_probabilities: list[np.ndarray], classes: np.ndarray) -> float:
-    """The log loss of the best weighted sum of these logits. With so few weights, fitting them costs next to nothing."""
+    """The log loss of the best weighted sum of these logits. So few weights hardly overfit."""
     logits = np.stack(log_probabilities, axis=-1)
     rows = np.arange(len(classes))
 

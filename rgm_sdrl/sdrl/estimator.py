@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from rgm_sdrl.columns.response import count_classes, filled, holds_classes, labe
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.scaling import Scaling
 from rgm_sdrl.errors import InputError, LinearFeaturesWarning, UnusedOptionError, check_choice, check_number
+from rgm_sdrl.estimators.base import apply_network
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import NeuralReducer, alike, scaled_for
 from rgm_sdrl.measures.names import DiscrepancyLike
@@ -25,7 +27,7 @@ from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.importances import importances
 from rgm_sdrl.sdrl.linear_fallback import linear_network
 from rgm_sdrl.sdrl.ordering import is_a_score
-from rgm_sdrl.sdrl.predictor import Predictor
+from rgm_sdrl.sdrl.readout import Readout
 from rgm_sdrl.sdrl.selection import Choice, candidate_counts, choose_features, smallest_sufficient
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.training.context import fits
@@ -35,16 +37,6 @@ from rgm_sdrl.training.trainer import Trainer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-# The Gaussianizer and the predictor learn from at most this many rows.
-_MAX_ROWS = 20_000
-_MAX_IMAGES = 10_000
-# The Gaussianizer stops at this Kolmogorov-Smirnov statistic, or at a slack over the root of the number of rows.
-_TARGET_KS_ON_ROWS = 0.03
-_TARGET_KS_ON_IMAGES = 0.06
-# A network leaves gaps between classes, which a closer fit would fill. A linear map leaves none.
-_NETWORK_SLACK = 3.0
-_LINEAR_SLACK = 1.5
 
 
 @dataclass(repr=False, eq=False)
@@ -206,31 +198,15 @@ class SDRL(NeuralReducer):
             self.linear_ = True
             message = "on held-out rows the network did no better than a linear map, so the features come from that"
             warnings.warn(message, LinearFeaturesWarning, stacklevel=5)
-        images = fold.x.ndim > 2
-        rows = _MAX_IMAGES if images else _MAX_ROWS
-        sample = fold.unweighted(rows)
-        features = self._features(sample.x)
-        if settings.recipe.gaussianize:
-            target = _TARGET_KS_ON_IMAGES if images else _TARGET_KS_ON_ROWS
-            slack = _LINEAR_SLACK if choice.linear else _NETWORK_SLACK
-            self.gaussianizer_ = Gaussianizer.fit(features, target, slack)
-            features = self.gaussianizer_(features)
-        if settings.classes:
-            self.predictor_ = Predictor.of_classes(features, sample.outcomes, len(self.classes_))
-        else:
-            self.predictor_ = self._numeric_predictor(fold.with_tails(rows))
-        if not images:
+        readout = Readout(self._apply_network, gaussianize=settings.recipe.gaussianize, linear=choice.linear)
+        self.gaussianizer_, self.predictor_ = readout.fit(fold)
+        if settings.classes and choice.split is not None:
+            training, held_out = choice.split
+            if choice.linear:  # the map that is kept has seen the held-out rows
+                readout = replace(readout, network=partial(apply_network, linear_network(training, self.n_components_)))
+            self.predictor_ = readout.calibrated(self.predictor_, training, held_out)
+        if fold.x.ndim == 2:
             self.feature_importances_ = importances(fold, self.network_, lambda x: self.predictor_(self._features(x)))
-
-    def _numeric_predictor(self, fold: Fold) -> Predictor:
-        features = self._features(fold.x)
-        if fold.response.tails is None:
-            predictor = Predictor.of_numbers(features, fold.outcomes, fold.weights)
-        else:
-            compressed = fold.y[:].astype(float)
-            predictor = Predictor.of_numbers(features, compressed, fold.weights)
-            predictor = predictor.with_tails(features, compressed, fold.outcomes, fold.weights)
-        return predictor.with_floors(features, fold.response.floors, fold.weights)
 
     def _apply_class_weight(self, fold: Fold) -> Fold:
         if self.class_weight is None:
@@ -253,7 +229,7 @@ class SDRL(NeuralReducer):
         return replace(fold, weights=weights * factors[codes] / (weights @ factors[codes]))
 
     def _features(self, x: Inputs) -> np.ndarray:
-        features = super()._features(x)
+        features = self._apply_network(x)
         return features if self.gaussianizer_ is None else self.gaussianizer_(features)
 
     def _expected(self, X: Data) -> np.ndarray:

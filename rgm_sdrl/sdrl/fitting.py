@@ -37,6 +37,7 @@ _TINY_TABLE_ROWS = 1000
 _TINY_TABLE_BATCH = 64
 # Rare classes are oversampled once the largest class is this many times the smallest.
 _IMBALANCE = 5
+_ROWS_PER_MINORITY_ROW = 20
 # The size of the reference sample from which a discrepancy takes its bandwidth.
 _REFERENCE_ROWS = 1000
 # How often in a run the held-out rows are scored.
@@ -50,6 +51,14 @@ class _Effort:
     regularizers: Sequence[Regularizer] = (NO_REGULARIZER,)
     steps: int = 2500
     batch_size: int = 128
+
+
+def _effective_rows(fold: Fold) -> int:
+    """Where nearly all rows are of one class, it is the others that limit what can be learnt."""
+    if fold.response.classes is None:
+        return len(fold)
+    minority = len(fold) - int(np.bincount(fold.outcomes).max())
+    return min(len(fold), _ROWS_PER_MINORITY_ROW * minority)
 
 
 def _regularized_effort(rows: int) -> _Effort:
@@ -132,8 +141,9 @@ def train_features(
     """
     effort = _Effort()
     if settings.recipe.regularize:
-        effort = _regularized_effort(len(folds[0].x))
+        effort = _regularized_effort(_effective_rows(folds[0]))
         folds = [_oversample_rare_classes(fold) for fold in folds]
+        held_out = [_oversample_rare_classes(fold) for fold in held_out]
     if nested:  # this fit only picks a number of features, so it can be shorter
         effort = replace(effort, steps=effort.steps * 2 // 3)
     stack = Stack(folds, trainer, seeds, len(effort.regularizers), effort.steps, effort.batch_size)
@@ -143,7 +153,7 @@ def train_features(
     if not held_out:
         history = train(learner, batches, plan, seeds["training"])
         return [Trained(learner, history, i, learner.features.replica(i), history.step) for i in range(len(folds))]
-    loss = HeldOutLoss(learner.features, held_out, settings.recipe, stack.device)
+    loss = HeldOutLoss(learner.features, folds, held_out, settings.recipe, stack.device)
     stopping = EarlyStopping(learner.features, loss, patience=max(plan.steps // 2, 1), every=plan.steps // _VALIDATIONS)
     history = train(learner, batches, plan, seeds["training"], stopping)
     return _best_of_each_fold(learner, history, stopping)

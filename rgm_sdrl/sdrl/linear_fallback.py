@@ -4,19 +4,21 @@ from collections.abc import Iterable
 
 import numpy as np
 import torch
-from scipy.stats import rankdata
 
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.networks.mlp import MLP
 from rgm_sdrl.rows import dense_sample
 from rgm_sdrl.sdrl.ridge import ridge
+from rgm_sdrl.sdrl.spread_directions import SLOPE, spread_directions
 
 _MAX_ROWS = 20_000
 # A class with a smaller indicator spread than this is too rare to be scaled up further.
 _MIN_CLASS_SPREAD = 1e-3
 # A direction with less spread than this lies in the span of the earlier ones.
 _MIN_SPREAD = 1e-5
+# The spread is looked at in this many columns of y.
+_SPREAD_COLUMNS = 3
 
 
 def _uncorrelated(x: np.ndarray, candidates: Iterable[np.ndarray], count: int) -> np.ndarray:
@@ -34,15 +36,24 @@ def _uncorrelated(x: np.ndarray, candidates: Iterable[np.ndarray], count: int) -
     return directions
 
 
-def _spread_directions(x: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """A column for each of y's: the direction of x along which its residuals grow. Ranks blunt the largest ones."""
-    sizes = rankdata(np.abs(residuals), axis=0)
-    coefficients = ridge(x, sizes - sizes.mean(0))[0]
-    return coefficients / np.linalg.norm(coefficients, axis=0).clip(np.finfo(float).tiny)
+def _with_spread(
+    x: np.ndarray, y: np.ndarray, fitted: np.ndarray, of_mean: list[np.ndarray], count: int
+) -> list[np.ndarray]:
+    """The directions of y's mean, then those of its spread. The spread goes first if the mean follows no direction."""
+    columns = range(min(y.shape[1], _SPREAD_COLUMNS))
+    has_mean = y.shape[1] > 1 or SLOPE.is_confirmed(x, y[:, 0])
+    if has_mean and len(of_mean) >= count:
+        return of_mean
+    residuals = y - fitted if has_mean else y - np.median(y, axis=0)
+    of_spread = [direction for column in columns for direction in spread_directions(x, residuals[:, column])]
+    return [*of_mean, *of_spread] if has_mean else [*of_spread, *of_mean]
 
 
 def linear_network(fold: Fold, components: int) -> Network:
-    """The ridge directions of y's mean, then of its spread, then principal components; uncorrelated, of variance 1."""
+    """Uncorrelated features of variance 1: the ridge directions of y's mean, and any of its spread.
+
+    If more are wanted, they are x's covariances with y, as in partial least squares, and then principal components.
+    """
     fold = fold.unweighted(_MAX_ROWS)
     x, y = dense_sample(fold.x, fold.y, limit=_MAX_ROWS)
     x = x[:, : fold.encoding.plain_inputs].astype(float)
@@ -56,10 +67,12 @@ def linear_network(fold: Fold, components: int) -> Network:
     fitted_axes = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
     predictive = coefficients @ fitted_axes[:, :components]
     predictive /= np.linalg.norm(predictive[:, 0]) or 1.0
-    of_spread = []
-    if fold.response.classes is None and components > y.shape[1]:
-        of_spread = list(_spread_directions(x, y - fitted).T)
-    directions = _uncorrelated(x, [*predictive.T, *of_spread, *principal.T], components)
+    candidates = list(predictive.T)
+    if fold.response.classes is None:
+        candidates = _with_spread(x, y, fitted, candidates, components)
+    covariances = x.T @ y @ fitted_axes[:, :components]
+    covariances /= np.linalg.norm(covariances[:, 0]) or 1.0
+    directions = _uncorrelated(x, [*candidates, *covariances.T, *principal.T], components)
     network = MLP(hidden=()).skeleton(fold.x.shape[1:], (components,))
     weights = np.pad(directions, ((0, fold.x.shape[1] - len(directions)), (0, 0)))
     for tensor, values in zip(network.replica_tensors(0), (weights, -centre @ directions)):

@@ -78,6 +78,12 @@ class Predictor:
             model.intercept[present] = fitted.intercept_
         return model
 
+    def with_confidence(self, factor: float, blind: np.ndarray) -> "Predictor":
+        """A copy whose logits lie `factor` times as far from the `blind` ones, which ignore the features."""
+        return replace(
+            self, coefficients=factor * self.coefficients, intercept=blind + factor * (self.intercept - blind)
+        )
+
     def with_tails(
         self, features: np.ndarray, compressed: np.ndarray, true: np.ndarray, weights: np.ndarray | None
     ) -> "Predictor":
@@ -96,15 +102,25 @@ class Predictor:
         radial = np.exp(-cdist(points, self.landmarks, "sqeuclidean") / self.bandwidth)
         return np.hstack([_LINEAR_WEIGHT * points, radial])
 
+    def linear_part(self, features: np.ndarray) -> np.ndarray:
+        """For classes, their logits."""
+        parts = [self._basis(features[rows]) @ self.coefficients for rows in blocks(len(features), _BLOCK_ROWS)]
+        return np.concatenate(parts) + self.intercept
+
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """The expected encoded y, which for classes is their probabilities."""
-        parts = [self._basis(features[rows]) @ self.coefficients for rows in blocks(len(features), _BLOCK_ROWS)]
-        values = np.concatenate(parts) + self.intercept
+        values = self.linear_part(features)
         for column, correction in zip(values.T, self.corrections or ()):
             column += correction(column)
         if self.floors is not None:
             values = np.maximum(values - self.offsets, self.floors)
         return softmax(values, 1) if self.classes else values
+
+
+def blind_logits(codes: np.ndarray, count: int) -> np.ndarray:
+    """Those of the classes' frequencies."""
+    shares = np.bincount(codes, minlength=count) / len(codes)
+    return np.log(shares, out=np.full(count, _LOGIT_OF_AN_ABSENT_CLASS), where=shares > 0)
 
 
 def _offset(predicted: np.ndarray, floor: float, weights: np.ndarray | None) -> float:

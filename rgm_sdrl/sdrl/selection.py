@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -30,9 +30,9 @@ _NEIGHBOUR_EXPONENT = 0.4
 _NEGLIGIBLE_SHARE = 0.01
 # How many standard errors a gain must reach to count as clear, or as likely.
 _CLEAR = 2.0
-_LIKELY = 0.5
+_LIKELY = 1.0
 # A gain in log-likelihood below this many nats a row is ignored.
-_NEGLIGIBLE_NATS = 0.02
+_NEGLIGIBLE_NATS = 0.03
 
 
 @dataclass
@@ -58,11 +58,14 @@ class Choice:
     errors: Errors | None = None
     #: Whether linear features do as well as the network.
     linear: bool = False
+    #: The training rows and the held-out rows that made the choice.
+    split: tuple[Fold, Fold] | None = None
 
 
 def choose_features(trained: Trained, training: Fold, held_out: Fold, against_linear: bool) -> Choice:
     """The network, or with `against_linear` a linear map if that does as well."""
-    return _choices(trained, training, held_out, against_linear, trained.network.out_shape)[0]
+    (choice,) = _choices(trained, training, held_out, against_linear, trained.network.out_shape)
+    return replace(choice, split=(training, held_out))
 
 
 def _choices(
@@ -74,9 +77,13 @@ def _choices(
         return [Choice(trained, errors) for errors in network_errors]
     linear_errors = prediction_errors(linear_network(training, counts[-1]), training, held_out, counts)
     negligible = negligible_error(training)
+    # For classes the squared error is the Brier score, which judges their whole distribution, so the lower one wins.
+    # The network needs clear evidence for numbers, and with more columns than rows, where ridge is hard to beat.
+    lower_wins = training.response.classes is not None and training.widest < len(training)
+    sureness = 0.0 if lower_wins else _CLEAR
     choices = []
     for errors, linear in zip(network_errors, linear_errors):
-        if beats_linear(errors, linear, negligible):
+        if beats_linear(errors, linear, negligible, sureness):
             choices.append(Choice(trained, errors))
         else:
             choices.append(Choice(trained, linear, linear=True))
@@ -99,7 +106,7 @@ def smallest_sufficient(
     best = 0
     for place in range(1, len(counts)):
         more, fewer = errors[place], errors[best]
-        if clearly_better(more.squared, fewer.squared, negligible) or tells_more_of_spread(more, fewer):
+        if clearly_better(more.squared, fewer.squared, negligible) or likelier(more, fewer, _CLEAR):
             best = place
     return counts[best]
 
@@ -129,19 +136,19 @@ def negligible_error(fold: Fold) -> float:
     return _NEGLIGIBLE_SHARE * float(dense_sample(fold.y, limit=_VARIANCE_ROWS)[0].var(0).sum())
 
 
-def beats_linear(errors: Errors, linear: Errors, negligible: float) -> bool:
+def beats_linear(errors: Errors, linear: Errors, negligible: float, sureness: float) -> bool:
     """Whether a network's features keep more of y, or keep as much and make y clearly more linear in them."""
-    if clearly_better(errors.squared, linear.squared, sureness=_LIKELY) or tells_more_of_spread(errors, linear):
+    if clearly_better(errors.squared, linear.squared, sureness=sureness) or likelier(errors, linear, _LIKELY):
         return True
     keeps_as_much = errors.squared.mean() <= linear.squared.mean() + negligible
     return keeps_as_much and clearly_better(errors.by_line, linear.by_line)
 
 
-def tells_more_of_spread(errors: Errors, others: Errors) -> bool:
-    """Whether held-out rows are clearly likelier under the first features."""
+def likelier(errors: Errors, others: Errors, sureness: float) -> bool:
+    """Whether held-out numbers are likelier under the first features."""
     if errors.log_losses is None or others.log_losses is None:
         return False
-    return clearly_better(errors.log_losses, others.log_losses, _NEGLIGIBLE_NATS)
+    return clearly_better(errors.log_losses, others.log_losses, _NEGLIGIBLE_NATS, sureness)
 
 
 def clearly_better(errors: np.ndarray, others: np.ndarray, margin: float = 0.0, sureness: float = _CLEAR) -> bool:

@@ -1,5 +1,6 @@
-"""The loss on held-out rows that stops training early."""
+"""The loss on held-out rows that chooses the step and the regularizer."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,30 +8,71 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.estimators.fold import Fold
-from rgm_sdrl.measures.dependence import distance_correlation
 from rgm_sdrl.measures.discrepancies import Energy
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.sdrl.pulls import REFERENCES
 from rgm_sdrl.sdrl.recipes import Recipe
 
-_MAX_ROWS = 1000
+_TRAINING_ROWS = 2000
+_HELD_OUT_ROWS = 1000
 # The energy distance compares this many features with as many points of the reference.
 _ENERGY_ROWS = 256
+_TINY = 1e-12
+
+
+class EnergyScore:
+    """How well the y of a row's nearest training rows forecast its own y, as a distribution.
+
+    The score is E|Y - y| - E|Y - Y'| / 2, for Y and Y' from the forecast (Gneiting and Raftery 2007). Only the true
+    distribution minimizes it, so it sees y's spread, skew and modes. For classes it is the Brier score.
+    It is scaled so that ignoring the features scores about 1.
+    """
+
+    def __init__(self, known_y: Tensor, new_y: Tensor) -> None:
+        self.neighbours = max(math.isqrt(len(known_y)), 2)
+        among_known = torch.cdist(known_y, known_y)
+        blind = (among_known.mean() / 2).clamp_min(_TINY)
+        self.among_known = among_known / blind
+        self.to_new = torch.cdist(new_y, known_y) / blind
+
+    def __call__(self, known: Tensor, new: Tensor) -> Tensor:
+        """For the features of the known and the new rows."""
+        centre = known.mean(0)
+        scale = known.std(0).clamp_min(_TINY)
+        distances = torch.cdist((new - centre) / scale, (known - centre) / scale)
+        nearest = distances.topk(self.neighbours, largest=False, sorted=False).indices
+        miss = self.to_new.gather(1, nearest).mean()
+        # Each neighbour's distance to itself is zero, and is not counted.
+        pairs = self.among_known[nearest[:, :, None], nearest[:, None, :]]
+        width = pairs.mean() * self.neighbours / (self.neighbours - 1)
+        return torch.where(distances.isfinite().all(), miss - width / 2, torch.inf)
+
+
+def _stacked(folds: Sequence[Fold], limit: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """x and y, with as many rows from each fold."""
+    samples = [fold.unweighted(limit) for fold in folds]
+    rows = min(map(len, samples))
+    x = np.stack([sample.x[:rows] for sample in samples])
+    y = np.stack([sample.y[:rows] for sample in samples])
+    return torch.from_numpy(x).to(device), torch.from_numpy(y).to(device)
 
 
 class HeldOutLoss:
-    """Each replica's -dcor + lam * energy distance to the reference, on its own held-out rows."""
+    """Each replica's energy score. Unless a Gaussianizer follows, the distance to the reference counts too."""
 
-    def __init__(self, network: Network, folds: Sequence[Fold], recipe: Recipe, device: torch.device) -> None:
-        rows = min(_MAX_ROWS, *(len(fold.x) for fold in folds))
-        folds = [fold for fold in folds for _ in range(network.replicas // len(folds))]
+    def __init__(
+        self, network: Network, training: Sequence[Fold], held_out: Sequence[Fold], recipe: Recipe, device: torch.device
+    ) -> None:
         self.network = network
-        self.lam = recipe.lam_for(network.out_shape[0])
-        self.x = torch.from_numpy(np.stack([fold.x[:rows] for fold in folds])).to(device)
-        self.y = torch.from_numpy(np.stack([fold.y[:rows] for fold in folds])).to(device)
+        self.variants = network.replicas // len(training)
+        self.known_x, known_y = _stacked(training, _TRAINING_ROWS, device)
+        self.new_x, new_y = _stacked(held_out, _HELD_OUT_ROWS, device)
+        self.scores = [EnergyScore(*pair) for pair in zip(known_y, new_y)]
+        self.lam = 0.0 if recipe.gaussianize else recipe.lam_for(network.out_shape[0])
         reference = REFERENCES[recipe.reference](np.random.default_rng(0), (_ENERGY_ROWS, *network.out_shape))
         self.reference = torch.from_numpy(reference).float().to(device)
 
     def __call__(self) -> Tensor:
-        z = self.network(self.x)
-        return self.lam * Energy()(z[:, :_ENERGY_ROWS], self.reference) - distance_correlation(z, self.y)
+        known, new = (self.network(x.repeat_interleave(self.variants, 0)) for x in (self.known_x, self.new_x))
+        scores = [self.scores[replica // self.variants](known[replica], new[replica]) for replica in range(len(new))]
+        return torch.stack(scores) + self.lam * Energy()(new[:, :_ENERGY_ROWS], self.reference)
