@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import repeat
+from itertools import compress, repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from rgm_sdrl.columns.codecs import Number
@@ -24,6 +25,8 @@ from rgm_sdrl.files.tables import TableFile
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _SHOWN_COLUMNS = 12
+# Pixels from 0 to 255 vary by more than this. Those from 0 to 1, or standardized ones, do not.
+_LEAST_SCALE_OF_BYTES = 2.0
 #: The options of a training file that are tried on a new one. The others only settle its doubts.
 _REUSED = ("separator", "skip_rows", "encoding", "sheet", "transpose")
 
@@ -150,20 +153,42 @@ def _read_as_in_training(
     raise errors[0]
 
 
-def _read_images(path: Path) -> Any:
-    arrays = load_arrays(path) if path.suffix.lower() in (".npy", ".npz") else {}
+def _read_pictures(path: Path, shape: tuple[int, ...], options: ReadOptions) -> tuple[Any, pd.DataFrame]:
+    """An image file, or all those below a folder, in the model's shape; and their names."""
+    from rgm_sdrl.files import pictures
+
+    files = [file for file in (pictures.files_below(path) if path.is_dir() else [path]) if pictures.is_picture(file)]
+    if not files or len(shape) != 3 or shape[0] not in (1, 3):
+        raise InputError(f"this model takes images of shape {shape}; give a folder of them, an npy or an npz file")
+    pixels, is_read = pictures.read_pictures(
+        files, (shape[1], shape[2]), None if options.drop_invalid else "--drop-invalid"
+    )
+    if not is_read.all():
+        log.warning("%d unreadable image(s) left out.", (~is_read).sum())
+    names = [file.relative_to(path if path.is_dir() else path.parent).as_posix() for file in compress(files, is_read)]
+    return pictures.as_grey(pixels) if shape[0] == 1 else pixels, pd.DataFrame({"file": names})
+
+
+def _read_images(path: Path, encoding: Encoding, options: ReadOptions) -> tuple[Any, pd.DataFrame | None]:
+    if path.is_dir() or existing_file(path, "the input's name").suffix.lower() not in (".npy", ".npz"):
+        if np.max(encoding.scale) < _LEAST_SCALE_OF_BYTES:
+            raise InputError(
+                "this model was trained on pixels that are no bytes; give an npy file that is scaled alike"
+            )
+        return _read_pictures(path, encoding.shape, options)
+    arrays = load_arrays(path)
     if "x" not in arrays and len(arrays) != 1:
-        raise InputError("this model takes images; give an npy file, or an npz file with the array x")
-    return arrays.get("x", next(iter(arrays.values())))
+        raise InputError("this model takes images; give a folder of them, an npy file, or an npz with the array x")
+    return arrays.get("x", next(iter(arrays.values()))), None
 
 
 def read_rows(
     path: Path, encoding: Encoding, run: Path, side: int, options: ReadOptions, label: Any = None
 ) -> tuple[Any, pd.DataFrame | None]:
     """A file's rows as the model takes them, and their ids, then any `label`. The run's reading settles doubts."""
-    path = existing_file(path, "the input's name")
     if len(encoding.shape) > 1:
-        return _read_images(path), None
+        return _read_images(path, encoding, options)
+    path = existing_file(path, "the input's name")
     remembered, ids = _training_facts(run, side)
     data = read_annotated(path, options.matrix or remembered.get("matrix"))
     if data is not None:

@@ -65,7 +65,7 @@ def _instead_of(folder: Path) -> str:
     matrix = next(folder.glob("*.mtx*"), None)
     if matrix:
         return f"{matrix}, transposed if its rows are genes, as 10x Genomics saves them"
-    return "one table in it; for images, an npz file with the arrays x and y, under dataset=arrays"
+    return "one table in it; for images by class, set dataset=image_folder"
 
 
 def existing_file(path: Any, option: str) -> Path:

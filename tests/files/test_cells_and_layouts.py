@@ -211,7 +211,7 @@ def test_a_very_long_cell(row, tmp_path):
 
 
 def test_a_folder_is_named_with_what_to_give_instead(tmp_path):
-    with pytest.raises(InputError, match=r"is a folder.*dataset=arrays"):
+    with pytest.raises(InputError, match=r"is a folder.*dataset=image_folder"):
         table(tmp_path)
     (tmp_path / "matrix.mtx.gz").touch()
     with pytest.raises(InputError, match=r"is a folder.*matrix\.mtx\.gz"):

@@ -1,0 +1,6 @@
+_target_: rgm_sdrl.datasets.image_folders.image_folder
+path: null            # a folder with a folder for each class, or with train/ and test/ that have them
+size: 32              # pixels a side, unless all images have one shape that is no larger
+test_fraction: 0.2    # unless there is a test/
+drop_invalid: false   # leave out images that cannot be read
+seed: ${seed}

@@ -1,0 +1,96 @@
+"""A user's folder of images, with a folder for each class."""
+
+import logging
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rgm_sdrl.datasets.records import Labelled, with_test_rows
+from rgm_sdrl.errors import InputError, check_count, check_flag
+from rgm_sdrl.files.pictures import SUFFIXES, files_below, is_picture, read_pictures, shared_shape, visible
+
+log = logging.getLogger(__name__)
+_TRAINING_NAMES = ("train", "training")
+#: The first of these that is there holds the test images.
+_TEST_NAMES = ("test", "testing", "val", "valid", "validation")
+_SMALLEST_SIZE = 4
+
+
+def _parts(root: Path) -> list[Path]:
+    """The folder of training images, and that of test images if there is one."""
+    folders = {path.name.lower(): path for path in visible(root) if path.is_dir()}
+    training = [folders[name] for name in _TRAINING_NAMES if name in folders]
+    others = folders.keys() - {*_TRAINING_NAMES, *_TEST_NAMES}
+    # Among other folders, and with no folders in it, "train" is a class like "bus".
+    if not training or (others and not _has_folders(training[0])):
+        return [root]
+    tests = [folders[name] for name in _TEST_NAMES if name in folders]
+    # Test images that come without their classes cannot be scored.
+    tests = [folder for folder in tests if _has_folders(folder) == _has_folders(training[0])]
+    return [training[0], *tests[:1]]
+
+
+def _has_folders(folder: Path) -> bool:
+    return any(path.is_dir() for path in visible(folder))
+
+
+def _labelled_files(folder: Path) -> dict[Path, str | None]:
+    """Each image with its class. If no folder in it has any, its own images count, without classes."""
+    # macOS stores accents apart from their letters, and a class must have one name everywhere.
+    found: dict[Path, str | None] = {
+        file: unicodedata.normalize("NFC", path.name)
+        for path in visible(folder)
+        if path.is_dir()
+        for file in filter(is_picture, files_below(path))
+    }
+    found = found or dict.fromkeys(filter(is_picture, visible(folder)))
+    if not found:
+        raise InputError(f"{folder} holds no images; they must end in one of {' '.join(SUFFIXES)}")
+    return found
+
+
+def _shape(files: list[Path], size: int) -> tuple[int, int]:
+    shared = shared_shape(files)
+    if shared and max(shared) <= size:
+        return shared
+    log.info("Resizing the images to %d x %d; dataset.size changes that.", size, size)
+    return size, size
+
+
+def _left_out(what: str, files: list[Path], root: Path) -> list[str]:
+    return [f"{len(files):,} {what} left out, such as {files[0].relative_to(root)}"] if files else []
+
+
+def image_folder(
+    path: Any = None, size: int = 32, test_fraction: float = 0.2, drop_invalid: bool = False, seed: int = 0
+) -> Labelled:
+    """`path/CLASS/...`, or `path/train/CLASS/...` beside `path/test/CLASS/...`.
+
+    Images are resized to `size` pixels a side, unless all have one shape that is no larger.
+    """
+    check_count("dataset.size", size, _SMALLEST_SIZE)
+    check_flag("dataset.drop_invalid", drop_invalid)
+    if path is None or not Path(str(path)).expanduser().is_dir():
+        raise InputError(f"dataset.path must be a folder with a folder of images for each class, not {path}")
+    root = Path(str(path)).expanduser()
+    training, *test = map(_labelled_files, _parts(root))
+    classes = training | (test[0] if test else {})
+    files = list(classes)
+
+    x, is_read = read_pictures(files, _shape(files, size), None if drop_invalid else "dataset.drop_invalid=true")
+    if (x[:, :1] == x).all():
+        x = x[:, :1].copy()
+    caveats = _left_out("unreadable image(s)", [file for file, read in zip(files, is_read) if not read], root)
+    caveats += _left_out("other file(s)", [file for file in files_below(root) if file not in classes], root)
+    # As a category, since a class named 07 or 2024 is no number.
+    labels = pd.Series(list(classes.values()), dtype="category")[is_read].reset_index(drop=True)
+    y = None if labels.isna().all() else labels
+
+    if not test:
+        return with_test_rows(x, y, test_fraction, seed, caveats=caveats)
+    count = np.count_nonzero(is_read[: len(training)])
+    y_training, y_test = (None, None) if y is None else (y[:count], y[count:])
+    return Labelled(x=x[:count], y=y_training, x_test=x[count:], y_test=y_test, seed=seed, caveats=caveats)

@@ -1,0 +1,99 @@
+"""Image files, read through Pillow into arrays of one shape."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.files.options import MAX_CELLS
+from rgm_sdrl.progress import tracked
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+# What file managers and archivers leave behind, beside names that start with a dot.
+_LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
+_LARGEST_16_BIT = 65535
+_LARGEST_BYTE = 255
+_COLOURS = 3
+_PILLOW_ERRORS = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
+
+
+def visible(folder: Path) -> list[Path]:
+    """What a folder holds, in order of name."""
+    return sorted(
+        path for path in folder.iterdir() if not path.name.startswith(".") and path.name.lower() not in _LITTER
+    )
+
+
+def files_below(folder: Path, above: frozenset[Path] = frozenset()) -> list[Path]:
+    """At any depth. Links are followed, but not back to a folder `above`."""
+    if folder.resolve() in above:
+        return []
+    above |= {folder.resolve()}
+    return [file for path in visible(folder) for file in (files_below(path, above) if path.is_dir() else [path])]
+
+
+def is_picture(file: Path) -> bool:
+    return file.suffix.lower() in SUFFIXES
+
+
+def _upright_rgb(file: Path) -> Image.Image:
+    """As a viewer shows it: turned as its camera noted, and with white behind any transparency."""
+    with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as opened:
+        image = ImageOps.exif_transpose(opened) or opened.copy()
+    if image.mode.startswith(("I", "F")):  # which Pillow would clip to a byte
+        values = np.asarray(image)
+        if image.mode == "F" or values.min() < 0 or values.max() > _LARGEST_16_BIT:
+            raise ValueError("its values have no fixed range; save such images as an npz, for dataset=arrays")
+        image = Image.fromarray(np.round(values * (_LARGEST_BYTE / _LARGEST_16_BIT)).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def shared_shape(files: Sequence[Path]) -> tuple[int, int] | None:
+    """The height and width, if all readable files have the same."""
+    shapes = set()
+    for file in files:
+        try:
+            with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+                shapes.add((image.height, image.width))
+        except _PILLOW_ERRORS:  # `read_pictures` names it
+            continue
+        if len(shapes) > 1:
+            return None
+    return shapes.pop() if shapes else None
+
+
+def read_pictures(
+    files: Sequence[Path], shape: tuple[int, int], drop_option: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """RGB bytes `[n, 3, *shape]`, and which files were read.
+
+    With `drop_option`, the way to ask for them to be left out, an unreadable file is an error.
+    """
+    height, width = shape
+    if len(files) * _COLOURS * height * width > MAX_CELLS:
+        raise InputError(
+            f"{len(files):,} images of {height} x {width} are above the limit of {MAX_CELLS:,} values; "
+            "use fewer images, or a smaller size"
+        )
+    pixels = np.empty((len(files), _COLOURS, height, width), np.uint8)
+    is_read = np.ones(len(files), bool)
+    for place, file in enumerate(tracked(files, "reading images")):
+        try:
+            pixels[place] = np.asarray(_upright_rgb(file).resize((width, height))).transpose(2, 0, 1)
+        except _PILLOW_ERRORS as error:
+            if drop_option:
+                reason = "it is damaged, or no image" if isinstance(error, Image.UnidentifiedImageError) else error
+                raise InputError(f"cannot read {file}: {reason}; replace it, or set {drop_option}") from error
+            is_read[place] = False
+    return (pixels if is_read.all() else pixels[is_read]), is_read
+
+
+def as_grey(pixels: np.ndarray) -> np.ndarray:
+    """One channel, by the weights of ITU-R 601. Pixels that are grey already keep their value."""
+    return np.round(np.einsum("nchw,c->nhw", pixels, np.float32([0.299, 0.587, 0.114])))[:, None].astype(np.uint8)
