@@ -36,7 +36,7 @@ Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz, mtx or h5ad.
   rgm-sdrl sample RUN_DIR -n 1000 -o out.csv
 
 Report.
-  rgm-sdrl reproduce rgm-table2 budget=paper    a paper's table or figure
+  rgm-sdrl reproduce rgm-table2 [--plan]        a paper's table or figure
   rgm-sdrl report [SWEEP_DIR]                   every target, or one sweep
   rgm-sdrl list                                 the options, and past runs
 
@@ -148,39 +148,38 @@ def _last_value(overrides: list[str], key: str, default: str) -> str:
 
 def _reproduce(arguments: list[str]) -> int:
     parser = _Parser("reproduce", "Run the sweeps behind a paper's table or figure, and report on them.")
-    parser.add_argument("target", choices=[*options("published"), "all"], metavar="TARGET", help="see rgm-sdrl list")
-    parser.add_argument("overrides", nargs="*", help="such as budget=paper or hydra/launcher=joblib")
-    given = parser.parse_args(arguments)
-    from rgm_sdrl.experiments.reports.targets import Target
+    parser.add_argument("target", metavar="TARGET", help="all, or one that rgm-sdrl list shows")
+    parser.add_argument(
+        "overrides",
+        nargs="*",
+        help="such as budget=paper or seed=0,1,2. A value that the target sweeps, such as dataset=mnist, picks those "
+        "cells. sdrl:method.lam=0.1 is for that method alone.",
+    )
+    parser.add_argument("--plan", action="store_true", help="list the runs and time a few steps of each; train nothing")
+    parser.add_argument("-cd", "--config-dir", type=_path, help="your own configs, with targets in its published/")
+    given = parser.parse_intermixed_args(arguments)
+    from rgm_sdrl.experiments.reproducing import plan, reproduce
 
-    root = _output_root(given.overrides)
     budget = _last_value(given.overrides, "budget", "quick")
-    failed = []
-    for name in options("published") if given.target == "all" else [given.target]:
-        target = Target(name, root)
-        target.run(budget, [word for word in given.overrides if not word.startswith("budget=")])
-        print(f"\n{target.write_report()}\n", flush=True)
-        if any(job.status not in ("finished", "missing") for job in target.jobs):
-            failed.append(name)
-    if given.target == "all":
-        _report(given.overrides and [f"output_root={root}"])
-    if failed:
-        raise InputError(f"jobs failed in {', '.join(failed)}; they are listed above")
+    overrides = [word for word in given.overrides if not word.startswith("budget=")]
+    (plan if given.plan else reproduce)(given.target, budget, overrides, _output_root(overrides), given.config_dir)
     return 0
 
 
 def _report(arguments: list[str]) -> int:
     parser = _Parser("report", "Write one HTML page of every target, or a table and a plot of one sweep.")
     parser.add_argument("words", nargs="*", metavar="SWEEP_DIR | output_root=DIR")
-    words = parser.parse_args(arguments).words
-    if folders := [word for word in words if "=" not in word or Path(word).is_dir()]:
+    parser.add_argument("-cd", "--config-dir", type=_path, help="also show the targets in its published/")
+    given = parser.parse_intermixed_args(arguments)
+    folders = [word for word in given.words if "=" not in word or Path(word).is_dir()]
+    if folders:
         from rgm_sdrl.experiments.reports.sweeps import report_sweep
 
         print("\n\n".join(report_sweep(_path(folder)) for folder in folders))
     else:
         from rgm_sdrl.experiments.reports.page import write_page
 
-        print(f"wrote {write_page(_output_root(words))}")
+        print(f"wrote {write_page(_output_root(given.words), given.config_dir)}")
     return 0
 
 

@@ -15,9 +15,9 @@ SECTION = re.compile(r"<!-- (?P<name>\S+)(?P<figure> figure)? -->\n.*?<!-- end -
 
 def rewritten(section: re.Match[str], root: Path) -> str:
     target = Target(section["name"], root)
-    if not target.jobs:
+    if not target.runs.entries:
         return section[0]
-    parts = [f"`{target.command}`", *map(formats.markdown, target.tables())]
+    parts = [f"`{target.command}`. {target.state()}.", *map(formats.markdown, target.tables())]
     if section["figure"] and (picture := target.draw()):
         Image.open(picture).convert("RGB").quantize(128).save(DOCS / "figures" / picture.name, optimize=True)
         parts.append(f"![{target.title}](figures/{picture.name})")

@@ -2,7 +2,6 @@ title: "RGM, Figure 2: MNIST samples"
 sweeps:
   - overrides: method=rgm dataset=mnist preset=rgm_mnist_published
   - overrides: method=rgm dataset=mnist preset=rgm_mnist_sinkhorn
-    paper_needs_gpu: true
   - overrides: method=rgm dataset=mnist
     most_budget: quick
 figure: rgm_figure2

@@ -11,6 +11,6 @@ tables:
       - {label: moons, where: {dataset: moons}}
       - {label: six Gaussians, where: {dataset: gaussians3d}}
     rows:
-      - {label: SDRL (printed), where: {recipe: printed}, metric: knn_accuracy, gaussian_ks: true}
-      - {label: SDRL (stable), where: {recipe: stable}, metric: knn_accuracy, gaussian_ks: true}
+      - {label: "SDRL, as printed", where: {recipe: printed}, metric: knn_accuracy, gaussian_ks: true}
+      - {label: "SDRL, ours (stable)", where: {recipe: stable}, metric: knn_accuracy, gaussian_ks: true}
       - {label: raw points, where: {recipe: stable}, metric: raw_knn_accuracy}

@@ -1,20 +1,21 @@
 title: "Ours: SDRL beside cross-entropy, with the same network, optimizer and steps"
 sweeps:
-  - overrides: method=sdrl,cn dataset=fashion_mnist seed=0,1,2 budgets.quick.steps=1000
-  - overrides: method=sdrl,cn dataset=fashion_mnist
-  - overrides: method=sdrl dataset=fashion_mnist recipe=stable
-  - overrides: method=sdrl dataset=mnist
+  - overrides: method=sdrl,cn dataset=fashion_mnist budgets.quick.steps=1000
+  - overrides: method=sdrl,cn dataset=cifar10
+  - overrides: method=sdrl dataset=cifar10 preset=sdrl_transfer
+  - overrides: method=cn dataset=cifar10 preset=cn_transfer
 tables:
-  - caption: 5-NN accuracy in percent, at d = 16
-    metric: knn_accuracy
-    scale: 100
-    format: .1f
-    gaussian_ks: true
+  - caption: Held-out images, at d = 16
     columns:
-      - {label: SDRL (direct), where: {method: sdrl, recipe: direct}}
-      - {label: CN, where: {method: cn}}
-      - {label: "SDRL (stable: the particle flow)", where: {method: sdrl, recipe: stable}}
+      - {label: "5-NN, %", metric: knn_accuracy, scale: 100, format: .1f}
+      - {label: KS, metric: gaussian_ks, format: .2f}
+      - {label: Redundancy, metric: redundancy, format: .2f}
+      - {label: "Kept, nats", metric: kept_information, format: .2f}
+      - {label: "Residual, nats", metric: residual_information}
     rows:
-      - {label: "Fashion-MNIST, short", where: {dataset: fashion_mnist, budgets.quick.steps: 1000}, span: 2}
-      - {label: Fashion-MNIST, where: {dataset: fashion_mnist, budgets.quick.steps: 5000}}
-      - {label: MNIST, where: {dataset: mnist}, span: 1}
+      - {label: Fashion-MNIST SDRL, where: {preset: sdrl_fashion_mnist}}
+      - {label: Fashion-MNIST CN, where: {preset: cn_fashion_mnist}}
+      - {label: CIFAR-10 SDRL, where: {preset: sdrl_cifar10}}
+      - {label: CIFAR-10 CN, where: {preset: cn_cifar10}}
+      - {label: Transfer SDRL, where: {preset: sdrl_transfer}}
+      - {label: Transfer CN, where: {preset: cn_transfer}}

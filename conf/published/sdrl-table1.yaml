@@ -16,9 +16,10 @@ tables:
       - {label: "B, σ = 0.2", where: {dataset: model_b, dataset.sigma: 0.2}}
       - {label: "B, σ = 0.3", where: {dataset: model_b, dataset.sigma: 0.3}}
     rows:
-      - {label: SDRL (printed), where: {method: sdrl, recipe: printed}, gaussian_ks: true, published: [null, 1.179 ± 0.117, null, null, null, null]}
-      - {label: SDRL (stable), where: {method: sdrl, recipe: stable}, gaussian_ks: true}
-      - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true}
+      - {label: SDRL, span: 0, published: [unavailable, 1.179 ± 0.117, unavailable, unavailable, unavailable, unavailable]}
+      - {label: "SDRL, as printed", where: {method: sdrl, recipe: printed}, gaussian_ks: true}
+      - {label: "SDRL, authors' code", where: {method: sdrl, recipe: authors}, gaussian_ks: true}
+      - {label: "SDRL, ours (stable)", where: {method: sdrl, recipe: stable}, gaussian_ks: true}
       - {label: SIR, where: {method: sir}, published: [null, 1.614 ± 0.223, null, null, null, null]}
       - {label: SAVE, where: {method: save}, published: [null, 1.614 ± 0.221, null, null, null, null]}
   - caption: RMSE of 5-NN on the same features
@@ -26,8 +27,8 @@ tables:
     spread: folds
     columns: *models
     rows:
-      - {label: SDRL (printed), where: {method: sdrl, recipe: printed}, gaussian_ks: true}
-      - {label: SDRL (stable), where: {method: sdrl, recipe: stable}, gaussian_ks: true}
-      - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true}
+      - {label: "SDRL, as printed", where: {method: sdrl, recipe: printed}, gaussian_ks: true}
+      - {label: "SDRL, authors' code", where: {method: sdrl, recipe: authors}, gaussian_ks: true}
+      - {label: "SDRL, ours (stable)", where: {method: sdrl, recipe: stable}, gaussian_ks: true}
       - {label: SIR, where: {method: sir}}
       - {label: SAVE, where: {method: save}}

@@ -7,7 +7,7 @@ tables:
     spread: folds
     format: .2f
     columns:
-      - {label: SDRL (stable), where: {method: sdrl}, gaussian_ks: true}
+      - {label: "SDRL, ours (stable)", where: {method: sdrl}, gaussian_ks: true}
       - {label: SPCA, where: {method: spca}}
       - {label: PCA, where: {method: pca}}
       - {label: OLS, where: {method: ols}}

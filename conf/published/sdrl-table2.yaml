@@ -1,6 +1,7 @@
 title: "SDRL, Table 2: YearPredictionMSD"
 sweeps:
-  - overrides: method=sdrl,spca,pca dataset=year_prediction method.n_components=10,20,30,40
+  - overrides: method=sdrl dataset=year_prediction recipe=printed,authors,stable method.n_components=10,20,30,40
+  - overrides: method=spca,pca dataset=year_prediction method.n_components=10,20,30,40
   - overrides: method=ols dataset=year_prediction
 tables:
   - caption: RMSE of a linear fit on the features
@@ -13,10 +14,10 @@ tables:
       - {label: d = 30, where: {method.n_components: 30}}
       - {label: d = 40, where: {method.n_components: 40}}
     rows:
-      - label: SDRL (stable)
-        where: {method: sdrl, recipe: stable}
-        gaussian_ks: true
-        published: [8.8 ± 0.1, 9.2 ± 0.8, 9.2 ± 0.8, 8.8 ± 0.1]
+      - {label: SDRL, span: 0, published: [8.8 ± 0.1, 9.2 ± 0.8, 9.2 ± 0.8, 8.8 ± 0.1]}
+      - {label: "SDRL, as printed", where: {method: sdrl, recipe: printed}, gaussian_ks: true}
+      - {label: "SDRL, authors' code", where: {method: sdrl, recipe: authors}, gaussian_ks: true}
+      - {label: "SDRL, ours (stable)", where: {method: sdrl, recipe: stable}, gaussian_ks: true}
       - {label: SPCA, where: {method: spca}, published: [10.6 ± 0.1, 10.4 ± 0.1, 9.6 ± 0.1 (barely legible), 10.2 ± 0.1]}
       - {label: PCA, where: {method: pca}, published: [10.6 ± 0.1, 10.4 ± 0.1, 10.3 ± 0.1, 10.2 ± 0.1]}
       - label: OLS on all 90 features

@@ -1,51 +1,33 @@
-title: "SDRL, Table 3: image classification"
+title: "SDRL, Table 3: MNIST and Fashion-MNIST"
 sweeps:
-  - overrides: method=sdrl,dcorae,cn dataset=mnist recipe=authors method.n_components=16,32,64 budgets.quick.steps=1000
-  - overrides: method=sdrl,dcorae,cn dataset=fashion_mnist,cifar10 recipe=authors method.n_components=16,32,64 budgets.quick.steps=1000
-  - overrides: method=sdrl,cn dataset=mnist,fashion_mnist,cifar10 method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=sdrl dataset=mnist,fashion_mnist recipe=authors,direct method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=dcorae,cn dataset=mnist,fashion_mnist recipe=printed,direct method.n_components=16,32,64 budgets.quick.steps=1000
+  # As printed, the loss falls far behind on images. So it gets a long run only if recipe=printed asks for it.
+  - overrides: method=sdrl dataset=mnist,fashion_mnist recipe=printed method.n_components=16,32,64 budgets.quick.steps=1000
+    most_budget: quick
+    lifted_by: recipe=printed
 tables:
-  - caption: "MNIST: 5-NN accuracy in percent"
-    where: {dataset: mnist}
+  - caption: 5-NN accuracy in percent. The authors' code has no baselines, and no script for Fashion-MNIST.
     metric: knn_accuracy
     scale: 100
     format: .2f
     columns:
-      - {label: d = 16, where: {method.n_components: 16}}
-      - {label: d = 32, where: {method.n_components: 32}}
-      - {label: d = 64, where: {method.n_components: 64}}
+      - {label: MNIST SDRL, where: {dataset: mnist, method: sdrl}, gaussian_ks: true}
+      - {label: MNIST dCorAE, where: {dataset: mnist, method: dcorae}}
+      - {label: MNIST CN, where: {dataset: mnist, method: cn}}
+      - {label: Fashion SDRL, where: {dataset: fashion_mnist, method: sdrl}, gaussian_ks: true}
+      - {label: Fashion dCorAE, where: {dataset: fashion_mnist, method: dcorae}}
+      - {label: Fashion CN, where: {dataset: fashion_mnist, method: cn}}
     rows:
-      - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["99.41", "99.61", "99.56"]}
-      - {label: dCorAE, where: {method: dcorae, recipe: authors}, published: ["99.58", "99.54", "99.53"]}
-      - {label: CN, where: {method: cn, recipe: authors}, published: ["99.39", "99.45", "99.49"]}
-      - {label: "SDRL (direct, our set-up)", where: {method: sdrl, recipe: direct}, gaussian_ks: true}
-      - {label: CN (our set-up), where: {method: cn, recipe: direct}, gaussian_ks: true}
-  - caption: "Fashion-MNIST: 5-NN accuracy in percent"
-    where: {dataset: fashion_mnist}
-    metric: knn_accuracy
-    scale: 100
-    format: .2f
-    columns:
-      - {label: d = 16, where: {method.n_components: 16}}
-      - {label: d = 32, where: {method.n_components: 32}}
-      - {label: d = 64, where: {method.n_components: 64}}
-    rows:
-      - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["94.44", "94.18", "94.13"]}
-      - {label: dCorAE, where: {method: dcorae, recipe: authors}, published: ["94.18", "93.89", "94.24"]}
-      - {label: CN, where: {method: cn, recipe: authors}, published: ["94.21", "94.41", "94.38"]}
-      - {label: "SDRL (direct, our set-up)", where: {method: sdrl, recipe: direct}, gaussian_ks: true}
-      - {label: CN (our set-up), where: {method: cn, recipe: direct}, gaussian_ks: true}
-  - caption: "CIFAR-10: 5-NN accuracy in percent"
-    where: {dataset: cifar10}
-    metric: knn_accuracy
-    scale: 100
-    format: .2f
-    columns:
-      - {label: d = 16, where: {method.n_components: 16}}
-      - {label: d = 32, where: {method.n_components: 32}}
-      - {label: d = 64, where: {method.n_components: 64}}
-    rows:
-      - {label: SDRL (authors), where: {method: sdrl, recipe: authors}, gaussian_ks: true, published: ["94.29", "94.58", "94.46"]}
-      - {label: dCorAE, where: {method: dcorae, recipe: authors}, published: ["94.15", "94.18", "94.66"]}
-      - {label: CN, where: {method: cn, recipe: authors}, published: ["94.21", "94.92", "95.09"]}
-      - {label: "SDRL (direct, our set-up)", where: {method: sdrl, recipe: direct}, gaussian_ks: true}
-      - {label: CN (our set-up), where: {method: cn, recipe: direct}, gaussian_ks: true}
+      - {label: d = 16, span: 0, published: ["99.41", "99.58", "99.39", "94.44", "94.18", "94.21"]}
+      - {label: "d = 16, as printed", where: {method.n_components: 16, recipe: printed}}
+      - {label: "d = 16, authors' code", where: {method.n_components: 16, recipe: authors}, only: &sdrl [MNIST SDRL, Fashion SDRL]}
+      - {label: "d = 16, ours (direct)", where: {method.n_components: 16, recipe: direct}}
+      - {label: d = 32, span: 0, published: ["99.61", "99.54", "99.45", "94.18", "93.89", "94.41"]}
+      - {label: "d = 32, as printed", where: {method.n_components: 32, recipe: printed}}
+      - {label: "d = 32, authors' code", where: {method.n_components: 32, recipe: authors}, only: *sdrl}
+      - {label: "d = 32, ours (direct)", where: {method.n_components: 32, recipe: direct}}
+      - {label: d = 64, span: 0, published: ["99.56", "99.53", "99.49", "94.13", "94.24", "94.38"]}
+      - {label: "d = 64, as printed", where: {method.n_components: 64, recipe: printed}}
+      - {label: "d = 64, authors' code", where: {method.n_components: 64, recipe: authors}, only: *sdrl}
+      - {label: "d = 64, ours (direct)", where: {method.n_components: 64, recipe: direct}}

@@ -48,6 +48,32 @@ def regression(model: str, n: int = 5000, sigma: float = 0.4, folds: int = 5, se
     return Labelled(x=x.astype(np.float32), y=y.astype(np.float32), folds=folds, seed=seed, source="simulated")
 
 
+def _later_design(design: str, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    x = rng.standard_normal(shape)
+    if design == "correlated":  # a correlation of 0.7 between any two columns
+        return 0.3**0.5 * x + 0.7**0.5 * rng.standard_normal((len(x), 1))
+    if design == "mixture":  # a third of the rows each from N(2, I), U[-1, 1] and N(-2, I)
+        return np.choose(rng.integers(3, size=(len(x), 1)), [x + 2, rng.uniform(-1, 1, shape), x - 2])
+    return x
+
+
+def later_regression(mean: str, design: str, n: int = 5000, folds: int = 5, seed: int = 0) -> Labelled:
+    """The nine regressions of the SDRL paper's later version. Of ten columns, the first two set y's mean."""
+    check_choice("dataset.mean", mean, ("exponential", "sine", "radial"))
+    check_choice("dataset.design", design, ("gaussian", "mixture", "correlated"))
+    rng = np.random.default_rng(seed)
+    x = _later_design(design, (check_count("dataset.n", n), 10), rng)
+    first, second = x[:, :2].T
+    radius = np.hypot(first, second)
+    means = {
+        "exponential": (first + second) ** 2 + (1 + np.exp(second)) ** 2,
+        "sine": np.sin(np.pi * (first + second) / 10) + second**2,
+        "radial": radius * np.log(radius),
+    }
+    y = means[mean] + 0.25 * rng.standard_normal(n)
+    return Labelled(x=x.astype(np.float32), y=y.astype(np.float32), folds=folds, seed=seed, source="simulated")
+
+
 def _points(shape: str, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     if shape == "circles":
         return make_circles(2 * n, noise=0.1, factor=0.5, random_state=rng.integers(2**31))

@@ -4,8 +4,7 @@ import math
 
 from rgm_sdrl.experiments.config import Config, select
 
-# The DenseNet of the SDRL paper's runs on Fashion-MNIST and CIFAR-10.
-_PUBLISHED_DEPTH = 100
+_IMAGE_SETS = ("mnist", "fashion_mnist", "cifar10")
 
 
 def _length(config: Config, steps: int, rows: int) -> list[str]:
@@ -33,12 +32,11 @@ def _network(config: Config) -> list[str]:
 
 def known_failure(config: Config) -> str | None:
     """A warning for a long run of a published set-up that is known to do badly."""
-    uncapped_flow = select(config, "method.recipe") in ("printed", "authors") and not select(config, "method.max_move")
-    deep_network = select(config, "method.network.depth") == _PUBLISHED_DEPTH
-    if config["budget"] == "paper" and uncapped_flow and deep_network:
+    as_printed = select(config, "method.recipe") == "printed" and not select(config, "method.max_move")
+    if config["budget"] == "paper" and as_printed and select(config, "dataset.name") in _IMAGE_SETS:
         return (
-            "In shortened runs this published set-up falls far behind cross-entropy, since its pull swamps the "
-            "dependence, and this run is long; recipe=direct does not. See docs/results.md."
+            "In shortened runs the loss as printed falls far behind cross-entropy on these images, and this run is "
+            "long; recipe=authors and recipe=direct do not. See docs/results.md."
         )
     return None
 

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -48,6 +48,20 @@ class Launched:
     jobs: list[Job] = field(default_factory=list)
 
 
+def axes_of(overrides: Iterable[str]) -> dict[str, list[str]]:
+    """The values that each key takes in a sweep, as Hydra spells them. A later override of a key wins.
+
+    >>> axes_of(["seed=range(2)", "method=sir"])
+    {'seed': ['0', '1'], 'method': ['sir']}
+    """
+    axes = {}
+    for parsed in OverridesParser.create().parse_overrides(list(overrides)):
+        is_sweep = parsed.is_sweep_override()
+        values = parsed.sweep_string_iterator() if is_sweep else [parsed.get_value_element_as_str()]
+        axes[parsed.get_key_element()] = list(values)
+    return axes
+
+
 # Hydra builds its callbacks from the config, so this one cannot be handed an argument.
 _launched: ContextVar[Launched] = ContextVar("launched")
 
@@ -61,14 +75,10 @@ class SweepFolder(Callback):
         if not config.hydra.sweeper._target_.endswith(".BasicSweeper"):
             return
         words = [f"{key}={values}" for key, values in (config.hydra.sweeper.params or {}).items()]
-        axes = {}
-        for parsed in OverridesParser.create().parse_overrides([*words, *config.hydra.overrides.task]):
-            values = (
-                parsed.sweep_string_iterator() if parsed.is_sweep_override() else [parsed.get_value_element_as_str()]
-            )
-            axes[parsed.get_key_element()] = [f"{parsed.get_key_element()}={value}" for value in values]
-        for number, overrides in enumerate(product(*axes.values())):
-            Job(list(overrides), error="it never started").write(sweep / str(number) / "job.json")
+        axes = axes_of([*words, *config.hydra.overrides.task])
+        for number, values in enumerate(product(*axes.values())):
+            overrides = [f"{key}={value}" for key, value in zip(axes, values)]
+            Job(overrides, error="it never started").write(sweep / str(number) / "job.json")
 
 
 @contextmanager

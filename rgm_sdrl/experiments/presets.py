@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from rgm_sdrl.sdrl.recipes import named_recipe
+from rgm_sdrl.errors import check_choice
+from rgm_sdrl.sdrl.recipes import RECIPES, named_recipe
 
 #: Each key that holds a component, and the name under which Hydra records the option chosen for it.
 _COMPONENT_GROUPS = {
@@ -17,7 +18,10 @@ _COMPONENT_GROUPS = {
     "critic_optimizer": "optimizer@critic_optimizer",
 }
 _BUDGET_KEYS = {"steps": "trainer.steps", "epochs": "trainer.epochs", "n": "dataset.n", "n_test": "dataset.n_test"}
-_PARTICLE_FLOW_KEYS = ("critic.", "critic_optimizer.", "method.step_size", "method.step_milestones", "method.max_move")
+_PARTICLE_FLOW_KEYS = (
+    *("critic.", "critic_optimizer.", "network@critic", "optimizer@critic_optimizer"),
+    *("method.step_size", "method.step_milestones", "method.max_move", "method.particle_steps"),
+)
 
 
 def leaves(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
@@ -33,17 +37,29 @@ def overridden_keys(overrides: Sequence[str]) -> set[str]:
     return {word.lstrip("+~").partition("=")[0] for word in overrides}
 
 
+def _recipe(composed: Any) -> str:
+    return composed.method.get("recipe") or composed.recipe
+
+
+def is_unused_flow_key(composed: Any, key: str) -> bool:
+    """Whether it is a key of SDRL's particle flow, where the pull is the direct one."""
+    if not key.startswith(_PARTICLE_FLOW_KEYS):
+        return False
+    pull = composed.method.get("pull") or named_recipe(_recipe(composed), images=False, classes=False).pull
+    return pull == "direct"
+
+
 def _offered(composed: Any) -> dict[str, tuple[Any, str]]:
     """The preset's values for this recipe and budget, each with the key at which the preset writes it."""
     from omegaconf import OmegaConf
 
-    recipe = composed.method.get("recipe") or composed.recipe
-    pull = composed.method.get("pull") or named_recipe(recipe, images=False, classes=False).pull
+    recipe = _recipe(composed)
+    check_choice("recipe", recipe, RECIPES)
     offered = {}
     for section in ("settings", f"recipes.{recipe}", f"budgets.{composed.budget}"):
         values = OmegaConf.to_container(OmegaConf.select(composed, section, default=OmegaConf.create()))
         for key, value in leaves(values):
-            if pull != "direct" or not key.startswith(_PARTICLE_FLOW_KEYS):
+            if not is_unused_flow_key(composed, key):
                 offered[_BUDGET_KEYS.get(key, key)] = (value, f"{section}.{key}")
     return offered
 

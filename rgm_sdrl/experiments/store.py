@@ -26,7 +26,8 @@ class Run:
         self.metrics: dict[str, Any] = self.result["metrics"]
         #: What must be said wherever the result shows.
         self.caveats: list[str] = self.result["caveats"]
-        if self.result["method_version"] < method_version(self.config):
+        self.is_current: bool = self.result["method_version"] >= method_version(self.config)
+        if not self.is_current:
             self.caveats = [*self.caveats, "made by an earlier version of this method"]
 
     @cached_property

@@ -19,6 +19,7 @@ from rgm_sdrl.training.early_stopping import EarlyStopping
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Learner, copy_of, restore
 from rgm_sdrl.training.precision import exact_float32
+from rgm_sdrl.training.rehearsal import Rehearsed, rehearsing, time_steps
 from rgm_sdrl.training.supervision import HeldSignals, current_supervision
 from rgm_sdrl.training.trainer import Plan
 
@@ -38,6 +39,8 @@ def train(learner: Learner, batches: Source, plan: Plan, seed: int, stopping: Ea
         exact_float32(networks),
         showing(plan.trainer.progress),
     ):
+        if rehearsing.get() and not plan.is_preliminary:
+            raise Rehearsed(time_steps(learner, batches, plan))
         return _Loop(learner, batches, plan, stopping).run()
 
 

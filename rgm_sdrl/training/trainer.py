@@ -71,10 +71,13 @@ class Plan:
     trainer: Trainer
     #: Names the loop's checkpoint.
     stage: str = "training"
+    is_preliminary: bool = False
 
     def preliminary(self, stage: str, steps: int) -> "Plan":
         """A short stage before the run proper."""
-        return Plan(steps, self.batch_size, replace(self.trainer, compile=False, snapshots=()), stage)
+        return Plan(
+            steps, self.batch_size, replace(self.trainer, compile=False, snapshots=()), stage, is_preliminary=True
+        )
 
 
 def as_trainer(trainer: Any) -> Trainer:

@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 from rgm_sdrl.drawing import canvas
-from rgm_sdrl.experiments.reports.targets import _budget
 from rgm_sdrl.training.loop import _Loop
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -96,21 +95,6 @@ def test_a_dead_job_hides_no_other(spawn, tmp_path, monkeypatch):
         f"-m {QUICK} dataset._target_=fatal.load dataset.n=10,20 hydra/launcher=submitit_local"
     ).communicate()
     assert "1 of 2 jobs finished" in out and err.count("lost: ") == 1 and "the launcher" not in err
-
-
-@pytest.mark.parametrize(
-    ("overrides", "here", "budget"),
-    [
-        ("hydra/launcher=slurm hydra.launcher.gres=gpu:1", False, "paper"),
-        ("hydra/launcher=slurm hydra.launcher.gpus_per_node=1", False, "paper"),
-        ("hydra/launcher=slurm", True, "quick"),
-        ("trainer.device=cpu", True, "quick"),
-        ("seed=0,1", True, "paper"),
-    ],
-)
-def test_a_cell_that_needs_a_gpu_goes_by_what_its_job_gets(overrides, here, budget, monkeypatch):
-    monkeypatch.setattr("torch.cuda.is_available", lambda: here)
-    assert _budget({"paper_needs_gpu": True}, "paper", overrides.split()) == budget
 
 
 def test_a_pipe_with_windows_code_page(spawn, monkeypatch):

@@ -70,14 +70,14 @@ def test_every_preset_composes_and_has_its_methods_slots(preset):
 
 
 def sdrl_settings(*overrides, images=True):
-    return Settings.of(build_estimator(composed("method=sdrl", *overrides), False), images, classes=True)
+    return Settings.of(build_estimator(composed("method=sdrl", *overrides), False), images, classes=10)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
 @pytest.mark.parametrize("dataset", ["table", "arrays"])
 def test_a_run_on_a_users_data_has_pythons_settings(dataset, recipe):
     images = dataset == "arrays"
-    expected = Settings.of(SDRL(recipe=recipe), images, classes=True)
+    expected = Settings.of(SDRL(recipe=recipe), images, classes=10)
     assert sdrl_settings(f"dataset={dataset}", f"recipe={recipe}", images=images) == expected
 
 
@@ -85,7 +85,7 @@ def test_a_run_on_a_users_data_has_pythons_settings(dataset, recipe):
 @pytest.mark.parametrize("dataset", ["mnist", "fashion_mnist"])
 def test_our_recipes_on_the_image_sets_have_pythons_settings_and_the_baselines_train_alike(dataset, recipe):
     settings = sdrl_settings(f"dataset={dataset}", f"recipe={recipe}")
-    assert settings == Settings.of(SDRL(recipe=recipe), images=True, classes=True)
+    assert settings == Settings.of(SDRL(16, recipe=recipe), images=True, classes=10)
     assert (
         build_estimator(composed("method=cn", f"dataset={dataset}", f"recipe={recipe}"), False).optimizer
         == settings.optimizer
@@ -318,12 +318,13 @@ def test_a_command_leaves_the_process_as_it_was(command):
 
 
 def test_the_published_recipes_keep_their_training_and_a_long_failing_cell_is_announced():
-    paper, ours = (
+    paper, authors = (
         composed("method=sdrl", "dataset=fashion_mnist", "budget=paper", f"recipe={name}")
-        for name in ("authors", "direct")
+        for name in ("printed", "authors")
     )
     optimizer = yaml.safe_load((CONF / "optimizer/sgd_densenet.yaml").read_text())
     assert (
         paper["method"]["optimizer"] == optimizer and paper["method"]["augment"] and paper["method"]["step_size"] == 1
     )
-    assert "falls far behind" in known_failure(paper) and known_failure(ours) is None
+    assert "falls far behind" in known_failure(paper) and known_failure(authors) is None
+    assert authors["method"]["optimizer"] == optimizer and authors["method"]["step_size"] == 0.1

@@ -1,14 +1,9 @@
 import json
-import shutil
 import statistics
 from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
-
-from rgm_sdrl.experiments.config import CONF, options
-from rgm_sdrl.experiments.reports.targets import Target, sweep_overrides
 
 SWEEP = "-m method=rgm dataset=segment_circle trainer.steps=30 trainer.device=cpu"
 
@@ -114,47 +109,3 @@ def test_a_wandb_failure_loses_no_run(broken, command, wandb_offline, monkeypatc
     monkeypatch.setattr(broken, lambda *_, **__: 1 / 0)
     answer = command(SWEEP, "logger=wandb")
     assert answer.result["status"] == "finished" and answer.err.count("wandb failed") == 1
-
-
-@pytest.mark.slow
-def test_a_table_shows_mean_spread_published_and_failed_cells(command, no_figures):
-    answer = command("reproduce rgm-table1 budget=smoke seed=0,1 method.lam=1,-1")
-    assert answer.status == 1
-    costs = [values["cost"] for values in metrics("outputs").values()]
-    text = Path("outputs/rgm-table1/report.md").read_text()
-    assert f"| cost | {statistics.mean(costs):.3f} ± {statistics.stdev(costs):.3f} (a) | missing | missing |" in text
-    assert "| cost, published | 0.136 | 0.386 | 0.390 |" in text and "(a) shortened run: 20 of 10,000 steps" in text
-    assert "2 seeds a cell; ± is the standard deviation over seeds" in text and "make rgm-table1 BUDGET=smoke" in text
-    assert pd.read_csv("outputs/rgm-table1/report.csv")["mean"][0] == pytest.approx(statistics.mean(costs))
-    assert r"marginal\_x" in Path("outputs/rgm-table1/report.tex").read_text()
-
-    assert command("reproduce rgm-figure7 budget=smoke").err.count("already finished") == 1  # shared with the table
-    assert Path("outputs/rgm-figure7/rgm-figure7.pdf").read_bytes().startswith(b"%PDF")
-    command("reproduce rgm-table1 budget=smoke seed=0 optimizer.lr=<b>".replace("<b>", "'<b>'"))
-    assert "| cost | failed | failed | failed |" in Path("outputs/rgm-table1/report.md").read_text()
-    assert command("report").status == 0
-    page = Path("outputs/report.html").read_text()
-    assert page.count("data:image/png") == 1 and "&lt;b&gt;" in page and "<b>" not in page
-    assert page.count("has not been run") == len(options("published")) - 2
-
-
-def test_a_table_without_its_data_or_its_runs_reports_missing_cells(command, no_figures):
-    answer = command("reproduce sdrl-table2 budget=smoke method=spca")
-    assert answer.status == 0 and "| SPCA | missing | missing | missing | missing |" in answer.out
-    assert (
-        "| value | 0.171 | 0.061 | 0.135 |"
-        in command("reproduce rgm-bounds budget=smoke seed=0 dataset=segment_circle").out
-    )
-    shutil.rmtree("outputs/runs")
-    assert Target("rgm-bounds", Path("outputs")).tables()[0].text()[1][1] == "missing"
-
-
-def test_every_experiment_belongs_to_a_target():
-    declared = [yaml.safe_load(path.read_text()) for path in (CONF / "published").glob("*.yaml")]
-    sweeps = [sweep for target in declared for sweep in target["sweeps"]]
-    assert {sweep["experiment"] for sweep in sweeps if "experiment" in sweep} == set(options("experiment"))
-
-
-def test_a_users_override_replaces_a_sweeps_own():
-    words = sweep_overrides({"overrides": "method=sir,save dataset=model_a"}, "smoke", ["method=pca"])
-    assert words == ["dataset=model_a", "budget=smoke", "method=pca"]

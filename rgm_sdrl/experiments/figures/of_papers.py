@@ -106,7 +106,7 @@ def sdrl_figure1(runs: Runs) -> Figure:
 
 def sdrl_figure2(runs: Runs) -> Figure:
     methods = {"sdrl": "SDRL", "dcorae": "dCorAE", "cn": "CN", "sdrl_cn": "SDRL+CN"}
-    styles = {"authors": ("paper's set-up", "--", "none"), "direct": ("our set-up", "-", None)}
+    styles = {"authors": ("published training", "--", "none"), "direct": ("our set-up", "-", None)}
     sets = {
         "Fashion-MNIST": {"dataset": "fashion_mnist"},
         "CIFAR-10": {"dataset": "cifar10", "method.network._target_": "rgm_sdrl.networks.DenseNet"},
@@ -131,3 +131,12 @@ def sdrl_figure2(runs: Runs) -> Figure:
             _missing(axes)
         axes.set_title(title)
     return figure
+
+
+FIGURES: dict[str, Callable[[Runs], Figure]] = {
+    draw.__name__: draw
+    for draw in (
+        *(rgm_figure1, rgm_figure2, rgm_figure3, rgm_figure6, rgm_figure7, rgm_figure8, rgm_figure9),
+        *(sdrl_figure1, sdrl_figure2),
+    )
+}

@@ -1,6 +1,7 @@
 """Numbers that a table derives from runs. Each takes the cell's run, and all the runs of its target."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from rgm_sdrl.experiments.reports.runs import Runs
@@ -21,3 +22,8 @@ def root_ratio(run: Run, runs: Runs, metric: str, bound: str) -> float | None:
 def product_entry(run: Run, runs: Runs, product: int, entry: Any) -> float:
     """An entry of FF', BSB' or FB in the Gaussian experiment."""
     return float(run.arrays["products"][product][tuple(entry)])
+
+
+DERIVED: dict[str, Callable[..., float | None]] = {
+    function.__name__: function for function in (fit_seconds, root_ratio, product_entry)
+}
