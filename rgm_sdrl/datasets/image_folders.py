@@ -10,7 +10,7 @@ import pandas as pd
 
 from rgm_sdrl.datasets.records import Labelled, with_test_rows
 from rgm_sdrl.errors import InputError, check_count, check_flag
-from rgm_sdrl.files.pictures import SUFFIXES, files_below, is_picture, read_pictures, shared_shape, visible
+from rgm_sdrl.files.pictures import SUFFIXES, files_below, is_picture, left_out, read_pictures, shared_shape, visible
 
 log = logging.getLogger(__name__)
 _TRAINING_NAMES = ("train", "training")
@@ -60,8 +60,16 @@ def _shape(files: list[Path], size: int) -> tuple[int, int]:
     return size, size
 
 
-def _left_out(what: str, files: list[Path], root: Path) -> list[str]:
-    return [f"{len(files):,} {what} left out, such as {files[0].relative_to(root)}"] if files else []
+def _unused(root: Path, training: Path, classes: dict[Path, str | None]) -> list[str]:
+    """Notes on what the folder holds beside the images that are read."""
+    others = [file for file in files_below(root) if file not in classes]
+    used = {folder for file in classes for folder in file.parents}
+    empty = [path for path in visible(training) if path.is_dir() and path not in used]
+    return [
+        *left_out("image(s) outside the classes that are used", list(filter(is_picture, others)), root),
+        *left_out("file(s) of other kinds", [file for file in others if not is_picture(file)], root),
+        *left_out("folder(s) without images", empty, root),
+    ]
 
 
 def image_folder(
@@ -76,15 +84,16 @@ def image_folder(
     if path is None or not Path(str(path)).expanduser().is_dir():
         raise InputError(f"dataset.path must be a folder with a folder of images for each class, not {path}")
     root = Path(str(path)).expanduser()
-    training, *test = map(_labelled_files, _parts(root))
+    parts = _parts(root)
+    training, *test = map(_labelled_files, parts)
     classes = training | (test[0] if test else {})
     files = list(classes)
 
     x, is_read = read_pictures(files, _shape(files, size), None if drop_invalid else "dataset.drop_invalid=true")
     if (x[:, :1] == x).all():
         x = x[:, :1].copy()
-    caveats = _left_out("unreadable image(s)", [file for file, read in zip(files, is_read) if not read], root)
-    caveats += _left_out("other file(s)", [file for file in files_below(root) if file not in classes], root)
+    caveats = left_out("unreadable image(s)", [file for file, read in zip(files, is_read) if not read], root)
+    caveats += _unused(root, parts[0], classes)
     # As a category, since a class named 07 or 2024 is no number.
     labels = pd.Series(list(classes.values()), dtype="category")[is_read].reset_index(drop=True)
     y = None if labels.isna().all() else labels

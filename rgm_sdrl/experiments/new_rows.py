@@ -157,15 +157,19 @@ def _read_pictures(path: Path, shape: tuple[int, ...], options: ReadOptions) -> 
     """An image file, or all those below a folder, in the model's shape; and their names."""
     from rgm_sdrl.files import pictures
 
-    files = [file for file in (pictures.files_below(path) if path.is_dir() else [path]) if pictures.is_picture(file)]
+    root = path if path.is_dir() else path.parent
+    found = pictures.files_below(path) if path.is_dir() else [path]
+    files = list(filter(pictures.is_picture, found))
     if not files or len(shape) != 3 or shape[0] not in (1, 3):
         raise InputError(f"this model takes images of shape {shape}; give a folder of them, an npy or an npz file")
-    pixels, is_read = pictures.read_pictures(
-        files, (shape[1], shape[2]), None if options.drop_invalid else "--drop-invalid"
-    )
-    if not is_read.all():
-        log.warning("%d unreadable image(s) left out.", (~is_read).sum())
-    names = [file.relative_to(path if path.is_dir() else path.parent).as_posix() for file in compress(files, is_read)]
+    drop_option = None if options.drop_invalid else "--drop-invalid"
+    pixels, is_read = pictures.read_pictures(files, (shape[1], shape[2]), drop_option)
+    for note in (
+        *pictures.left_out("file(s) of other kinds", [file for file in found if not pictures.is_picture(file)], root),
+        *pictures.left_out("unreadable image(s)", list(compress(files, ~is_read)), root),
+    ):
+        log.warning("%s.", note)
+    names = [file.relative_to(root).as_posix() for file in compress(files, is_read)]
     return pictures.as_grey(pixels) if shape[0] == 1 else pixels, pd.DataFrame({"file": names})
 
 

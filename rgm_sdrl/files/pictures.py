@@ -40,6 +40,11 @@ def is_picture(file: Path) -> bool:
     return file.suffix.lower() in SUFFIXES
 
 
+def left_out(what: str, paths: Sequence[Path], root: Path) -> list[str]:
+    """A note on these paths, if there are any."""
+    return [f"{len(paths):,} {what} left out, such as {paths[0].relative_to(root).as_posix()}"] if paths else []
+
+
 def _upright_rgb(file: Path) -> Image.Image:
     """As a viewer shows it: turned as its camera noted, and with white behind any transparency."""
     with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as opened:

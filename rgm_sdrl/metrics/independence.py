@@ -26,7 +26,8 @@ def redundancy(features: np.ndarray) -> tuple[float, float]:
 
 def _mean_r2(features: np.ndarray) -> float:
     judged = subsample(features.shape[1], _MAX_FEATURES)
-    return float(np.mean([_r2(np.delete(features, place, axis=1), features[:, place]) for place in judged]))
+    mean = np.mean([_r2(np.delete(features, place, axis=1), features[:, place]) for place in judged])
+    return max(float(mean), 0.0)  # below it lies only chance
 
 
 def _r2(others: np.ndarray, feature: np.ndarray) -> float:

@@ -159,11 +159,15 @@ def _sampler_to_3(node: Node, tensors: Tensors) -> None:
     node["fitted"] = {"model_": model, "history_": fitted["history_"], "n_steps_": fitted["n_steps_"]}
 
 
-# From format 3 to 4: SDRL got `particle_steps`.
+# From format 3 to 4: SDRL got `particle_steps`, and its predictor a calibration.
 
 
 def _sdrl_to_4(node: Node, _: Tensors) -> None:
     node["parameters"]["particle_steps"] = 1
+
+
+def _predictor_to_4(node: Node, _: Tensors) -> None:
+    node["parameters"]["by_chance"] = None
 
 
 _OTHER_ESTIMATORS = ("SDRL", "CrossEntropyNetwork", "DCorAE", "SIR", "SAVE", "PCA", "SparsePCA", "OLS", "ConvexRGM")
@@ -187,7 +191,7 @@ _MODEL_STEPS: dict[int, dict[str, Change]] = {
         "RGMSampler": _sampler_to_3,
         **dict.fromkeys(_OTHER_ESTIMATORS, _estimator_to_3),
     },
-    3: {"SDRL": _sdrl_to_4},
+    3: {"SDRL": _sdrl_to_4, "Predictor": _predictor_to_4},
 }
 
 

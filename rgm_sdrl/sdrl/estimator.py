@@ -199,12 +199,14 @@ class SDRL(NeuralReducer):
             message = "on held-out rows the network did no better than a linear map, so the features come from that"
             warnings.warn(message, LinearFeaturesWarning, stacklevel=5)
         readout = Readout(self._apply_network, gaussianize=settings.recipe.gaussianize, linear=choice.linear)
-        self.gaussianizer_, self.predictor_ = readout.fit(fold)
+        confidence = None
         if settings.classes and choice.split is not None:
             training, held_out = choice.split
+            unaware = readout
             if choice.linear:  # the map that is kept has seen the held-out rows
-                readout = replace(readout, network=partial(apply_network, linear_network(training, self.n_components_)))
-            self.predictor_ = readout.calibrated(self.predictor_, training, held_out)
+                unaware = replace(readout, network=partial(apply_network, linear_network(training, self.n_components_)))
+            confidence = unaware.confidence(training, held_out)
+        self.gaussianizer_, self.predictor_ = readout.fit(fold, confidence)
         if fold.x.ndim == 2:
             self.feature_importances_ = importances(fold, self.network_, lambda x: self.predictor_(self._features(x)))
 

@@ -11,6 +11,7 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.linear_model import LogisticRegression
 
 from rgm_sdrl.rows import blocks
+from rgm_sdrl.sdrl.calibration import Confidence, shift_to_frequencies
 from rgm_sdrl.sdrl.ridge import ridge
 from rgm_sdrl.sdrl.tail_correction import TailCorrection
 
@@ -38,6 +39,8 @@ class Predictor:
     #: For each column of y: the least prediction, or -inf; and what is taken off first, so that the total holds.
     floors: np.ndarray | None = None
     offsets: np.ndarray | None = None
+    #: For each class, the probability that it has whatever the features say.
+    by_chance: np.ndarray | None = None
 
     @classmethod
     def _without_coefficients(cls, features: np.ndarray, classes: bool) -> "Predictor":
@@ -78,11 +81,13 @@ class Predictor:
             model.intercept[present] = fitted.intercept_
         return model
 
-    def with_confidence(self, factor: float, blind: np.ndarray) -> "Predictor":
-        """A copy whose logits lie `factor` times as far from the `blind` ones, which ignore the features."""
-        return replace(
-            self, coefficients=factor * self.coefficients, intercept=blind + factor * (self.intercept - blind)
-        )
+    def with_confidence(self, confidence: Confidence, features: np.ndarray, codes: np.ndarray) -> "Predictor":
+        """A copy that is as sure as `confidence` says, and predicts each class of these rows as often as it occurs."""
+        blind = blind_logits(codes, len(self.intercept))
+        intercept = blind + confidence.factor * (self.intercept - blind)
+        scaled = replace(self, coefficients=confidence.factor * self.coefficients, intercept=intercept)
+        shift = shift_to_frequencies(scaled.linear_part(features), blind)
+        return replace(scaled, intercept=intercept + shift, by_chance=confidence.noise * softmax(blind))
 
     def with_tails(
         self, features: np.ndarray, compressed: np.ndarray, true: np.ndarray, weights: np.ndarray | None
@@ -114,6 +119,8 @@ class Predictor:
             column += correction(column)
         if self.floors is not None:
             values = np.maximum(values - self.offsets, self.floors)
+        if self.by_chance is not None:
+            return self.by_chance + (1 - self.by_chance.sum()) * softmax(values, 1)
         return softmax(values, 1) if self.classes else values
 
 

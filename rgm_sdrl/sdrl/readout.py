@@ -7,7 +7,7 @@ import numpy as np
 
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.rows import Inputs
-from rgm_sdrl.sdrl.calibration import confidence_factor
+from rgm_sdrl.sdrl.calibration import Confidence, held_out_confidence
 from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.predictor import Predictor, blind_logits
 
@@ -29,7 +29,7 @@ class Readout:
     #: Whether the network is the linear map.
     linear: bool
 
-    def fit(self, fold: Fold) -> tuple[Gaussianizer | None, Predictor]:
+    def fit(self, fold: Fold, confidence: Confidence | None = None) -> tuple[Gaussianizer | None, Predictor]:
         images = fold.x.ndim > 2
         rows = _MAX_IMAGES if images else _MAX_ROWS
         sample = fold.unweighted(rows)
@@ -41,16 +41,19 @@ class Readout:
             features = gaussianizer(features)
         classes = fold.response.classes
         if classes is not None:
-            return gaussianizer, Predictor.of_classes(features, sample.outcomes, len(classes))
+            predictor = Predictor.of_classes(features, sample.outcomes, len(classes))
+            if confidence is not None:
+                predictor = predictor.with_confidence(confidence, features, sample.outcomes)
+            return gaussianizer, predictor
         sample = fold.with_tails(rows)
         return gaussianizer, _predictor_of_numbers(self._features(sample, gaussianizer), sample)
 
-    def calibrated(self, predictor: Predictor, training: Fold, held_out: Fold) -> Predictor:
-        """A predictor of classes, made only as sure as held-out rows show that one fitted without them should be."""
-        gaussianizer, rehearsal = self.fit(training)
-        logits = rehearsal.linear_part(self._features(held_out, gaussianizer))
+    def confidence(self, training: Fold, held_out: Fold) -> Confidence:
+        """How sure a predictor of classes should be, by how one fares on rows that it was not fitted to."""
+        gaussianizer, predictor = self.fit(training)
+        logits = predictor.linear_part(self._features(held_out, gaussianizer))
         blind = blind_logits(training.unweighted(_MAX_ROWS).outcomes, logits.shape[1])
-        return predictor.with_confidence(confidence_factor(logits, blind, held_out.outcomes), blind)
+        return held_out_confidence(logits, blind, held_out.outcomes)
 
     def _features(self, fold: Fold, gaussianizer: Gaussianizer | None) -> np.ndarray:
         features = self.network(fold.x)

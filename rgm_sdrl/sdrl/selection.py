@@ -33,6 +33,8 @@ _CLEAR = 2.0
 _LIKELY = 1.0
 # A gain in log-likelihood below this many nats a row is ignored.
 _NEGLIGIBLE_NATS = 0.03
+# Of held-out rows outside the largest class.
+_FEWEST_MINORITY_ROWS = 8
 
 
 @dataclass
@@ -77,10 +79,7 @@ def _choices(
         return [Choice(trained, errors) for errors in network_errors]
     linear_errors = prediction_errors(linear_network(training, counts[-1]), training, held_out, counts)
     negligible = negligible_error(training)
-    # For classes the squared error is the Brier score, which judges their whole distribution, so the lower one wins.
-    # The network needs clear evidence for numbers, and with more columns than rows, where ridge is hard to beat.
-    lower_wins = training.response.classes is not None and training.widest < len(training)
-    sureness = 0.0 if lower_wins else _CLEAR
+    sureness = _sureness_against_linear(training, held_out)
     choices = []
     for errors, linear in zip(network_errors, linear_errors):
         if beats_linear(errors, linear, negligible, sureness):
@@ -88,6 +87,16 @@ def _choices(
         else:
             choices.append(Choice(trained, linear, linear=True))
     return choices
+
+
+def _sureness_against_linear(training: Fold, held_out: Fold) -> float:
+    """By how many standard errors the network's squared error must be the lower one."""
+    if training.response.classes is None:
+        return _CLEAR
+    # For classes it is the Brier score, which judges their whole distribution. So the lower one wins, unless too few
+    # rows can tell, or there are more columns than rows, where ridge regression is hard to beat.
+    minority = len(held_out) - np.bincount(held_out.outcomes).max()
+    return _CLEAR if minority < _FEWEST_MINORITY_ROWS or training.widest >= len(training) else 0.0
 
 
 def candidate_counts(fold: Fold) -> list[int]:

@@ -71,7 +71,9 @@ def test_each_image_keeps_its_class_and_litter_changes_nothing(tmp_path):
     (tmp_path / "dark" / "loop").symlink_to(tmp_path / "dark")
     assert image_folder(tmp_path).checksum() == clean.checksum()
     (tmp_path / "dark" / "photo.heic").write_bytes(b"")
-    assert image_folder(tmp_path).caveats == ["1 other file(s) left out, such as dark/photo.heic"]
+    (tmp_path / "empty").mkdir()
+    saved(tmp_path / "stray.png", RGB)
+    assert [note.split()[-1] for note in image_folder(tmp_path).caveats] == ["stray.png", "dark/photo.heic", "empty"]
 
 
 def test_train_and_test_folders_are_the_split_unless_train_is_a_class(tmp_path):
@@ -109,7 +111,8 @@ def test_a_run_learns_a_folder_and_predicts_another_under_the_folders_names(comm
     run = command("method=sdrl dataset=image_folder dataset.path=pictures network=densenet10 trainer.steps=30").folder
     assert list(load(run).classes_) == ["07", "7"]
     two_classes(Path("new"), ("=dark", "light"), count=2, shape=(20, 12))
-    assert command("predict", run, "new", "-o", "out.parquet").status == 0
+    Path("new/photo.heic").write_bytes(b"")
+    assert "left out, such as photo.heic" in command("predict", run, "new", "-o", "out.parquet").err
     found = pd.read_parquet("out.parquet").set_index("file")["prediction"].to_dict()
     assert found == {"=dark/0.png": "07", "=dark/1.png": "07", "light/0.png": "7", "light/1.png": "7"}
     assert "wrote 1 rows" in command("transform", run, "new/light/0.png", "-o", "z.csv").out

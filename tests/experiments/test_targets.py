@@ -74,6 +74,7 @@ def test_the_outputs_of_two_machines_can_be_copied_together(own, command):
     shutil.copytree("other machine", "outputs", dirs_exist_ok=True)
     cell = mine().tables()[0].rows[1][1][1]
     assert rmse(here) == rmse(there)[:1] and cell.runs == 2 and cell.mean == statistics.fmean(rmse(there))
+    assert "not the same in all" in command(REPRODUCE, "method=pca", "dataset.sigma=3", "seed=1,2").out
 
 
 def test_a_cell_shows_its_largest_budget_then_its_latest_overrides_and_never_mixes_them(own, command):

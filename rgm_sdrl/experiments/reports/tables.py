@@ -126,6 +126,8 @@ def _method(declared: dict[str, Any], cells: list[Cell]) -> str:
         return "No run has finished."
     counts = sorted({cell.runs for cell in cells if cell.runs})
     seeds = f"{' or '.join(map(str, counts))} seed{'s' * (counts != [1])}"
+    seed_sets = {frozenset(entry.job.config["seed"] for entry in cell.entries) for cell in cells if cell.runs}
+    differing = ", not the same in all" if len(seed_sets) > len(counts) else ""
     over = "folds" if declared.get("spread") == "folds" else "seeds"
     spread = f"; ± is the standard deviation over {over}" if any(cell.spread is not None for cell in cells) else ""
     facts = {
@@ -133,7 +135,7 @@ def _method(declared: dict[str, Any], cells: list[Cell]) -> str:
         "Data": {f"{job.config['choices']['dataset']} ({run.result['data']['source']})" for job, run in entries},
         "Device": {run.result["device"] for _, run in entries},
     }
-    return f"{seeds} a cell{spread}. " + " ".join(
+    return f"{seeds} a cell{differing}{spread}. " + " ".join(
         f"{name}: {', '.join(sorted(values))}." for name, values in facts.items()
     )
 

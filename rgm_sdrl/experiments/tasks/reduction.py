@@ -1,5 +1,6 @@
 """Features of x, judged on held-out rows after standardizing them on the training rows."""
 
+import logging
 import warnings
 from typing import Any, NamedTuple
 
@@ -22,11 +23,14 @@ from rgm_sdrl.metrics.prediction import boosted_trees, prediction_scores, trivia
 from rgm_sdrl.metrics.sufficiency import Rows, information
 from rgm_sdrl.rows import MAX_DENSE_VALUES, subsample, take
 
+log = logging.getLogger(__name__)
 _JUDGED = ("knn_accuracy", "rmse", "knn_rmse")
 _TREE_COLUMNS = 2000
 _TREE_CLASSES = 50
 # Sufficiency is judged with at most this many training rows, and as many held-out ones.
 _SUFFICIENCY_ROWS = 10_000
+# With fewer held-out rows, neither it nor independence can be told from chance.
+_FEWEST_ROWS_FOR_CLAIMS = 40
 
 
 class _Features(NamedTuple):
@@ -108,8 +112,11 @@ class Reduction:
             if len(values) > 1 and name in _JUDGED:
                 outcome.metrics[f"{name}_sd"] = float(np.std(values, ddof=1))
         outcome.metrics["gaussian_ks_reference"] = scores.gaussian_ks_reference(*features.shape)
-        with optional("The check of independence and sufficiency"):
-            outcome.metrics |= _claims(model, judged[0][1], *self.splits[0])
+        if len(features) < _FEWEST_ROWS_FOR_CLAIMS:
+            log.info("%d held-out rows are too few to measure independence and sufficiency.", len(features))
+        else:
+            with optional("The check of independence and sufficiency"):
+                outcome.metrics |= _claims(model, judged[0][1], *self.splits[0])
         outcome.metrics["n_components"] = features.shape[1]
         if self.compare:
             with optional("The comparison"):
