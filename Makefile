@@ -18,7 +18,7 @@ help:
 	@echo "make install   set up .venv, as every other target does when needed"
 	@echo "make report    write outputs/report.html"
 	@echo "make all       every target below, then the report"
-	@echo "make TARGET [BUDGET=smoke|quick|paper] [LAUNCHER=joblib|slurm] [ARGS='overrides']"
+	@echo "make TARGET [BUDGET=smoke|quick|paper] [LAUNCHER=joblib|slurm] [ARGS='--plan | overrides']"
 	@echo "  $(TARGETS)" | fold -s -w 80
 
 $(READY): pyproject.toml

@@ -18,6 +18,7 @@ _LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _LARGEST_16_BIT = 65535
 _LARGEST_BYTE = 255
 _COLOURS = 3
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _PILLOW_ERRORS = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
 
 
@@ -101,4 +102,4 @@ def read_pictures(
 
 def as_grey(pixels: np.ndarray) -> np.ndarray:
     """One channel, by the weights of ITU-R 601. Pixels that are grey already keep their value."""
-    return np.round(np.einsum("nchw,c->nhw", pixels, np.float32([0.299, 0.587, 0.114])))[:, None].astype(np.uint8)
+    return np.round(np.einsum("nchw,c->nhw", pixels, _LUMA))[:, None].astype(np.uint8)

@@ -87,6 +87,14 @@ def test_a_model_of_format_3_gives_what_it_gave(name, opened):
         np.testing.assert_allclose(found[output], expected, rtol=1e-5, atol=1e-5, err_msg=output)
 
 
+def test_a_model_of_format_4_gives_what_it_gave(opened):
+    stored = json.loads((FIXTURES / "format4/expected.json").read_text())
+    model = opened(FIXTURES / "format4/models/sdrl")
+    assert model.particle_steps == 2
+    for output in ("transform", "predict_proba"):
+        np.testing.assert_allclose(getattr(model, output)(stored["rows"]), stored[output], rtol=1e-5, atol=1e-6)
+
+
 def release_answers(name, model):
     counts, vectors, x, y = (np.array(RELEASE["rows"][key]) for key in ("counts", "vectors", "outliers", "outliers_y"))
     if name == "aligner":

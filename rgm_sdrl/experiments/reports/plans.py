@@ -13,6 +13,7 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.building import build_estimator, load_data
 from rgm_sdrl.experiments.caveats import known_failure
 from rgm_sdrl.experiments.config import Config, run_name
+from rgm_sdrl.experiments.messages import explain, is_expected
 from rgm_sdrl.experiments.reports.cells import Words, composing, spelt
 from rgm_sdrl.experiments.reports.targets import Target
 from rgm_sdrl.experiments.store import run_of
@@ -106,8 +107,10 @@ def print_plan(target: Target, requested: Sequence[Words]) -> None:
         try:
             with warnings.catch_warnings(action="ignore"):  # the run itself will give them
                 outlook = planner.outlook(config)
-        except InputError as error:
-            outlook = _Outlook("blocked", note=str(error))
+        except Exception as error:
+            if not is_expected(error):
+                raise
+            outlook = _Outlook("blocked", note=explain(error))
         outlooks.append(outlook)
         words = " ".join(word for word in job if not word.startswith("output_root="))
         time = "" if outlook.seconds is None else duration(outlook.seconds)

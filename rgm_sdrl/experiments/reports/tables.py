@@ -85,10 +85,10 @@ def _cell(spec: dict[str, Any], published: str | None, runs: Runs) -> Cell:
     entries = runs.matching(spec["where"])
     found = runs.finished(spec["where"])
     if "derived" in spec:
-        values = [DERIVED[spec["derived"]](run, runs, **spec["arguments"]) for run in found]
+        measured = [DERIVED[spec["derived"]](run, runs, **spec["arguments"]) for run in found]
     else:
-        values = [run.metrics.get(spec["metric"]) for run in found]
-    values = [value * spec.get("scale", 1) for value in values if value is not None]
+        measured = [run.metrics.get(spec["metric"]) for run in found]
+    values = [value * spec.get("scale", 1) for value in measured if value is not None]
     if not values:
         cell.status = "failed" if any(entry.job.status in ("failed", "lost") for entry in entries) else "missing"
         return cell
