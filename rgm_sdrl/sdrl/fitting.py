@@ -153,7 +153,7 @@ def train_features(
     if not held_out:
         history = train(learner, batches, plan, seeds["training"])
         return [Trained(learner, history, i, learner.features.replica(i), history.step) for i in range(len(folds))]
-    loss = HeldOutLoss(learner.features, folds, held_out, settings.recipe, stack.device)
+    loss = HeldOutLoss(learner.features, folds, held_out, settings.recipe, stack.device, nested)
     stopping = EarlyStopping(learner.features, loss, patience=max(plan.steps // 2, 1), every=plan.steps // _VALIDATIONS)
     history = train(learner, batches, plan, seeds["training"], stopping)
     return _best_of_each_fold(learner, history, stopping)

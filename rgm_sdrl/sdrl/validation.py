@@ -17,6 +17,7 @@ _TRAINING_ROWS = 2000
 _HELD_OUT_ROWS = 1000
 # The energy distance compares this many features with as many points of the reference.
 _ENERGY_ROWS = 256
+_MOST_NESTED_SCORES = 3
 _TINY = 1e-12
 
 
@@ -58,12 +59,22 @@ def _stacked(folds: Sequence[Fold], limit: int, device: torch.device) -> tuple[T
 
 
 class HeldOutLoss:
-    """Each replica's energy score. Unless a Gaussianizer follows, the distance to the reference counts too."""
+    """Each replica's energy score. Unless a Gaussianizer follows, the distance to the reference counts too.
+
+    With `nested`, the score is the mean over those numbers of leading features, since each must do on its own.
+    """
 
     def __init__(
-        self, network: Network, training: Sequence[Fold], held_out: Sequence[Fold], recipe: Recipe, device: torch.device
+        self,
+        network: Network,
+        training: Sequence[Fold],
+        held_out: Sequence[Fold],
+        recipe: Recipe,
+        device: torch.device,
+        nested: Sequence[int] = (),
     ) -> None:
         self.network = network
+        self.counts = nested[:: math.ceil(len(nested) / _MOST_NESTED_SCORES)] if nested else network.out_shape
         self.variants = network.replicas // len(training)
         self.known_x, known_y = _stacked(training, _TRAINING_ROWS, device)
         self.new_x, new_y = _stacked(held_out, _HELD_OUT_ROWS, device)
@@ -74,5 +85,11 @@ class HeldOutLoss:
 
     def __call__(self) -> Tensor:
         known, new = (self.network(x.repeat_interleave(self.variants, 0)) for x in (self.known_x, self.new_x))
-        scores = [self.scores[replica // self.variants](known[replica], new[replica]) for replica in range(len(new))]
-        return torch.stack(scores) + self.lam * Energy()(new[:, :_ENERGY_ROWS], self.reference)
+        scores = [
+            self.scores[replica // self.variants](known[replica, :, :count], new[replica, :, :count])
+            for replica in range(len(new))
+            for count in self.counts
+        ]
+        return torch.stack(scores).view(len(new), -1).mean(1) + self.lam * Energy()(
+            new[:, :_ENERGY_ROWS], self.reference
+        )
