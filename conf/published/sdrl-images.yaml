@@ -1,7 +1,8 @@
 title: "Ours: SDRL beside cross-entropy, with the same network, optimizer and steps"
 sweeps:
   - overrides: method=sdrl,cn dataset=fashion_mnist budgets.quick.steps=1000
-  - overrides: method=sdrl,cn dataset=cifar10
+  - overrides: method=sdrl dataset=cifar10 preset=sdrl_cifar10
+  - overrides: method=cn dataset=cifar10 preset=cn_cifar10
   - overrides: method=sdrl dataset=cifar10 preset=sdrl_transfer
   - overrides: method=cn dataset=cifar10 preset=cn_transfer
 tables:

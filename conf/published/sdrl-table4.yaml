@@ -1,11 +1,11 @@
 title: "SDRL, Table 4: CIFAR-10, from scratch and by transfer"
 sweeps:
-  - overrides: method=sdrl dataset=cifar10 recipe=authors,direct method.n_components=16,32,64 budgets.quick.steps=1000
-  - overrides: method=dcorae,cn dataset=cifar10 recipe=printed,direct method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=sdrl dataset=cifar10 preset=sdrl_cifar10 recipe=authors,direct method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=dcorae,cn dataset=cifar10 preset=cn_cifar10 recipe=printed,direct method.n_components=16,32,64 budgets.quick.steps=1000
   - overrides: method=sdrl,sdrl_cn dataset=cifar10 preset=sdrl_transfer recipe=authors,direct method.n_components=16,32,64
   - overrides: method=cn dataset=cifar10 preset=cn_transfer recipe=printed,direct method.n_components=16,32,64
   # As printed, the loss falls far behind on images. So it gets a long run only if recipe=printed asks for it.
-  - overrides: method=sdrl dataset=cifar10 recipe=printed method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=sdrl dataset=cifar10 preset=sdrl_cifar10 recipe=printed method.n_components=16,32,64 budgets.quick.steps=1000
     most_budget: quick
     lifted_by: recipe=printed
   - overrides: method=sdrl,sdrl_cn dataset=cifar10 preset=sdrl_transfer recipe=printed method.n_components=16,32,64
@@ -18,7 +18,7 @@ tables:
     format: .2f
     columns:
       - {label: Scratch SDRL, where: {method: sdrl, preset: sdrl_cifar10}, gaussian_ks: true}
-      - {label: Scratch dCorAE, where: {method: dcorae, preset: dcorae_cifar10}}
+      - {label: Scratch dCorAE, where: {method: dcorae, preset: cn_cifar10}}
       - {label: Scratch CN, where: {method: cn, preset: cn_cifar10}}
       - {label: Transfer SDRL, where: {method: sdrl, preset: sdrl_transfer}, gaussian_ks: true}
       - {label: Transfer CN, where: {method: cn, preset: cn_transfer}}
