@@ -148,6 +148,7 @@ def test_an_override_reaches_only_the_cells_that_use_it():
         (["method=sir", "method.n_slice=3"], r"uses method\.n_slice"),
         (["method=sir", "cn:seed=1"], "of method=cn"),
         (["dataset=model_b", "dataset.sigma=0.8"], "no cell of this target"),
+        (["dataset=mnist"], "no cell of this target"),
     ],
 )
 def test_an_override_that_reaches_no_cell_is_refused(overrides, words):

@@ -116,8 +116,8 @@ def test_a_run_is_judged_beside_trees_and_the_guess_and_predicts_files(command):
 
 @pytest.mark.slow
 def test_housing_in_two_gaussian_features(real_data):
-    score, *_, ks, _, linear, _ = measure(pd.read_csv(real_data / "tables/housing.csv"), "median_house_value", 0)
-    assert score >= 0.80 and ks <= 0.06 and not linear
+    found = measure(pd.read_csv(real_data / "tables/housing.csv"), "median_house_value", 0)
+    assert found["SDRL"] >= 0.80 and found["KS"] <= 0.06 and not found["Linear fits"]
 
 
 def test_a_word_from_python_is_a_class_however_it_is_spelled():

@@ -20,6 +20,8 @@ from rgm_sdrl.experiments.presets import is_unused_flow_key
 Words = dict[str, str]
 #: `sdrl:method.lam=0.1` is for that method alone.
 _FOR_ONE_METHOD = re.compile(r"(\w+):(.*)", re.DOTALL)
+# Another method or data set would make another table.
+_ALWAYS_PICKING = ("method", "dataset")
 _IN_EVERY_CONFIG = ("hydra", "seed", "output_root", "force", "trainer.steps", "trainer.epochs", "trainer.device")
 
 
@@ -105,7 +107,7 @@ class _Override:
 class _Request:
     """What a user's overrides ask of a target's cells.
 
-    A value that the target sweeps picks its cells. Any other override changes every cell that has its key.
+    A method, a data set or a value that the target sweeps picks cells. Any other override changes those with its key.
     """
 
     def __init__(self, cells: Sequence[Cell], overrides: Sequence[str], composer: Composer) -> None:
@@ -153,8 +155,9 @@ class _Request:
 
     def _asked_values(self, cell: Cell, override: _Override) -> list[str] | None:
         """Those of its values that are not other cells' own. None asks for the cell as it is."""
-        picking = [value for value in override.values if (override.key, value) in self.swept]
-        own = self._value(cell, override.key) if picking else None
+        key = override.key
+        picking = [value for value in override.values if key in _ALWAYS_PICKING or (key, value) in self.swept]
+        own = self._value(cell, key) if picking else None
         values = [value for value in override.values if value == own or value not in picking]
         return None if values == [own] else values
 
