@@ -35,7 +35,7 @@ def known_failure(config: Config) -> str | None:
     as_printed = select(config, "method.recipe") == "printed" and not select(config, "method.max_move")
     if config["budget"] == "paper" and as_printed and select(config, "dataset.name") in _IMAGE_SETS:
         return (
-            "In shortened runs the loss as printed falls far behind cross-entropy on these images, and this run is "
+            "In shortened runs the loss as printed diverges or falls far behind on images, and this run is "
             "long; recipe=authors and recipe=direct do not. See docs/results.md."
         )
     return None
