@@ -37,6 +37,7 @@ def test_the_readmes_examples(tmp_path, monkeypatch):
     assert names["features"].shape == (178, 2) and set(names["samples"]["grape"]) == {0, 1, 2}
 
 
+@pytest.mark.slow
 def test_the_alignment_guide(tmp_path, monkeypatch):
     names = run_page("docs/aligning.md", tmp_path, monkeypatch)
     assert (names["partners"] == range(len(names["partners"]))).mean() > 0.8
@@ -65,6 +66,7 @@ def test_the_guide_to_h5ad_files(command, tmp_path, monkeypatch):
         assert np.mean(labels == names["truth"]["query"]) > 0.9
 
 
+@pytest.mark.slow
 def test_the_guide_to_a_vector_index(command, tmp_path, monkeypatch):
     names = run_page("docs/vector-index.md", tmp_path, monkeypatch)
     run_commands("docs/vector-index.md", command)
@@ -79,6 +81,7 @@ def test_a_docstring_lists_every_parameter_in_order(name):
     )
 
 
+@pytest.mark.slow
 def test_the_reduction_guide(tmp_path, monkeypatch):
     names = run_page("docs/reducing.md", tmp_path, monkeypatch)
     assert names["accuracy"] > 0.93 and (names["reopened"].transform(names["X_test"]) == names["features"]).all()
@@ -98,6 +101,7 @@ def guide(tmp_path, monkeypatch):
     return text
 
 
+@pytest.mark.slow
 def test_the_guides_term_changes_the_fit(guide, command):
     names = runpy.run_path("lengths.py", run_name="__main__")
     X, Y = names["X"], names["Y"]

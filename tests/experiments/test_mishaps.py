@@ -97,6 +97,7 @@ def test_a_dead_job_hides_no_other(spawn, tmp_path, monkeypatch):
     assert "1 of 2 jobs finished" in out and err.count("lost: ") == 1 and "the launcher" not in err
 
 
+@pytest.mark.slow
 def test_a_pipe_with_windows_code_page(spawn, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     process = spawn("reproduce rgm-table2 budget=smoke method.lam=1 method.solver=structured")

@@ -142,6 +142,7 @@ def test_a_full_disk_loses_no_checkpoint(command, interrupted, monkeypatch):
     assert outcome(command(RUNS["flow"]).folder) == outcome(command(RUNS["flow"], "output_root=unbroken").folder)
 
 
+@pytest.mark.slow
 def test_two_processes_cannot_write_one_run(command, interrupted, spawn):
     name = interrupted(RUNS["flow"], 10).parents[1].name
     with FileLock(f"outputs/locks/{name}.lock"):

@@ -79,6 +79,7 @@ def test_log_prob_gains_over_independent_columns_what_the_true_density_does(flow
     assert np.mean(truth - flow.log_prob(y, context[::-1])) > 1
 
 
+@pytest.mark.slow
 def test_values_that_go_missing_together_do_so_in_samples():
     rng = np.random.default_rng(0)
     y = rng.normal(size=(3000, 1)) + 0.3 * rng.normal(size=(3000, 3))
