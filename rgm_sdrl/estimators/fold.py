@@ -117,6 +117,11 @@ class Fold:
         return self.part(training), self.part(held_out).unweighted(MOST_HELD_OUT)
 
     @property
+    def minority_rows(self) -> int:
+        """Of a fold of classes: the number of rows outside the largest one."""
+        return len(self) - int(np.bincount(self.outcomes).max())
+
+    @property
     def widest(self) -> int:
         """The number of inputs, without any bins."""
         return self.encoding.plain_inputs if self.x.ndim == 2 else math.prod(self.x.shape[1:])

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 from omegaconf import OmegaConf
@@ -13,8 +12,9 @@ from omegaconf import OmegaConf
 from rgm_sdrl.datasets import Clouds, Labelled
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.building import build_estimator, load_data
-from rgm_sdrl.experiments.config import CONF, Config, register_presets, resolve
-from rgm_sdrl.experiments.launch import check_syntax, hydra_errors, with_names_quoted
+from rgm_sdrl.experiments.composing import composing
+from rgm_sdrl.experiments.config import Config, resolve
+from rgm_sdrl.experiments.launch import check_syntax, with_names_quoted
 from rgm_sdrl.experiments.presets import fill_from_preset, leaves, overridden_keys
 
 _SETTING_WIDTH = 59
@@ -59,14 +59,11 @@ def _estimator_defaults(config: Config) -> dict[str, tuple[Any, str]]:
 
 def explain_settings(overrides: list[str], own_folder: Path | None = None) -> str:
     check_syntax(overrides, sweeping=False)
-    register_presets(own_folder)
     words = [*map(with_names_quoted, overrides)]
-    if own_folder:
-        words.append(f"hydra.searchpath=['file://{own_folder.resolve()}']")
-    with hydra_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        choices = dict(hydra.compose("config", words, return_hydra_config=True).hydra.runtime.choices)
-        files = _files(words)
-        composed = hydra.compose("config", words)
+    with composing(own_folder) as composer:
+        choices = composer.choices(words)
+        files = _files([*words, *composer.search_path])
+        composed = composer.compose(words, with_hydra=False)
         filled = fill_from_preset(composed, choices, overrides)
         written = dict(leaves(OmegaConf.to_container(composed)))
         config = resolve(composed, choices, overrides)

@@ -57,8 +57,7 @@ def _effective_rows(fold: Fold) -> int:
     """Where nearly all rows are of one class, it is the others that limit what can be learnt."""
     if fold.response.classes is None:
         return len(fold)
-    minority = len(fold) - int(np.bincount(fold.outcomes).max())
-    return min(len(fold), _ROWS_PER_MINORITY_ROW * minority)
+    return min(len(fold), _ROWS_PER_MINORITY_ROW * fold.minority_rows)
 
 
 def _regularized_effort(rows: int) -> _Effort:

@@ -95,8 +95,7 @@ def _sureness_against_linear(training: Fold, held_out: Fold) -> float:
         return _CLEAR
     # For classes it is the Brier score, which judges their whole distribution. So the lower one wins, unless too few
     # rows can tell, or there are more columns than rows, where ridge regression is hard to beat.
-    minority = len(held_out) - np.bincount(held_out.outcomes).max()
-    return _CLEAR if minority < _FEWEST_MINORITY_ROWS or training.widest >= len(training) else 0.0
+    return _CLEAR if held_out.minority_rows < _FEWEST_MINORITY_ROWS or training.widest >= len(training) else 0.0
 
 
 def candidate_counts(fold: Fold) -> list[int]:

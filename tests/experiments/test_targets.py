@@ -13,10 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.experiments.composing import composing
 from rgm_sdrl.experiments.config import CONF, METHOD_VERSIONS, options, select
 from rgm_sdrl.experiments.launch import axes_of
 from rgm_sdrl.experiments.reports import tables
-from rgm_sdrl.experiments.reports.cells import as_sweeps, composing, spelt
+from rgm_sdrl.experiments.reports.cells import as_sweeps, spelt
 from rgm_sdrl.experiments.reports.targets import Target
 from rgm_sdrl.training.loop import _Loop
 

@@ -1,19 +1,18 @@
 """A target's cells: its sweeps spelt out as single jobs, and what a user's overrides make of those."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import hydra
 from hydra.errors import ConfigCompositionException
 
 from rgm_sdrl.errors import InputError, check_choice
-from rgm_sdrl.experiments.config import BUDGETS, CONF, Config, register_presets, resolve
-from rgm_sdrl.experiments.launch import axes_of, check_syntax, hydra_errors, with_names_quoted
+from rgm_sdrl.experiments.composing import Composer, composing
+from rgm_sdrl.experiments.config import BUDGETS
+from rgm_sdrl.experiments.launch import axes_of, check_syntax, with_names_quoted
 from rgm_sdrl.experiments.presets import is_unused_flow_key
 
 #: Overrides with one value each, by key.
@@ -31,28 +30,6 @@ class NothingRequestedError(InputError):
 
 def spelt(words: Words) -> list[str]:
     return [f"{key}={value}" for key, value in words.items()]
-
-
-class Composer:
-    """Composes configs without running them. It lives inside `composing`."""
-
-    def __init__(self, own_folder: Path | None) -> None:
-        self._search_path = [f"hydra.searchpath=['file://{own_folder.resolve()}']"] if own_folder else []
-
-    def compose(self, overrides: Sequence[str]) -> Any:
-        """With Hydra's own settings."""
-        return hydra.compose("config", [*overrides, *self._search_path], return_hydra_config=True)
-
-    def resolved(self, overrides: Sequence[str]) -> Config:
-        choices = dict(self.compose(overrides).hydra.runtime.choices)
-        return resolve(hydra.compose("config", [*overrides, *self._search_path]), choices, overrides)
-
-
-@contextmanager
-def composing(own_folder: Path | None) -> Iterator[Composer]:
-    register_presets(own_folder)
-    with hydra_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        yield Composer(own_folder)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from rgm_sdrl.datasets.records import Clouds, Labelled
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.building import build_estimator, load_data
 from rgm_sdrl.experiments.caveats import known_failure
+from rgm_sdrl.experiments.composing import composing
 from rgm_sdrl.experiments.config import Config, run_name
 from rgm_sdrl.experiments.messages import explain, is_expected
-from rgm_sdrl.experiments.reports.cells import Words, composing, spelt
+from rgm_sdrl.experiments.reports.cells import Words, spelt
 from rgm_sdrl.experiments.reports.targets import Target
 from rgm_sdrl.experiments.store import run_of
 from rgm_sdrl.experiments.tasks import task_for

@@ -13,11 +13,12 @@ import yaml
 from rgm_sdrl import storage
 from rgm_sdrl.drawing import canvas
 from rgm_sdrl.errors import InputError, check_choice
+from rgm_sdrl.experiments.composing import composing
 from rgm_sdrl.experiments.config import BUDGETS, CONF, options
 from rgm_sdrl.experiments.figures.of_papers import FIGURES
 from rgm_sdrl.experiments.launch import launch
 from rgm_sdrl.experiments.reports import formats
-from rgm_sdrl.experiments.reports.cells import Cell, Words, as_sweeps, composing, declared_cells, requested_jobs, spelt
+from rgm_sdrl.experiments.reports.cells import Cell, Words, as_sweeps, declared_cells, requested_jobs, spelt
 from rgm_sdrl.experiments.reports.runs import Entry, Runs, best_variant, deciding
 from rgm_sdrl.experiments.reports.tables import Table, check_table, fill
 from rgm_sdrl.experiments.store import Job, read_jobs
