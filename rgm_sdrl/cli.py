@@ -34,6 +34,7 @@ Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz, mtx or h5ad.
   rgm-sdrl predict RUN_DIR new.csv -o out.csv
   rgm-sdrl match RUN_DIR x.csv y.csv -o out.csv
   rgm-sdrl sample RUN_DIR -n 1000 -o out.csv
+  rgm-sdrl impute RUN_DIR rows.csv -o out.csv
 
 Report.
   rgm-sdrl reproduce rgm-table2 [--plan]        a paper's table or figure
@@ -129,11 +130,23 @@ def _sample(arguments: list[str]) -> int:
     parser.add_argument("-n", type=int, help="the number of rows (default: 1000)")
     parser.add_argument("-o", "--output", type=_path, required=True)
     parser.add_argument("--seed", type=int)
-    parser.add_argument("--given", action="append", default=[], metavar="COLUMN=VALUE | FILE", help="may be repeated")
+    parser.add_argument(
+        "--given", action="append", default=[], metavar="COLUMN=VALUE | COLUMN=LOW..HIGH | FILE", help="may be repeated"
+    )
     given = parser.parse_args(arguments)
     from rgm_sdrl.experiments.applying import sample_file
 
     print(f"wrote {sample_file(given.run, given.n, given.output, given.seed, given.given)} rows to {given.output}")
+    return 0
+
+
+def _impute(arguments: list[str]) -> int:
+    parser = _Parser("impute", "Fill the gaps of a file's rows with an RGM sampler.")
+    (run, source, output), reading = _applying(parser, arguments, "input")
+    from rgm_sdrl.experiments.applying import impute_file
+
+    cells, rows = impute_file(run, source, output, reading)
+    print(f"filled {cells} cells, and wrote {rows} rows to {output}")
     return 0
 
 
@@ -225,6 +238,7 @@ _COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "predict": _predict,
     "match": _match,
     "sample": _sample,
+    "impute": _impute,
     "reproduce": _reproduce,
     "report": _report,
     "list": _list,

@@ -46,8 +46,9 @@ def test_the_alignment_guide(tmp_path, monkeypatch):
 def run_commands(page, command):
     """Each line of its shell blocks, where RUN_DIR is the run of the first."""
     first, *others = re.findall(r"^rgm-sdrl (.*)", (ROOT / page).read_text(), re.MULTILINE)
-    folder = command("", *shlex.split(first), "trainer.steps=30").folder
-    assert all(command(line.replace("RUN_DIR", str(folder))).status == 0 for line in others)
+    answer = command("", *shlex.split(first), "trainer.steps=30")
+    assert all(command(line.replace("RUN_DIR", str(answer.folder))).status == 0 for line in others)
+    return answer
 
 
 def test_the_sampling_guide(tmp_path, monkeypatch):
@@ -56,6 +57,14 @@ def test_the_sampling_guide(tmp_path, monkeypatch):
     assert names["samples"].dtypes.equals(names["table"].dtypes) and names["houses"]["area"].mean() == pytest.approx(
         real, rel=0.05
     )
+
+
+def test_the_guide_to_sharing(command, tmp_path, monkeypatch):
+    customers = run_page("docs/sharing.md", tmp_path, monkeypatch)["customers"]
+    answer = run_commands("docs/sharing.md", command)
+    assert re.search("```text\n(.*?)```", (ROOT / "docs/sharing.md").read_text(), re.DOTALL)[1] in answer.out
+    shareable = pd.read_csv("shareable.csv")
+    assert list(shareable) == list(customers) and not shareable["name"].isin(customers["name"]).any()
 
 
 def test_the_guide_to_h5ad_files(command, tmp_path, monkeypatch):

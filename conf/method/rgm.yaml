@@ -18,7 +18,9 @@ scale: null
 preprocess: null                 # the aligner only: none, rows or counts, or a pair
 unbalanced: null                 # the aligner only: let rows go without a counterpart
 lam_cycle: null                  # ours: the weight of a round trip
-condition_on: null               # the sampler only: columns that sample can be given
+protect: null                    # the sampler only: false for public data, or {column: true or false}
+rules: null                      # the sampler only: such as ["end >= start"]
+condition_on: null               # the sampler only: columns that sample can be given at no cost
 terms: null                      # a list of your own: see docs/extending.md
 trainer: ${trainer}
 random_state: ${seed}

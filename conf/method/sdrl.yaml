@@ -20,6 +20,7 @@ optimizer: ${optimizer}
 critic_optimizer: ${critic_optimizer}
 response: null         # classes, numbers or auto
 class_weight: null     # balanced
+protect: null          # false: identifiers are features, and are stored
 standardize: null
 augment: null
 validation_fraction: null

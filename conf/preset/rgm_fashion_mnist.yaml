@@ -5,3 +5,4 @@ defaults:
 
 method:
   scale: range
+  protect: false

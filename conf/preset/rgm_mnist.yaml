@@ -11,7 +11,7 @@ defaults:
 
 dataset:
   classes: [2, 4, 6, 7]
-method: {n_components: 2, lam: 100, lam_cycle: 30, scale: range}
+method: {n_components: 2, lam: 100, lam_cycle: 30, scale: range, protect: false}
 trainer:
   snapshots: [0, 0.02, 0.05, 1]
 settings:

@@ -9,7 +9,7 @@ defaults:
   - /optimizer: preset
   - _self_
 
-method: {n_components: 8, lam: 100, lam_cycle: 30, scale: range}
+method: {n_components: 8, lam: 100, lam_cycle: 30, scale: range, protect: false}
 trainer:
   batch_size: 128
 settings:

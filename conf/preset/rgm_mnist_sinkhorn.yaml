@@ -11,7 +11,7 @@ defaults:
 
 dataset:
   classes: [2, 4, 6, 7]
-method: {n_components: 4, lam: 1, scale: range}
+method: {n_components: 4, lam: 1, scale: range, protect: false}
 trainer:
   batch_size: 256
   snapshots: [0, 0.02, 0.05, 1]

@@ -170,6 +170,30 @@ class Date(Number):
             return time_grids.in_zone(times, dtype.tz)
         return times
 
+    @property
+    def on_calendar(self) -> bool:
+        return _on_the_calendar(named_dtype(self.dtype))
+
+    def snapped(self, seconds: np.ndarray) -> np.ndarray:
+        """The nearest times that the column can hold."""
+        if self.step and not self.local:
+            return self._on_steps(seconds)
+        return time_grids.as_seconds(self._cells(seconds))
+
+    def wall_seconds(self, seconds: np.ndarray) -> np.ndarray:
+        """What the clocks of the column's zone show at these times, as seconds since 1970."""
+        zone = getattr(named_dtype(self.dtype), "tz", None)
+        if zone is None:
+            return seconds
+        times = time_grids.from_seconds(seconds).dt.tz_localize("UTC").dt.tz_convert(zone)
+        return time_grids.as_seconds(times.dt.tz_localize(None))
+
+    def from_wall_seconds(self, seconds: np.ndarray) -> np.ndarray:
+        zone = getattr(named_dtype(self.dtype), "tz", None)
+        if zone is None:
+            return seconds
+        return time_grids.as_seconds(time_grids.in_zone(time_grids.from_seconds(seconds), zone))
+
     def _on_steps(self, seconds: np.ndarray) -> np.ndarray:
         return ((seconds - self.origin) / self.step).round() * self.step + self.origin if self.step else seconds
 
@@ -215,6 +239,9 @@ class Text:
     level_type: str | None = None
     #: As in `Number`.
     original: str | None = None
+    #: The number of the level that stands for all unknown values, if rare ones were pooled; and how many those were.
+    pool: int | None = None
+    pooled: int = 0
     kind: ClassVar[Kind] = "text"
     description: ClassVar[str] = "text"
 
@@ -228,6 +255,10 @@ class Text:
         ways = (as_labels(self._categories), as_labels(self.levels), self.levels, self._categories)
         return {level: number for levels in ways for number, level in enumerate(levels)}
 
+    def number_of(self, value: Any) -> int | None:
+        """That of one level, or None for a value that is none, pooled or not."""
+        return self._numbers.get(value, self._numbers.get(as_labels([value]).iloc[0]))
+
     def encode(self, column: pd.Series) -> np.ndarray:
         codes, distinct = pd.factorize(standard_column(column))
         cells = distinct.tolist()
@@ -235,6 +266,8 @@ class Text:
         known = self._numbers
         numbers = np.array([known.get(cell, known.get(label, -1)) for cell, label in zip(cells, labels)], float)
         numbers[(numbers < 0) & is_missing(labels)] = np.nan
+        if self.pool is not None:
+            numbers[numbers < 0] = self.pool
         encoded = np.append(numbers, np.nan)[codes]  # a missing value has the code -1
         unseen = encoded < 0
         if unseen.any():
@@ -257,6 +290,13 @@ class Text:
 Codec = Number | Text
 
 
+def indicated_levels(counts: np.ndarray) -> list[int] | None:
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_INDICATED]
+    needed = np.where(np.arange(len(commonest)) < _ALWAYS_INDICATED, 1, _OFTEN)
+    kept = commonest[counts[commonest] >= needed]
+    return None if len(kept) == len(counts) else sorted(kept.tolist())
+
+
 def _text_codec(cells: pd.Series, dtype: Any) -> Text:
     """For categorical `cells` that are decoded as `dtype`."""
     categories = cells.cat.categories
@@ -266,11 +306,7 @@ def _text_codec(cells: pd.Series, dtype: Any) -> Text:
         level_type = dtype_name(categories.dtype)
     codes = cells.cat.codes.to_numpy()
     counts = np.bincount(codes[codes >= 0], minlength=len(levels))
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_INDICATED]
-    needed = np.where(np.arange(len(commonest)) < _ALWAYS_INDICATED, 1, _OFTEN)
-    kept = commonest[counts[commonest] >= needed]
-    indicated = None if len(kept) == len(levels) else sorted(kept.tolist())
-    return Text(levels, indicated, dtype_name(dtype), cells.cat.ordered, level_type)
+    return Text(levels, indicated_levels(counts), dtype_name(dtype), cells.cat.ordered, level_type)
 
 
 def _last_year(times: pd.Series) -> int:

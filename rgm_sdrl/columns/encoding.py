@@ -226,11 +226,14 @@ class Encoding:
     def encode(self, data: Data, name: str = "X", owner: str = "the model", dtype: Any = np.float32) -> np.ndarray:
         return self.inputs(data, name, owner, dtype)[:]
 
+    def decoded_numbers(self, encoded: np.ndarray) -> np.ndarray:
+        """Of the used columns."""
+        values = encoded[:, : self.plain_inputs] * self.scale + self.centre
+        return self.indicators.inverse(values, self.used_width)
+
     def decode(self, encoded: np.ndarray, like: Data = None) -> Data:
         """Rows in the user's units. Unless they are a cloud, whose coordinates are free, also in the user's dtypes."""
-        values = encoded[:, : self.plain_inputs] * self.scale + self.centre
-        matrix = self.widened(self.indicators.inverse(values, self.used_width))
-        return self.schema.table(matrix, like, typed=not self.complete)
+        return self.schema.table(self.widened(self.decoded_numbers(encoded)), like, typed=not self.complete)
 
     def describe(self) -> pd.DataFrame:
         """How each column was read."""
@@ -240,6 +243,9 @@ class Encoding:
             facts["levels"] = [len(codec.levels) if isinstance(codec, Text) else 0 for codec in self.schema.codecs]
         facts["gaps"] = 0 if self.missing is None else self.widened(self.missing)
         facts["capped"] = False if self.caps is None else self.widened(self.caps.capped)
+        codecs = self.schema.codecs
+        facts["replaced"] = [getattr(codec, "holds", "") for codec in codecs] if codecs else ""
+        facts["pooled"] = [getattr(codec, "pooled", 0) for codec in codecs] if codecs else 0
         return pd.DataFrame(facts, pd.Index(self.names or range(self.width), name="column", tupleize_cols=False))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rgm_sdrl.columns.dates import look_like_dates, read_dates
 from rgm_sdrl.columns.dtypes import standard_column
-from rgm_sdrl.columns.numerals import NUMBER, look_numeric, matches, read_numbers, spell_codes
+from rgm_sdrl.columns.numerals import NUMBER, look_dialled, look_numeric, matches, read_numbers, spell_codes
 from rgm_sdrl.errors import InputError
 
 #: "date" includes durations and times of day. "empty" is never found, only asked for: it ignores every cell.
@@ -111,7 +111,7 @@ def _as_shown(text: pd.Series, missing: np.ndarray, decimal: str, day_first: boo
     words = len(filled) - look_numeric(filled, numbers).sum()
     if 2 * words > len(filled):
         return _as_text(as_labels(text), missing)
-    if spell_codes(filled, numbers):
+    if spell_codes(filled, numbers) or 2 * look_dialled(filled, numbers).sum() > len(filled):
         return _as_text(text, missing)
     if words >= max(_FEWEST_WORDS, _LEAST_SHARE_OF_WORDS * len(filled)):
         return _as_text(as_labels(text), missing, mostly_digits=True)

@@ -8,6 +8,10 @@ import pandas as pd
 #: From here on, float64 no longer tells neighbouring whole numbers apart.
 EXACT_LIMIT = 2**53
 
+_MOST_DECIMALS = 6
+#: Rounding multiplies by a power of ten, which could overflow beyond this.
+_LARGEST_ROUNDED = 1e18
+
 _SPACES = " '\xa0\u202f\u2019"
 _PLAIN = {mark: rf"[+-]?([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)([eE][+-]?[0-9]+)?" for mark in ".,"}
 _GROUPING = {".": f"[,{_SPACES}]", ",": f"[.{_SPACES}]"}
@@ -20,8 +24,27 @@ _CURRENCY = "([A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0] ?|[A-Z]{3} |Rs\\.? ?|kr\\.? ?)"
 #: A number under a currency, brackets, a bound or another convention; or infinity.
 _DECORATED = rf"[-+(<>~]?=? ?{_CURRENCY}?-?{_DIGITS}[)-]?|[+-]?(?i:inf(inity)?)"
 _UNIT = rf"^[+-]?{_DIGITS}([^0-9.,_ +\-][^0-9]{{0,7}}[23]?)$"
+#: Seven digits or more, after a plus or in groups, as phones and cards are written.
+_DIALLED = r"\+[0-9]{8,}|\+?\(?[0-9]{1,6}\)?([ .-]\(?[0-9]{2,10}\)?){1,5}"
+_FEWEST_DIALLED_DIGITS = 7
 #: Two whole numbers joined by a point, as in a version or a section. 3.05 can only be a decimal.
 _VERSION = r"[0-9]+(\.(0|[1-9][0-9]*))?"
+
+
+def fewest_decimals(values: np.ndarray) -> int | None:
+    """The fewest digits after the point that write every value, in double precision or else in single."""
+    if np.abs(values).max(initial=0) >= _LARGEST_ROUNDED:
+        return None
+    for precision in (np.float64, np.float32):
+        for digits in range(_MOST_DECIMALS + 1):
+            if (values.round(digits).astype(precision) == values).all():
+                return digits
+    return None
+
+
+def half_unit(decimals: int | None, scale: float) -> float:
+    """How far a value may lie from the one that it is rounded to. One that is not rounded goes by its `scale`."""
+    return 1e-9 * scale if decimals is None else 0.5 * 10.0**-decimals
 
 
 def matches(text: pd.Series, pattern: str) -> np.ndarray:
@@ -67,6 +90,13 @@ def look_numeric(text: pd.Series, numbers: pd.Series) -> np.ndarray:
     if len(counts) and counts.iloc[0] > 1 and 2 * counts.iloc[0] > counts.sum():
         numeric |= text.index.isin(units.index[units.isin(counts.index[:1])])
     return numeric
+
+
+def look_dialled(text: pd.Series, numbers: pd.Series) -> np.ndarray:
+    """Which cells are phone or card numbers, and no quantities under another convention."""
+    is_quantity = numbers.notna().to_numpy() | matches(text, NUMBER[","])
+    is_long = text.str.count("[0-9]").to_numpy(int) >= _FEWEST_DIALLED_DIGITS
+    return matches(text, _DIALLED) & is_long & (~is_quantity | matches(text, r"\+[0-9 ]+"))
 
 
 def spell_codes(text: pd.Series, numbers: pd.Series) -> bool:

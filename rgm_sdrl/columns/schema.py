@@ -12,6 +12,8 @@ from rgm_sdrl.columns.codecs import Codec, LongWhole, Number, Text, codec_for, h
 from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
 from rgm_sdrl.columns.names import column_names, places_by_name
 from rgm_sdrl.columns.numerals import EXACT_LIMIT
+from rgm_sdrl.columns.privacy.policy import Protection
+from rgm_sdrl.columns.privacy.stand_ins import Identifier
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.rows import MAX_OUTPUT_COLUMNS
 
@@ -21,6 +23,7 @@ _FEWEST_ROWS_OF_IDS = 10
 _MOST_TICKS = 8
 _DATE_TICKS = (0.02, 0.5, 0.98)
 _TICK_LENGTH = 10
+_SHOWN_NAMES = 15
 
 
 def _as_pandas(data: Data) -> Data:
@@ -56,10 +59,15 @@ def _need_own_codec(frame: pd.DataFrame) -> np.ndarray:
 
 
 def _warn_of_ids(frame: pd.DataFrame, codecs: list[Codec], name: str) -> None:
-    if len(frame) < _FEWEST_ROWS_OF_IDS:
-        return
+    may_be_ids = len(frame) >= _FEWEST_ROWS_OF_IDS
     for index, (label, codec) in enumerate(zip(frame.columns, codecs)):
-        if (isinstance(codec, Text) or named_like_an_id(label)) and never_repeats(frame.iloc[:, index]):
+        if isinstance(codec, Identifier):
+            if codec.stand_in is None:
+                message = f"column {label!r} of {name} looks like an identifier ({codec.holds}), and is left out"
+                warnings.warn(message, stacklevel=3)
+        elif (
+            may_be_ids and (isinstance(codec, Text) or named_like_an_id(label)) and never_repeats(frame.iloc[:, index])
+        ):
             warnings.warn(f"column {label!r} of {name} looks like an id; drop it, or make it the index", stacklevel=3)
 
 
@@ -71,16 +79,29 @@ class Schema:
     codecs: list[Codec] | None = None
 
     @classmethod
-    def fit(cls, data: Data, name: str, images: bool = False) -> tuple["Schema", Matrix]:
+    def fit(
+        cls, data: Data, name: str, images: bool = False, protection: Protection | None = None
+    ) -> tuple["Schema", Matrix]:
         """The schema, and `numbers(data)`."""
         data = _as_pandas(data)
         rows = _sparse_as_matrix(data)
         if not isinstance(rows, pd.DataFrame):
             matrix = numeric_array(rows, name, images)
+            if protection and any(protection.choices.values()):
+                raise InputError(f"protect can replace only a DataFrame's columns; make {name} one")
             return cls(matrix.shape[1], column_names(data)), matrix
         names = column_names(data)
+        if protection:
+            protection.check_names(data.columns)
         own_codec = _need_own_codec(data)
-        codecs = [codec_for(data.iloc[:, index]) if own else Number() for index, own in enumerate(own_codec)]
+        identifiers = protection.identifiers(data) if protection else {}
+        own_codec[list(identifiers)] = True
+        codecs: list[Codec] = [Number()] * data.shape[1]
+        for index in np.flatnonzero(own_codec).tolist():
+            column = data.iloc[:, index]
+            codecs[index] = identifiers.get(index) or codec_for(column)
+            if protection:
+                codecs[index] = protection.without_rare_values(codecs[index], column)
         schema = cls(data.shape[1], names, codecs)
         matrix = schema.numbers(data, name)
         fractional = ((np.trunc(matrix) != matrix) & ~np.isnan(matrix)).any(0)
@@ -95,6 +116,21 @@ class Schema:
         """Which columns are text."""
         return np.array([codec.kind == "text" for codec in self.codecs or [Number()] * self.width])
 
+    @property
+    def identifiers(self) -> list[int]:
+        return [place for place, codec in enumerate(self.codecs or ()) if isinstance(codec, Identifier)]
+
+    def places(self, names: list[Any], option: str) -> list[int]:
+        """Of the columns that `option` names, each once."""
+        if not names:
+            return []
+        places = {str(self.label(place)): place for place in range(self.width)}
+        for name in names:
+            if str(name) not in places:
+                shown = ", ".join(list(places)[:_SHOWN_NAMES])
+                raise InputError(f"{option} names {name!r}, which is not among the columns: {shown}")
+        return list(dict.fromkeys(places[str(name)] for name in names))
+
     def check_output_width(self, name: str) -> None:
         """For a model that answers with dense rows of these columns."""
         if self.width > MAX_OUTPUT_COLUMNS:
@@ -106,13 +142,17 @@ class Schema:
     def label(self, index: int) -> Any:
         return self.names[index] if self.names else int(index)
 
+    @property
+    def labels(self) -> list[Any]:
+        return self.names or list(range(self.width))
+
     def ticks(self, numbers: np.ndarray) -> list[list[tuple[float, str]]]:
         """For each leading column of `numbers`, the places to mark on an axis and their words, if it has any."""
         found = []
         for codec, values in zip(self.codecs or (), numbers.T):
             values = values[~np.isnan(values)]
             places = np.zeros(0)
-            if codec.kind == "text":
+            if isinstance(codec, Text):
                 commonest = pd.Series(values[values >= 0]).value_counts().index[:_MOST_TICKS]
                 places = np.sort(commonest.to_numpy(float))
             elif codec.kind == "date" and len(values):
@@ -122,6 +162,11 @@ class Schema:
         return found
 
     def _in_training_order(self, data: Data, name: str) -> Data:
+        if isinstance(data, pd.DataFrame) and self.names:  # new rows need not say who they are about
+            given = set(map(str, data.columns))
+            absent = [self.names[place] for place in self.identifiers if str(self.names[place]) not in given]
+            if absent and not given.isdisjoint(map(str, self.names)):
+                data = pd.concat([data, pd.DataFrame("x", data.index, absent)], axis=1)
         places = places_by_name(data, self.names, self.width, name)
         if places is None:
             return data

@@ -16,6 +16,7 @@ from rgm_sdrl.errors import InputError, check_count, check_number
 from rgm_sdrl.rows import take
 
 _FEWEST_ROWS = 4
+_NOT_IN_CHECKSUM = ("reading", "with_ids", "named_ids")
 _LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -39,7 +40,7 @@ class Data:
     def checksum(self) -> str:
         checksum = hashlib.sha256()
         for name, value in sorted(vars(self).items()):
-            if value is None or name == "reading":
+            if value is None or name in _NOT_IN_CHECKSUM:
                 continue
             checksum.update(name.encode())
             if hasattr(value, "var_names"):  # AnnData
@@ -99,6 +100,10 @@ class Labelled(Data):
     seed: int = 0
     #: The points before they were lifted to images, for drawing.
     raw: np.ndarray | None = None
+    #: A user's table with its id columns in place, as training rows and test rows, for a sampler to replace them.
+    with_ids: tuple[pd.DataFrame, pd.DataFrame] | None = None
+    #: The id columns that the user named.
+    named_ids: list[str] = field(default_factory=list)
 
     @property
     def rows(self) -> list[int]:

@@ -51,6 +51,13 @@ def _numeric(file: TableFile, features: list[str], forced: dict[str, Kind]) -> l
     return [name for name in features if name not in skipped]
 
 
+def _with_ids(file: TableFile, ids: list[str], rows: pd.DataFrame) -> pd.DataFrame:
+    """In the file's order. As categories, each part of the ids knows all of them, so no stand-in can equal any."""
+    spelt = file.ids(ids)
+    frame = pd.concat([rows, spelt.mask(spelt == "").astype("category").loc[rows.index]], axis=1)
+    return frame[[name for name in file.names if name in frame.columns]]
+
+
 def table(
     path: Any = None,
     target: Any = None,
@@ -94,7 +101,11 @@ def table(
         x = take(x, np.flatnonzero(~missing))
         y = y[~missing]
         facts["caveats"].append(f"{missing.sum():,} row(s) without a target left out")
-    return with_test_rows(x, y, test_fraction, seed, **facts)
+    data = with_test_rows(x, y, test_fraction, seed, **facts)
+    if data.id_columns and not numeric_only:
+        data.with_ids = _with_ids(file, data.id_columns, data.x), _with_ids(file, data.id_columns, data.x_test)
+        data.named_ids = [] if id == "auto" else data.id_columns
+    return data
 
 
 def arrays(path: Any = None, test_fraction: float = 0.2, sample: bool = False, seed: int = 0) -> Labelled:

@@ -9,6 +9,7 @@ import numpy as np
 from rgm_sdrl.columns.arrays import Data, Matrix, normalized_weights, to_host
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.holdout import hold_out, row_groups
+from rgm_sdrl.columns.privacy.policy import Protection, ProtectLike
 from rgm_sdrl.columns.response import Response, labelled_rows
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.scaling import Scaling
@@ -40,10 +41,17 @@ class Fold:
 
     @classmethod
     def of(
-        cls, X: Data, y: Data, response: str, scaling: Scaling, dtype: Any = np.float32, weights: Data = None
+        cls,
+        X: Data,
+        y: Data,
+        response: str,
+        scaling: Scaling,
+        dtype: Any = np.float32,
+        weights: Data = None,
+        protect: ProtectLike = True,
     ) -> "Fold":
         """Rows without a response, or with a weight of zero, are left out."""
-        schema, numbers = Schema.fit(X, "X", images=True)
+        schema, numbers = Schema.fit(X, "X", images=True, protection=Protection.of(protect, gives_rows=False))
         y = in_order_of(X, y, "y")
         weights = normalized_weights(in_order_of(X, weights, "sample_weight"), numbers.shape[0], "sample_weight")
         rows = labelled_rows(y, numbers.shape[0])

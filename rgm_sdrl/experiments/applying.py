@@ -12,7 +12,7 @@ from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
 from rgm_sdrl.estimators.base import TwoSidedEstimator
 from rgm_sdrl.experiments.destinations import check_output
-from rgm_sdrl.experiments.new_rows import column_names, feature_names, read_given, read_rows
+from rgm_sdrl.experiments.new_rows import column_names, feature_names, read_given, read_rows, read_whole
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.writing import write_table
 from rgm_sdrl.persistence.models import load
@@ -29,6 +29,14 @@ def _open(folder: Path, action: str) -> Any:
 
 def _as_frame(rows: Any, names: list[str]) -> pd.DataFrame:
     return rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(np.asarray(rows), columns=names)
+
+
+def _without_made_up(frame: pd.DataFrame, model: Any, ids: pd.DataFrame | None) -> pd.DataFrame:
+    """Where the input has ids of its own, they take the place of a sampler's."""
+    if ids is None or not hasattr(model, "sample"):
+        return frame
+    made_up = model.columns_.index[model.columns_["replaced"] != ""]
+    return frame.drop(columns=made_up.intersection(ids.columns).intersection(frame.columns))
 
 
 def _predictions(model: Any, rows: Any) -> pd.DataFrame:
@@ -60,7 +68,7 @@ def transform_file(folder: Path, source: Path, destination: Path, inverse: bool,
     rows, ids = read_rows(source, model.input_encoding(inverse), folder, int(inverse), options)
     output = getattr(model, action)(rows)
     names = column_names if inverse or isinstance(model, TwoSidedEstimator) else feature_names
-    write_table(_as_frame(output, names(output.shape[1])), destination, ids)
+    write_table(_without_made_up(_as_frame(output, names(output.shape[1])), model, ids), destination, ids)
     return len(output)
 
 
@@ -83,6 +91,44 @@ def match_files(folder: Path, x: Path, y: Path, destination: Path, label: str | 
     return len(frame)
 
 
+def impute_file(folder: Path, source: Path, destination: Path, options: ReadOptions) -> tuple[int, int]:
+    """Returns the numbers of cells filled and of rows written."""
+    from rgm_sdrl.sample.cells import with_cells
+
+    check_output(destination, folder, source)
+    model = _open(folder, "impute")
+    rows, table, columns = read_whole(source, model.encoding_, folder, options)
+    filled = model.impute(rows)
+    numbers = model.encoding_.numbers
+    with warnings.catch_warnings(action="ignore"):  # impute has given them
+        is_new = pd.DataFrame(np.isnan(numbers(rows)) & ~np.isnan(numbers(filled)), columns=model.columns_.index)
+    for column, name in zip(columns, rows.columns):
+        places = np.flatnonzero(is_new[name])
+        if len(places):
+            table[column] = with_cells(table[column], places, filled[name].array[places])
+        if model.columns_.at[name, "kind"] == "whole number" and table[column].dtype.kind == "f":
+            table[column] = table[column].convert_dtypes()  # gaps had made floats of them
+    write_table(table, destination)
+    return int(is_new.to_numpy().sum()), len(table)
+
+
+def _given_value(text: str, is_text: bool) -> Any:
+    """LOW..HIGH is a range, of which one end may be left out."""
+    low, dots, high = text.partition("..")
+    return (low or None, high or None) if dots and not is_text else text
+
+
+def _given_values(words: Sequence[str], model: Any) -> dict[str, Any]:
+    """A text column that is named again gets a choice of levels."""
+    text_columns = set(map(str, model.columns_.index[model.columns_["kind"] == "text"]))
+    values: dict[str, list[Any]] = {}
+    for name, text in (word.split("=", 1) for word in words):
+        values.setdefault(name, []).append(_given_value(text, name in text_columns))
+        if len(values[name]) > 1 and name not in text_columns:
+            raise InputError(f"--given names {name} twice; give a range as {name}=LOW..HIGH")
+    return {name: each if len(each) > 1 else each[0] for name, each in values.items()}
+
+
 def _given_file(given: Sequence[str]) -> Path | None:
     files = [word for word in given if "=" not in word or Path(word).is_file()]
     if files and len(given) > 1:
@@ -97,10 +143,10 @@ def sample_file(folder: Path, count: int | None, destination: Path, seed: int | 
     model = _open(folder, "sample")
     if file is None:
         ids = None
-        known = dict(word.split("=", 1) for word in given)
+        known = _given_values(given, model)
         rows = model.sample(_DEFAULT_SAMPLES if count is None else count, seed, given=known or None)
     else:
         table, ids = read_given(file, model.encoding_, folder)
         rows = model.sample(count or 1, seed, given=table)
-    write_table(_as_frame(rows, column_names(rows.shape[1])), destination, ids)
+    write_table(_without_made_up(_as_frame(rows, column_names(rows.shape[1])), model, ids), destination, ids)
     return len(rows)

@@ -20,7 +20,7 @@ BUDGETS = ("smoke", "quick", "paper")
 #: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
 METHOD_VERSIONS = {
     "RGMAligner": 4,
-    "RGMSampler": 4,
+    "RGMSampler": 5,
     "ConvexRGM": 3,
     "GromovWasserstein": 3,
     "SDRL": 5,
@@ -32,6 +32,8 @@ METHOD_VERSIONS = {
     "SparsePCA": 3,
     "OLS": 3,
 }
+#: Raise a loader's number when a change touches every method on its data alone. It is added to the method's.
+LOADER_REVISIONS = {"rgm_sdrl.datasets.user.table": 1}
 _IN_HASH = ("method", "dataset", "compare", "report_target")
 # Where the data lie and what runs them decide nothing. The data's checksum stands in for the paths.
 _NOT_IN_HASH = {"dataset": ("path", "x", "y", "target_file", "source"), "trainer": ("device", "compile", "progress")}
@@ -135,7 +137,8 @@ def _canonical(value: Any, name: str = "") -> Any:
 
 def method_version(config: Config) -> int:
     """It goes by the estimator's class, which several options of `method` may share."""
-    return METHOD_VERSIONS.get(str(select(config, "method._target_")).rpartition(".")[2], 1)
+    own = METHOD_VERSIONS.get(str(select(config, "method._target_")).rpartition(".")[2], 1)
+    return own + LOADER_REVISIONS.get(select(config, "dataset._target_"), 0)
 
 
 def run_name(config: Config, data_checksum: str) -> str:

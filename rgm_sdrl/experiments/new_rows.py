@@ -39,7 +39,20 @@ def column_names(count: int) -> list[str]:
     return [f"column{number}" for number in range(1, count + 1)]
 
 
-def _input_columns(table: TableFile, encoding: Encoding, ids: list[str]) -> list[str]:
+def _identifiers(encoding: Encoding) -> list[Any]:
+    return [encoding.schema.label(place) for place in encoding.schema.identifiers]
+
+
+def _input_columns(table: TableFile, encoding: Encoding, ids: list[str]) -> tuple[list[str], list[Any]]:
+    """The file's columns, and the model's names for them. A file with a header may lack the model's identifiers."""
+    absent = [name for name in _identifiers(encoding) if table.grid.has_header and table.find(name) is None]
+    names = [name for name in _kinds(encoding) if name not in absent]
+    if absent and encoding.names:
+        return table.require(list(map(str, names)), "this model"), names
+    return _all_input_columns(table, encoding, ids), list(_kinds(encoding))
+
+
+def _all_input_columns(table: TableFile, encoding: Encoding, ids: list[str]) -> list[str]:
     """By name, where both the model and the file have names; otherwise by position."""
     names = list(map(str, encoding.names or ()))
     named = not all(re.fullmatch(r"column\d+", name) for name in names)
@@ -75,7 +88,7 @@ def _by_position(table: TableFile, encoding: Encoding, ids: list[str], named: bo
 def _id_columns(table: TableFile, encoding: Encoding, known_ids: list[str]) -> list[str]:
     """Those of the training file, or else any that look like ids."""
     known = [name for name in dict.fromkeys(map(table.find, known_ids)) if name]
-    features = set(map(table.find, encoding.names or []))
+    features = {table.find(name) for name in encoding.names or [] if name not in _identifiers(encoding)}
     return known or table.likely_ids([name for name in table.names if name not in features])
 
 
@@ -103,15 +116,16 @@ def _read_table(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     labels = table.require(label, "--label")
     ids = [name for name in _id_columns(table, encoding, known_ids) if name not in labels] + labels
-    columns = _input_columns(table, encoding, ids)
-    frame = _read_columns(table, encoding, columns, list(_kinds(encoding)), encoding.complete)
-    carried = table.ids([name for name in ids if name not in columns or name in labels])
+    columns, names = _input_columns(table, encoding, ids)
+    frame = _read_columns(table, encoding, columns, names, encoding.complete)
+    features = {column for column, name in zip(columns, names) if name not in _identifiers(encoding)}
+    carried = table.ids([name for name in ids if name not in features or name in labels])
     return frame, carried.loc[frame.index]
 
 
 def _read_given(table: TableFile, encoding: Encoding, known_ids: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     kinds = _kinds(encoding)
-    found = {table.find(name): name for name in kinds}
+    found = {table.find(name): name for name in kinds if name not in _identifiers(encoding)}
     names = {column: name for column, name in found.items() if column is not None}
     if not names:
         raise InputError(f"{table.path} has none of the sampler's columns, such as {next(iter(kinds))!r}")
@@ -120,6 +134,17 @@ def _read_given(table: TableFile, encoding: Encoding, known_ids: list[str]) -> t
     if unknown:
         log.warning("%s: left out, as the sampler has no such column: %s.", table.path.name, ", ".join(unknown))
     return _read_columns(table, encoding, list(names), list(names.values())), table.ids(ids)
+
+
+def _read_with_the_rest(
+    table: TableFile, encoding: Encoding, known_ids: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    columns, names = _input_columns(table, encoding, _id_columns(table, encoding, known_ids))
+    frame = _read_columns(table, encoding, columns, names)
+    kinds = _kinds(encoding)
+    typed = {column: frame[name] for column, name in zip(columns, names) if kinds[name] not in ("text", "empty")}
+    spelt = table.ids([column for column in table.names if column not in typed]).loc[frame.index]
+    return frame, pd.concat([pd.DataFrame(typed, frame.index), spelt], axis=1)[table.names], columns
 
 
 def _training_facts(run: Path, side: int) -> tuple[dict[str, Any], list[str]]:
@@ -215,3 +240,12 @@ def read_given(path: Path, encoding: Encoding, run: Path) -> tuple[pd.DataFrame,
     remembered, ids = _training_facts(run, 0)
     read = partial(_read_given, encoding=encoding, known_ids=ids)
     return _read_as_in_training(path, ReadOptions(flags=True), encoding, remembered, read)
+
+
+def read_whole(
+    path: Path, encoding: Encoding, run: Path, options: ReadOptions
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The model's columns; all the file's, with text as it is spelt; and the file's names for the former."""
+    remembered, ids = _training_facts(run, 0)
+    read = partial(_read_with_the_rest, encoding=encoding, known_ids=ids)
+    return _read_as_in_training(existing_file(path, "the input's name"), options, encoding, remembered, read)

@@ -100,6 +100,7 @@ def _unfinished_result(
         "steps": 0,
         "fit_seconds": 0.0,
         "caveats": data.caveats,
+        "remarks": [],
         "data": {
             "source": data.source,
             "rows": data.rows,
@@ -133,6 +134,7 @@ def _complete(task: Task, config: Config, folder: Path, result: dict[str, Any], 
         fit_seconds=seconds,
         settings=getattr(model, "settings_", {}),
         caveats=result["caveats"] + set_up_caveats(config, steps, task.training_rows) + outcome.caveats,
+        remarks=outcome.remarks,
     )
     storage.write_text(folder / "history.csv", model.history_.to_csv(index=False) if steps else "step\n")
     arrays = io.BytesIO()

@@ -54,6 +54,7 @@ class Run:
             f"  {name:<{width}}  {'undefined' if value is None else f'{value:.6g}'}"
             for name, value in self.metrics.items()
         ]
+        lines += self.result["remarks"]
         lines += [f"note: {caveat}" for caveat in self.caveats]
         return "\n".join(lines + [f"figure: {path}" for path in self.figures])
 

@@ -19,6 +19,7 @@ from torch.special import ndtr
 
 from rgm_sdrl.flows.gaussian import log_normal, normal_quantile
 from rgm_sdrl.flows.missing import MissingValues
+from rgm_sdrl.flows.walk import Walk
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 from rgm_sdrl.rows import blocks
 
@@ -30,9 +31,10 @@ _RANK_BINS = 24
 _SPLINE_BOUND = 4.0
 _LOG_SCALE_BOUND = 4
 _LARGEST_SCORE = 8
-# A sampled level stays this far from the ends of its interval, so that rounding cannot make it a neighbour.
-_LEVEL_MARGIN = 0.01
-_VALUES_A_PASS = 4_000_000
+_FEW_LEVELS = 24
+# Up to this width, a triangular matrix sums the earlier columns several times faster than `cumsum` does.
+_MOST_COLUMNS_FOR_A_PRODUCT = 128
+_VALUES_A_PASS = 1_000_000
 _ALL = slice(None)
 
 
@@ -81,7 +83,7 @@ class _Levels(NamedTuple):
     position: Tensor
 
 
-class _Conditional(NamedTuple):
+class Conditional(NamedTuple):
     """A continuous column's map to the Gaussian: `spline((score - shift) / exp(log_scale))`."""
 
     spline: Any
@@ -97,6 +99,21 @@ class _Conditional(NamedTuple):
         return scores.clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
 
 
+class _Read(NamedTuple):
+    """Rows, as far as the flow takes them before it turns to their discrete columns."""
+
+    #: With zeros for those columns.
+    mapped: _Mapped
+    levels: _Levels
+    hidden: Tensor
+
+
+def _groups_by_levels(counts: list[int]) -> list[tuple[slice, int]]:
+    """Of sorted counts: the few, and the many, each with the largest. Apart, the few need little padding."""
+    few = sum(count <= _FEW_LEVELS for count in counts)
+    return [(group, counts[group][-1]) for group in (slice(few), slice(few, None)) if counts[group]]
+
+
 class AutoregressiveFlow(Network):
     """Its methods take and give `[rows, columns]`. Inside, tensors are `[columns, rows, ...]` in the flow's order.
 
@@ -109,6 +126,8 @@ class AutoregressiveFlow(Network):
     discrete: Tensor
     continuous: Tensor
     incomplete_places: Tensor
+    #: The discrete columns, counted among themselves, from the fewest levels to the most.
+    slots_by_levels: Tensor
     #: For each discrete column, the ends of its levels' intervals of (0, 1), and its first row of `by_level`.
     edges: Tensor
     offsets: Tensor
@@ -127,6 +146,7 @@ class AutoregressiveFlow(Network):
         self.bins = spec.bins
         self.context_width = spec.context_width
         self.incomplete = list(spec.incomplete)
+        self._groups = _groups_by_levels(sorted(filter(None, self.levels)))
         self._register_buffers()
 
         embedding = spec.embedding or default_embedding(width)
@@ -163,6 +183,7 @@ class AutoregressiveFlow(Network):
             "discrete": discrete,
             "continuous": (levels == 0).nonzero()[:, 0],
             "incomplete_places": torch.tensor(self.incomplete, dtype=torch.long),
+            "slots_by_levels": levels[discrete].argsort(stable=True),
             "offsets": (levels.cumsum(0) - levels)[discrete],
             "knots": torch.linspace(0, 1, _RANK_BINS + 1, dtype=torch.float32)[:-1],
         }
@@ -184,7 +205,7 @@ class AutoregressiveFlow(Network):
         share = edges.diff().gather(1, number)
         return _Levels(number, share, (ranks - edges.gather(1, number)) / share)
 
-    def _embed(self, scores: Tensor, columns: slice, slots: slice) -> tuple[Tensor, Tensor, _Levels]:
+    def embed(self, scores: Tensor, columns: slice, slots: slice) -> tuple[Tensor, Tensor, _Levels]:
         """What these columns tell later ones: their scores, an embedding of each, and the discrete ones' levels.
 
         A discrete score is moved to the middle of its interval, since its place within it is only noise.
@@ -199,18 +220,19 @@ class AutoregressiveFlow(Network):
         by_level = functional.embedding(levels.number + self.offsets[slots, None], self.by_level)
         return scores, embeddings.index_add(0, discrete, by_level), levels
 
-    def _hidden(self, earlier: Tensor, columns: slice) -> Tensor:
+    def hidden(self, earlier: Tensor, columns: slice) -> Tensor:
         """From the sum of the earlier embeddings. A constant unit is added, for the bias of the next layer."""
         hidden = torch.baddbmm(self.head_bias[columns], functional.silu(earlier), self.head[columns])
         return functional.pad(functional.silu(hidden), (0, 1), value=1.0)
 
-    def _log_probabilities(self, hidden: Tensor, slots: slice) -> Tensor:
-        log_shares = self.edges[slots].diff().clamp_min(1e-30).log().unsqueeze(1)
-        return torch.baddbmm(log_shares, hidden, self.to_logits[slots]).log_softmax(-1)
+    def log_probabilities(self, hidden: Tensor, slots: slice | Tensor, levels: int | None = None) -> Tensor:
+        """Of each level of these discrete columns, which have at most `levels`."""
+        log_shares = self.edges[slots].diff()[:, :levels].clamp_min(1e-30).log().unsqueeze(1)
+        return torch.baddbmm(log_shares, hidden, self.to_logits[slots, :, :levels]).log_softmax(-1)
 
-    def _conditional(
+    def conditional(
         self, hidden: Tensor, slots: slice, columns: Tensor | slice, scores: Tensor, context: Tensor | None
-    ) -> _Conditional:
+    ) -> Conditional:
         """Of the continuous `columns`, given the `scores` of the leading ones."""
         from zuko.transforms import MonotonicRQSTransform
 
@@ -223,96 +245,75 @@ class AutoregressiveFlow(Network):
         if context is not None:
             shift = self.context_regression[columns] @ context.T + shift
         log_scale = log_spread + _LOG_SCALE_BOUND * (log_scale[..., 0] / _LOG_SCALE_BOUND).tanh()
-        return _Conditional(MonotonicRQSTransform(*spline, bound=_SPLINE_BOUND), shift, log_scale)
+        return Conditional(MonotonicRQSTransform(*spline, bound=_SPLINE_BOUND), shift, log_scale)
 
-    def to_gaussian(self, scores: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The image of the rows, unrotated, and the log of each row's density over that of independent columns."""
+    def _sum_of_earlier(self, embeddings: Tensor) -> Tensor:
+        if len(self.levels) > _MOST_COLUMNS_FOR_A_PRODUCT:
+            return embeddings.cumsum(0) - embeddings
+        is_earlier = embeddings.new_ones(len(self.levels), len(self.levels)).tril(-1)
+        return (is_earlier @ embeddings.flatten(1)).view_as(embeddings)
+
+    def _read(self, scores: Tensor, context: Tensor | None, dropout: Tensor | None = None) -> _Read:
         scores = present = scores.T[self.order]
         incomplete = self.incomplete_places
+        missing = None
         if self.incomplete:
             missing, among_present = self.missing.split(scores[incomplete])
             present = scores.index_copy(0, incomplete, among_present)
-        seen, embeddings, levels = self._embed(present, _ALL, _ALL)
-        if self.incomplete:
+        seen, embeddings, levels = self.embed(present, _ALL, _ALL)
+        if missing is not None:
             embeddings = embeddings.index_add(0, incomplete, self.missing.embed(missing))
-        earlier = embeddings.cumsum(0) - embeddings
+        earlier = self._sum_of_earlier(embeddings)
         if context is not None:
             earlier = earlier + self.by_context(context)
-        hidden = self._hidden(earlier, _ALL)
+        hidden = self.hidden(earlier if dropout is None else earlier * dropout, _ALL)
 
         mapped = torch.zeros_like(scores), torch.zeros_like(scores)
-        mapped = _put(mapped, self.discrete, self._map_discrete(levels, hidden[self.discrete]))
-        conditional = self._conditional(hidden[self.continuous], _ALL, self.continuous, seen, context)
+        conditional = self.conditional(hidden[self.continuous], _ALL, self.continuous, seen, context)
         mapped = _put(mapped, self.continuous, conditional.to_gaussian(present[self.continuous]))
-        if self.incomplete:
+        if missing is not None:
             logits = self.missing.logits(hidden[incomplete])
             if_present = mapped[0][incomplete], mapped[1][incomplete]
-            mixed = self.missing.to_gaussian(scores[incomplete], missing, logits, *if_present)
-            mapped = _put(mapped, incomplete, mixed)
-        gaussian, log_ratios = mapped
+            mapped = _put(
+                mapped, incomplete, self.missing.to_gaussian(scores[incomplete], missing, logits, *if_present)
+            )
+        return _Read(mapped, levels, hidden)
+
+    def to_gaussian(self, scores: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The image of the rows, unrotated, and the log of each row's density over that of independent columns."""
+        mapped, levels, hidden = self._read(scores, context)
+        gaussian, log_ratios = _put(mapped, self.discrete, self._map_discrete(levels, hidden[self.discrete]))
         return gaussian.T, log_ratios.sum(0)
 
+    def log_ratios(self, scores: Tensor, context: Tensor | None = None, dropout: Tensor | None = None) -> Tensor:
+        """The second answer of `to_gaussian`, at less cost.
+
+        In training, `dropout [rows, embedding]` multiplies what each column sees of the earlier ones.
+        """
+        mapped, levels, hidden = self._read(scores, context, dropout)
+        total = mapped[1].sum(0) - levels.share.log().sum(0)
+        for group, most_levels in self._groups:
+            slots = self.slots_by_levels[group]
+            log_probabilities = self.log_probabilities(hidden[self.discrete[slots]], slots, most_levels)
+            total = total + _pick(log_probabilities, levels.number[slots]).sum(0)
+        return total
+
     def _map_discrete(self, levels: _Levels, hidden: Tensor) -> _Mapped:
-        log_probabilities = self._log_probabilities(hidden, _ALL)
+        log_probabilities = self.log_probabilities(hidden, _ALL)
         of_level = _pick(log_probabilities, levels.number)
         up_to_level = _pick(log_probabilities.exp().cumsum(-1), levels.number)
         ranks = up_to_level - (1 - levels.position) * of_level.exp()
         tiny = 2 * torch.finfo(ranks.dtype).eps
         return normal_quantile(ranks.clamp(tiny, 1 - tiny)), of_level - levels.share.log()
 
-    def _discrete_score(self, points: Tensor, hidden: Tensor, slots: slice, count: int) -> Tensor:
-        """The inverse of one discrete column's map."""
-        ranks = ndtr(points)
-        probabilities = self._log_probabilities(hidden, slots).exp()
-        cumulative = probabilities.cumsum(-1)
-        number = (cumulative < ranks.unsqueeze(-1)).sum(-1).clamp_max(count - 1)
-        position = 1 - (_pick(cumulative, number) - ranks) / _pick(probabilities, number)
-        position = position.clamp(_LEVEL_MARGIN, 1 - _LEVEL_MARGIN)
-        edges = self.edges[slots]
-        return normal_quantile(edges.gather(1, number) + position * edges.diff().gather(1, number))
-
-    def _missing_slot(self, place: int) -> slice:
-        slot = self.incomplete.index(place)
-        return slice(slot, slot + 1)
-
-    def _continuous_score(self, points: Tensor, hidden: Tensor, conditional: _Conditional, place: int) -> Tensor:
-        """The inverse of one continuous column's map."""
-        if place not in self.incomplete:
-            return conditional.from_gaussian(points)
-        slot = self._missing_slot(place)
-        logits = self.missing.logits(hidden, slot)
-        present_scores = conditional.from_gaussian(self.missing.present_points(points, logits))
-        return self.missing.from_gaussian(points, logits, present_scores, slot)
-
-    def from_gaussian(self, gaussian: Tensor, context: Tensor | None = None, known: Tensor | None = None) -> Tensor:
-        """The inverse of `to_gaussian`, a column at a time. `known` fixes the scores of the flow's first columns."""
-        scores = torch.zeros_like(gaussian.T)
-        seen = torch.zeros_like(gaussian.T)
-        earlier = gaussian.new_zeros(1, len(gaussian), self.head.shape[1])
-        if context is not None:
-            earlier = earlier + self.by_context(context)
-        discrete_before = 0
-        for place, count in enumerate(self.levels):
-            column = slice(place, place + 1)
-            discrete_slot = slice(discrete_before, discrete_before + bool(count))
-            hidden = self._hidden(earlier, column)
-            if known is not None and place < known.shape[1]:
-                score = known.T[column]
-            elif count:
-                score = self._discrete_score(gaussian.T[column], hidden, discrete_slot, count)
-            else:
-                slot = slice(place - discrete_before, place - discrete_before + 1)
-                conditional = self._conditional(hidden, slot, column, seen[:place], context)
-                score = self._continuous_score(gaussian.T[column], hidden, conditional, place)
-            scores[column] = score
-
-            if place in self.incomplete:
-                missing, score = self.missing.split(score, self._missing_slot(place))
-                earlier = earlier + self.missing.embed(missing, self._missing_slot(place))
-            seen[column], embedding, _ = self._embed(score, column, discrete_slot)
-            earlier = earlier + embedding
-            discrete_before = discrete_slot.stop
-        return scores[self.order.argsort()].T
+    def from_gaussian(self, gaussian: Tensor, context: Tensor | None = None) -> Tensor:
+        """The inverse of `to_gaussian`, a column at a time."""
+        walk = Walk(self, len(gaussian), context)
+        scores = []
+        for points in gaussian.T:
+            scores.append(walk.free(points))
+            walk.advance(scores[-1])
+        return torch.stack(scores)[self.order.argsort()].T
 
     def rotated(self, gaussian: Tensor) -> Tensor:
         return gaussian @ self.rotation if len(self.rotation) else gaussian

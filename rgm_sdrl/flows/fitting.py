@@ -1,6 +1,6 @@
 """Fits a flow by maximum likelihood, in rounds that double in length until held-out rows gain no more."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,12 +10,13 @@ from torch import Tensor
 
 from rgm_sdrl.columns.arrays import Matrix, dense
 from rgm_sdrl.columns.holdout import hold_out, row_groups
-from rgm_sdrl.columns.quantiles import QuantileTransform, cell_intervals, fit_quantile_transforms, normal_scores
+from rgm_sdrl.columns.quantiles import Marginal, cell_intervals, fit_quantile_transforms, normal_scores
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.estimators.base import at_snapshots
 from rgm_sdrl.flows.autoregressive import AutoregressiveFlow, FlowArchitecture
 from rgm_sdrl.flows.gaussian import normal_quantile
 from rgm_sdrl.flows.linear_start import set_linear_start, set_rotation
+from rgm_sdrl.flows.smoothing import smoothed_if_likelier
 from rgm_sdrl.flows.table import TableFlow
 from rgm_sdrl.networks import Flow
 from rgm_sdrl.networks.base import seeded
@@ -46,15 +47,17 @@ _SMALL_EMBEDDING = 48
 _SMALL_HIDDEN = 32
 
 _RATE = 8e-3
+_DROPOUT = 0.1
 # The weight decay is 1 at this many rows, and goes with their inverse square, within these limits.
 _ROWS_AT_UNIT_DECAY = 3700
 _DECAY_LIMITS = (0.1, 5)
 
-# The first round has a step for this many rows. Splines take longer to learn than levels, so they may have more.
+# The first round has a step for this many rows. Where rows are many, the network is larger, and a step costs more;
+# levels, which are learnt sooner than splines, then get fewer steps.
 _ROWS_PER_STEP = 4
 _FEWEST_STEPS = 100
-_MOST_STEPS_FOR_LEVELS = 420
-_MOST_STEPS_FOR_SPLINES = 1020
+_MOST_STEPS = 1020
+_MOST_STEPS_FOR_LEVELS = 600
 _WIDE_COLUMNS = 200
 _VALIDATIONS_PER_ROUND = 10
 # Another round, at a lower rate, follows one that gained this many nats a cell.
@@ -86,7 +89,7 @@ class _FlowLearner(Learner):
         starts, widths = batch["intervals"][0].unbind(1)
         scores = normal_quantile(torch.addcmul(starts, widths, batch["position"][0]))
         context = batch["context"][0] if "context" in batch else None
-        loss = -self.flow.to_gaussian(scores, context)[1].mean(0, keepdim=True)
+        loss = -self.flow.log_ratios(scores, context, batch["dropout"][0]).mean(0, keepdim=True)
         self.optimizers["flow"].descend(loss)
         return {LOSS: loss}
 
@@ -107,14 +110,12 @@ class _Rows:
     def at_most(self, rows: int, cells: int) -> "_Rows":
         return self.part(subsample(len(self), min(rows, cells // self.y.shape[1])))
 
-    def on_device(
-        self, columns: list[QuantileTransform], seed: int, device: torch.device
-    ) -> tuple[Tensor, Tensor | None]:
+    def on_device(self, columns: list[Marginal], seed: int, device: torch.device) -> tuple[Tensor, Tensor | None]:
         """Normal scores, and the context."""
         scores = torch.from_numpy(normal_scores(columns, self.y, np.random.default_rng(seed))).float()
         return scores.to(device), None if self.context is None else self.context.float().to(device)
 
-    def tables(self, columns: list[QuantileTransform], device: torch.device) -> dict[str, RowSource]:
+    def tables(self, columns: list[Marginal], device: torch.device) -> dict[str, RowSource]:
         """What batches are drawn from. The intervals of large sparse data are made a batch at a time."""
         intervals = LazyRows(
             lambda rows: cell_intervals(columns, self.y[rows], np.float32), np.arange(len(self)), (2, len(columns))
@@ -126,13 +127,21 @@ class _Rows:
         return tables
 
 
-def _column_order(columns: list[QuantileTransform], first: Sequence[int]) -> list[int]:
+def _column_order(columns: list[Marginal], first: Sequence[int], after: Mapping[int, Collection[int]]) -> list[int]:
     """Text comes before other discrete columns, and those before continuous ones, which depend on them smoothly."""
     others = set(range(len(columns))) - set(first)
-    return [*first, *sorted(others, key=lambda place: (not columns[place].text, not columns[place].levels, place))]
+    wanted = sorted(others, key=lambda place: (not columns[place].text, not columns[place].levels, place))
+    order = dict.fromkeys(first)
+    waiting: list[int] = []
+    for place in wanted:
+        waiting.append(place)
+        while ready := [each for each in waiting if all(earlier in order for earlier in after.get(each, ()))]:
+            order |= dict.fromkeys(ready)
+            waiting = [each for each in waiting if each not in order]
+    return list(order)
 
 
-def _architecture(sizes: Flow, in_order: list[QuantileTransform], rows: int, context_width: int) -> FlowArchitecture:
+def _architecture(sizes: Flow, in_order: list[Marginal], rows: int, context_width: int) -> FlowArchitecture:
     if sizes.embedding is None and len(in_order) <= _NARROW_COLUMNS and rows < _FEW_ROWS:
         sizes = replace(sizes, embedding=_SMALL_EMBEDDING, hidden=sizes.hidden or _SMALL_HIDDEN)
     levels = tuple(column.levels for column in in_order)
@@ -147,8 +156,9 @@ def _optimizer(optimizer: OptimizerLike, rows: int) -> OptimizerSpec:
     return as_optimizer("optimizer", optimizer, _RATE, "one_cycle")
 
 
-def _first_round(trainer: Trainer, columns: list[QuantileTransform], rows: int) -> Plan:
-    most_steps = np.mean([_MOST_STEPS_FOR_LEVELS if column.levels else _MOST_STEPS_FOR_SPLINES for column in columns])
+def _first_round(trainer: Trainer, columns: list[Marginal], rows: int) -> Plan:
+    for_levels = _MOST_STEPS if rows < _FEW_ROWS else _MOST_STEPS_FOR_LEVELS
+    most_steps = np.mean([for_levels if column.levels else _MOST_STEPS for column in columns])
     steps = int(np.clip(rows // _ROWS_PER_STEP, _FEWEST_STEPS, most_steps))
     return trainer.planned(rows, steps, batch_size=256 if len(columns) <= _WIDE_COLUMNS else 64)
 
@@ -167,9 +177,27 @@ def _random_positions(rng: np.random.Generator, shape: tuple[int, ...]) -> np.nd
     return rng.uniform(0.001, 0.999, shape)
 
 
+def _dropout_mask(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return (rng.random(shape, np.float32) >= _DROPOUT) / np.float32(1 - _DROPOUT)
+
+
+def _judge(
+    flow: AutoregressiveFlow, columns: list[Marginal], rows: _Rows, seed: int, device: torch.device
+) -> Callable[[], Tensor]:
+    """Gives the flow's present loss on some of these rows."""
+    scores, context = rows.at_most(*_HELD_OUT_LIMITS).on_device(columns, seed, device)
+
+    @torch.no_grad()
+    def loss() -> Tensor:
+        log_ratios = [flow.log_ratios(scores[rows], take(context, rows)) for rows in flow.passes(len(scores))]
+        return -torch.cat(log_ratios).mean(0, keepdim=True)
+
+    return loss
+
+
 def _train_in_rounds(
     flow: AutoregressiveFlow,
-    columns: list[QuantileTransform],
+    columns: list[Marginal],
     training: _Rows,
     held_out: _Rows,
     optimizer: OptimizerSpec,
@@ -179,11 +207,8 @@ def _train_in_rounds(
     """Goes back to the best step, and lets the flow settle there. A length in `trainer` makes it one round."""
     device = trainer.torch_device()
     tables = training.tables(columns, device)
-    scores, context = held_out.at_most(*_HELD_OUT_LIMITS).on_device(columns, seeds["held out"], device)
-
-    def held_out_loss() -> Tensor:
-        log_ratios = [flow.to_gaussian(scores[rows], take(context, rows))[1] for rows in flow.passes(len(scores))]
-        return -torch.cat(log_ratios).mean(0, keepdim=True)
+    held_out_loss = _judge(flow, columns, held_out, seeds["held out"], device)
+    training_loss = _judge(flow, columns, training, seeds["held out"], device)
 
     first_round = _first_round(trainer, columns, len(training))
     rounds = _MOST_ROUNDS if trainer.steps is None and trainer.epochs is None else 1
@@ -192,8 +217,10 @@ def _train_in_rounds(
 
     def batches(plan: Plan) -> Source:
         rows = Rows(tables, [len(training)], plan.batch_size, seeds[plan.stage])
-        shape = (1, rows.batch_size, len(columns))
-        return combined(rows, Noise("position", _random_positions, shape, seeds[f"{plan.stage} noise"], device))
+        cells = (1, rows.batch_size, len(columns))
+        positions = Noise("position", _random_positions, cells, seeds[f"{plan.stage} noise"], device)
+        units = (1, rows.batch_size, flow.head.shape[1])
+        return combined(rows, positions, Noise("dropout", _dropout_mask, units, seeds[f"{plan.stage} dropout"], device))
 
     for number in range(rounds):
         plan = replace(first_round, steps=first_round.steps * 2**number, stage=f"round{number + 1}")
@@ -207,8 +234,7 @@ def _train_in_rounds(
 
         # More steps help only while held-out rows fare almost as well as the training rows.
         loss = stopping.losses.item()
-        overfitting = loss - history.frame(0)[LOSS].tail(10).mean()
-        if loss_before - loss < worthwhile or overfitting > 2 * worthwhile:
+        if loss_before - loss < worthwhile or loss - training_loss().item() > 2 * worthwhile:
             break
         optimizer = replace(optimizer, lr=_RATE_FACTOR * (optimizer.lr or 0))
 
@@ -234,7 +260,9 @@ def fit_flow(
     context: np.ndarray | None = None,
     *,
     text: np.ndarray | None = None,
+    private: np.ndarray | None = None,
     first: Sequence[int] = (),
+    after: Mapping[int, Collection[int]] = {},
     sizes: Flow | None = None,
     optimizer: OptimizerLike = "adam",
     trainer: Trainer | None = None,
@@ -246,7 +274,9 @@ def fit_flow(
         y: `[rows, columns]`, with one number a cell, and NaN for a missing value.
         context: `[rows, context width]` of numbers, or None.
         text: Marks the columns of y whose numbers stand for levels without an order.
-        first: The columns that the flow takes first, which a sample can then be given.
+        private: Marks the columns whose lone extremes the flow must not store.
+        first: The columns that the flow takes first.
+        after: For some columns, others that the flow must take before them.
         sizes: Of the network.
         optimizer: "adam" has a weight decay that suits the number of rows.
         trainer: Without a length, the flow finds its own.
@@ -262,8 +292,9 @@ def fit_flow(
     trainer = as_trainer(trainer)
     seeds = Seeds(random_state)
     text = np.zeros(y.shape[1], bool) if text is None else text
-    columns = fit_quantile_transforms(y, text)
-    order = _column_order(columns, first)
+    columns = fit_quantile_transforms(y, text, private)
+    order = _column_order(columns, first, after)
+    columns = smoothed_if_likelier(columns, order, y)
     moments = _context_moments(context, y.shape[0])
     in_order = [columns[place] for place in order]
     architecture = _architecture(sizes or Flow(), in_order, y.shape[0], 0 if moments is None else moments.shape[1])

@@ -6,12 +6,19 @@ from sklearn.covariance import ledoit_wolf
 from torch import Tensor
 
 from rgm_sdrl.columns.arrays import Matrix
-from rgm_sdrl.columns.quantiles import QuantileTransform, normal_scores
+from rgm_sdrl.columns.quantiles import Marginal, QuantileTransform, normal_scores
 from rgm_sdrl.flows.autoregressive import AutoregressiveFlow
+from rgm_sdrl.flows.missing import split_missing
 
 # With fewer rows than this for each column, the covariance is shrunk.
 _ENOUGH_ROWS_A_COLUMN = 10
 _JITTER = 1e-4
+_MOST_RIDGE_ROWS = 1500
+_MOST_RIDGE_COLUMNS = 128
+# For each row.
+_PENALTIES = np.logspace(-10, 2, 25)
+# Training computes in float32, whose rounding must stay small beside a residual.
+_LEAST_SPREAD = 2e-5
 
 
 def covariance(scores: np.ndarray) -> np.ndarray:
@@ -21,9 +28,52 @@ def covariance(scores: np.ndarray) -> np.ndarray:
     return estimate + _JITTER * np.eye(width)
 
 
+def is_small(rows: int, width: int) -> bool:
+    """Whether each column gets a ridge regression of its own."""
+    return rows <= _MOST_RIDGE_ROWS and width <= _MOST_RIDGE_COLUMNS
+
+
+def _ridge(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
+    """The coefficients under the penalty with the least leave-one-out error, and the root of that error."""
+    variances, axes = np.linalg.eigh(x.T @ x)
+    turned = x @ axes
+    inverses = 1 / (variances.clip(0)[:, None] + len(x) * _PENALTIES)
+    coefficients = (turned.T @ y)[:, None] * inverses
+    leverages = turned**2 @ inverses
+    errors = np.mean(((y[:, None] - turned @ coefficients) / (1 - leverages).clip(1e-9)) ** 2, axis=0)
+    best = errors.argmin()
+    return axes @ coefficients[:, best], max(float(np.sqrt(errors[best])), _LEAST_SPREAD)
+
+
+def regressions(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column on those before it: the coefficients, as a lower triangle, and the residuals' spreads."""
+    if not is_small(*scores.shape):
+        # The inverse of a Cholesky factor holds them all.
+        root = np.linalg.cholesky(covariance(scores))
+        return np.tril(-root.diagonal()[:, None] * np.linalg.inv(root), -1), root.diagonal()
+    width = scores.shape[1]
+    coefficients = np.zeros((width, width))
+    spreads = np.zeros(width)
+    for place in range(width):
+        coefficients[place, :place], spreads[place] = _ridge(scores[:, :place], scores[:, place])
+    return coefficients, spreads
+
+
+def seen_scores(columns: list[Marginal], y: Matrix, seed: int) -> np.ndarray:
+    """As later columns see them: a level at the middle of its interval, and a missing number at 0."""
+    scores = normal_scores(columns, y, np.random.default_rng(seed))
+    discrete = [place for place, column in enumerate(columns) if column.levels]
+    scores[:, discrete] = normal_scores(columns, y)[:, discrete]
+    for place, column in enumerate(columns):
+        if column.missing_share and not column.levels:
+            share = torch.tensor(column.missing_share)
+            scores[:, place] = split_missing(torch.from_numpy(scores[:, place]), share)[1].numpy()
+    return scores
+
+
 def set_linear_start(
     flow: AutoregressiveFlow,
-    columns: list[QuantileTransform],
+    columns: list[Marginal],
     order: list[int],
     y: Matrix,
     context: Tensor | None,
@@ -33,26 +83,19 @@ def set_linear_start(
     flow.order.copy_(torch.tensor(order))
     discrete_columns = [columns[place] for place in order if columns[place].levels]
     for edges, column in zip(flow.edges, discrete_columns):
+        assert isinstance(column, QuantileTransform)
         edges[: column.levels] = torch.from_numpy(column.edges[: column.levels])
     for slot, place in enumerate(flow.incomplete):
         flow.missing.shares[slot] = columns[order[place]].missing_share
     if not len(flow.regression):
         return
 
-    scores = normal_scores(columns, y, np.random.default_rng(seed))[:, order]
-    # The flow sees a discrete column at the middle of each level's interval.
-    discrete = flow.discrete.tolist()
-    scores[:, discrete] = normal_scores(columns, y)[:, order][:, discrete]
-    if flow.incomplete:
-        scores[:, flow.incomplete] = flow.missing.split(torch.from_numpy(scores[:, flow.incomplete].T))[1].T.numpy()
+    scores = seen_scores(columns, y, seed)[:, order]
     if context is not None:
         scores = np.hstack([context.numpy(), scores])
-
-    # The inverse of a Cholesky factor holds the regression of each variable on those before it.
-    root = np.linalg.cholesky(covariance(scores))
-    spreads = root.diagonal()
+    all_coefficients, spreads = regressions(scores)
     start = flow.context_width
-    coefficients = torch.from_numpy(np.tril(-spreads[:, None] * np.linalg.inv(root), -1)[start:])
+    coefficients = torch.from_numpy(all_coefficients[start:])
     flow.regression.copy_(coefficients[:, start:])
     flow.log_spread.copy_(torch.from_numpy(np.log(spreads[start:])))
     if context is not None:

@@ -36,7 +36,7 @@ class MissingValues(nn.Module):
 
     def split(self, scores: Tensor, slots: slice = _ALL) -> tuple[Tensor, Tensor]:
         """Which cells are missing, and the present scores."""
-        return _split(scores, self.shares[slots])
+        return split_missing(scores, self.shares[slots])
 
     def embed(self, missing: Tensor, slots: slice = _ALL) -> Tensor:
         return missing.unsqueeze(-1) * self.embedding[slots]
@@ -55,7 +55,7 @@ class MissingValues(nn.Module):
         return image, torch.where(missing, if_missing, if_present)
 
     def present_points(self, points: Tensor, logits: Tensor) -> Tensor:
-        return _split(points, logits.sigmoid())[1]
+        return split_missing(points, logits.sigmoid())[1]
 
     def from_gaussian(self, points: Tensor, logits: Tensor, present_scores: Tensor, slots: slice) -> Tensor:
         """The scores of the mixture's `points`, given what they would be among the present values."""
@@ -63,7 +63,7 @@ class MissingValues(nn.Module):
         return _join(position < 1, position.clamp(_MARGIN, 1 - _MARGIN), present_scores, self.shares[slots])
 
 
-def _split(scores: Tensor, width: Tensor) -> tuple[Tensor, Tensor]:
+def split_missing(scores: Tensor, width: Tensor) -> tuple[Tensor, Tensor]:
     """Which scores lie in the first interval; and the others' scores among themselves, with 0 for those."""
     above = ndtr(-scores) / (1 - width)
     missing = above > 1
@@ -71,5 +71,5 @@ def _split(scores: Tensor, width: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _join(missing: Tensor, position: Tensor, present: Tensor, width: Tensor) -> Tensor:
-    """The inverse of `_split`. `position`, from 0 to 1, places a missing value within the first interval."""
+    """The inverse of `split_missing`. `position`, from 0 to 1, places a missing value within the first interval."""
     return normal_quantile(torch.where(missing, position * width, width + (1 - width) * ndtr(present)))

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.columns.arrays import Matrix, dense
-from rgm_sdrl.columns.quantiles import QuantileTransform, normal_scores
+from rgm_sdrl.columns.quantiles import Marginal, normal_scores
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows.autoregressive import AutoregressiveFlow
 from rgm_sdrl.rows import blocks
 
 _CELLS_A_BLOCK = 4_000_000
-_SAMPLES_A_BLOCK = 4096
+SAMPLES_A_BLOCK = 4096
 
 
 def _part(rows: Tensor | None, block: slice) -> Tensor | None:
@@ -23,13 +23,13 @@ def _part(rows: Tensor | None, block: slice) -> Tensor | None:
 
 @dataclass(eq=False)
 class TableFlow:
-    """A quantile transform of each column to normal scores, and then an autoregressive flow to N(0, I).
+    """A transform of each column to normal scores, and then an autoregressive flow to N(0, I).
 
     Rows `y` are `[rows, columns]`, with one number a cell and NaN for a missing value. A `context` is
     `[rows, context width]`, or one row for all. It computes in float64, so that batching leaves no trace in a row.
     """
 
-    columns: list[QuantileTransform]
+    columns: list[Marginal]
     network: AutoregressiveFlow
     #: `[2, context width]`: the mean and the scale by which the context is standardized.
     context_moments: np.ndarray | None = None
@@ -51,14 +51,14 @@ class TableFlow:
             raise InputError("the context has NaN or inf; drop or fill such rows")
         return torch.from_numpy((context - mean) / scale).expand(rows, -1)
 
-    def _in_float64(self) -> AutoregressiveFlow:
+    def in_float64(self) -> AutoregressiveFlow:
         return copy.deepcopy(self.network).double().requires_grad_(False)
 
     def scores_to_gaussian(
         self, scores: np.ndarray, context: np.ndarray | None = None, rotate: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
         """The image of normal scores, and the log of each row's density over that of independent columns."""
-        network = self._in_float64()
+        network = self.in_float64()
         given = self.standardized(context, len(scores))
         gaussian = np.empty(scores.shape)
         log_ratios = np.empty(len(scores))
@@ -68,18 +68,14 @@ class TableFlow:
             log_ratios[rows] = ratios.numpy()
         return gaussian, log_ratios
 
-    def scores_from_gaussian(
-        self, gaussian: np.ndarray, context: np.ndarray | None = None, known: np.ndarray | None = None
-    ) -> np.ndarray:
+    def scores_from_gaussian(self, gaussian: np.ndarray, context: np.ndarray | None = None) -> np.ndarray:
         """`gaussian` may hold only the leading coordinates: the others are then zero."""
-        network = self._in_float64()
+        network = self.in_float64()
         given = self.standardized(context, len(gaussian))
-        fixed = None if known is None else torch.from_numpy(known)
         padded = np.pad(gaussian.astype(float), ((0, 0), (0, self.width - gaussian.shape[1])))
         points = network.unrotated(torch.from_numpy(padded))
         parts = [
-            network.from_gaussian(points[rows], _part(given, rows), _part(fixed, rows))
-            for rows in blocks(len(points), _SAMPLES_A_BLOCK)
+            network.from_gaussian(points[rows], _part(given, rows)) for rows in blocks(len(points), SAMPLES_A_BLOCK)
         ]
         return torch.cat(parts).numpy()
 
@@ -98,20 +94,10 @@ class TableFlow:
         """The rows' points in N(0, I), or the leading `coordinates` of those."""
         return self._map_rows(y, context, coordinates or self.width)[0]
 
-    def from_gaussian(
-        self, gaussian: np.ndarray, context: np.ndarray | None = None, known: np.ndarray | None = None
-    ) -> np.ndarray:
-        """The inverse of `to_gaussian`. `known` fixes the cells of the columns that the flow takes first."""
-        first = []
-        known_scores = None
-        if known is not None:
-            first = self.network.order[: known.shape[1]].tolist()
-            known_scores = normal_scores([self.columns[place] for place in first], known)
-        scores = self.scores_from_gaussian(gaussian, context, known_scores)
-        y = np.column_stack([column.cells(values) for column, values in zip(self.columns, scores.T)])
-        if known is not None:
-            y[:, first] = known
-        return y
+    def from_gaussian(self, gaussian: np.ndarray, context: np.ndarray | None = None) -> np.ndarray:
+        """The inverse of `to_gaussian`."""
+        scores = self.scores_from_gaussian(gaussian, context)
+        return np.column_stack([column.cells(values) for column, values in zip(self.columns, scores.T)])
 
     def log_prob(self, y: Matrix, context: np.ndarray | None = None) -> np.ndarray:
         """log p(y | context), in y's own units: a probability in levels and spikes, and a density elsewhere."""
@@ -121,8 +107,6 @@ class TableFlow:
             total += column.log_marginal(dense(by_column[:, [place]])[:, 0].astype(float))
         return total
 
-    def sample(
-        self, n: int, context: np.ndarray | None = None, seed: int | None = None, known: np.ndarray | None = None
-    ) -> np.ndarray:
-        """`n` rows from p(y | context). `known` is as in `from_gaussian`."""
-        return self.from_gaussian(np.random.default_rng(seed).standard_normal((n, self.width)), context, known)
+    def sample(self, n: int, context: np.ndarray | None = None, seed: int | None = None) -> np.ndarray:
+        """`n` rows from p(y | context)."""
+        return self.from_gaussian(np.random.default_rng(seed).standard_normal((n, self.width)), context)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 #: Of models and results.
-FORMAT = 4
+FORMAT = 5
 
 Node = dict[str, Any]
 #: The model's tensors by key. A step may add some.
@@ -170,6 +170,36 @@ def _predictor_to_4(node: Node, _: Tensors) -> None:
     node["parameters"]["by_chance"] = None
 
 
+# From format 4 to 5: tables got protection, rules and parts, and a column states whether it is learnt as levels.
+
+
+def _unprotected(node: Node, _: Tensors) -> None:
+    node["parameters"]["protect"] = False
+
+
+def _quantiles_to_5(node: Node, tensors: Tensors) -> None:
+    parameters = node["parameters"]
+    counts = tensors[parameters["counts"]["array"]["tensor"]]
+    is_few = len(counts) <= max(min(128, int(counts.sum()) // 150), 3)
+    parameters["levels"] = min(len(counts), 255) if parameters["text"] or is_few else 0
+
+
+def _flow_model_to_5(node: Node, tensors: Tensors) -> None:
+    parameters = node["parameters"]
+    del parameters["conditions"]  # they are the flow's first columns
+    columns = [column["parameters"] for column in parameters["flow"]["parameters"]["columns"]]
+    values = [tensors[column["values"]["array"]["tensor"]] for column in columns]
+    ranges = values[0].new_zeros(2, len(values))
+    for place, own in enumerate(values):
+        present = own[~own.isnan()].tolist()
+        ranges[:, place] = ranges.new_tensor([min(present, default=0), max(present, default=0)])
+    parameters.update(ranges=_array(ranges, tensors), parts=_object("Parts"), rules=[])
+
+
+def _network_model_to_5(node: Node, _: Tensors) -> None:
+    node["parameters"]["ranges"] = None
+
+
 _OTHER_ESTIMATORS = ("SDRL", "CrossEntropyNetwork", "DCorAE", "SIR", "SAVE", "PCA", "SparsePCA", "OLS", "ConvexRGM")
 #: For each format, the change to each class on the way to the next.
 _MODEL_STEPS: dict[int, dict[str, Change]] = {
@@ -192,6 +222,13 @@ _MODEL_STEPS: dict[int, dict[str, Change]] = {
         **dict.fromkeys(_OTHER_ESTIMATORS, _estimator_to_3),
     },
     3: {"SDRL": _sdrl_to_4, "Predictor": _predictor_to_4},
+    4: {
+        "SDRL": _unprotected,
+        "RGMSampler": _unprotected,
+        "QuantileTransform": _quantiles_to_5,
+        "FlowModel": _flow_model_to_5,
+        "NetworkModel": _network_model_to_5,
+    },
 }
 
 
@@ -211,8 +248,15 @@ def _result_to_3(result: Node) -> None:
         result["data"].setdefault(key, [])
 
 
-#: Formats 2 and 4 changed models only.
-_RESULT_STEPS: dict[int, Callable[[Node], None]] = {1: lambda _: None, 2: _result_to_3, 3: lambda _: None}
+def _result_to_5(result: Node) -> None:
+    result["remarks"] = []
+
+
+def _unchanged(_: Node) -> None:
+    """Formats 2 and 4 changed models only."""
+
+
+_RESULT_STEPS: dict[int, Callable[[Node], None]] = {1: _unchanged, 2: _result_to_3, 3: _unchanged, 4: _result_to_5}
 
 
 def migrate_result(result: Node) -> None:

@@ -22,6 +22,7 @@ def _flow_options(sampler: Any) -> list[str]:
             "network=flow": is_flow(sampler.network),
             "discrepancy=kl": is_likelihood(sampler.discrepancy),
             "condition_on": listed(sampler.condition_on),
+            "rules": listed(sampler.rules),
         }
     )
 

@@ -9,7 +9,24 @@ import pandas as pd
 
 from rgm_sdrl.columns.arrays import Data, Matrix
 from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.statistics import extremes
 from rgm_sdrl.training.seeds import Seeds
+
+
+@dataclass
+class Training:
+    """The rows that a model is fitted to."""
+
+    encoding: Encoding
+    numbers: Matrix
+    row_names: pd.Index | None
+    #: Marks the columns whose lone extremes must not be stored, and `numbers` without those.
+    is_private: np.ndarray
+    without_extremes: Matrix
+
+    @property
+    def ranges(self) -> np.ndarray:
+        return extremes(self.encoding.narrowed(self.without_extremes))
 
 
 @dataclass(eq=False)
@@ -19,13 +36,15 @@ class SamplerModel(ABC):
     encoding: Encoding
     #: The width of `transform`.
     n_components: int
+    #: `[2, used columns]`: the least and the greatest value that a sample may have. None is no limit.
+    ranges: np.ndarray | None
     #: The value of the sampler's option `model`.
     name: ClassVar[str]
 
     @classmethod
     @abstractmethod
-    def fit(cls, sampler: Any, encoding: Encoding, numbers: Matrix, n_components: int, seeds: Seeds) -> "Fitted":
-        """Under the options of `sampler`."""
+    def fit(cls, sampler: Any, training: Training, n_components: int | None, seeds: Seeds) -> "Fitted":
+        """Under the options of `sampler`. An `n_components` of None is all."""
 
     @property
     @abstractmethod

@@ -17,7 +17,8 @@ from rgm_sdrl.rgm.clouds import Cloud, fit_cloud, gaussian_cloud
 from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.training import Setup, train_maps
 from rgm_sdrl.rows import MAX_DENSE_VALUES, blocks, subsample
-from rgm_sdrl.sample.model import Fitted, SamplerModel
+from rgm_sdrl.sample.made_up import with_serial_numbers
+from rgm_sdrl.sample.model import Fitted, SamplerModel, Training
 from rgm_sdrl.training.batches import as_table
 from rgm_sdrl.training.seeds import Seeds
 
@@ -44,7 +45,10 @@ class NetworkModel(SamplerModel):
     name: ClassVar[str] = "networks"
 
     @classmethod
-    def fit(cls, sampler: Any, encoding: Encoding, numbers: Matrix, n_components: int, seeds: Seeds) -> Fitted:
+    def fit(cls, sampler: Any, training: Training, n_components: int | None, seeds: Seeds) -> Fitted:
+        encoding = training.encoding
+        numbers = training.without_extremes
+        n_components = n_components or encoding.width
         aligner = _aligner_for(sampler)
         setup = Setup.of(aligner, start_of(aligner), loss_decides=True, batch_size=_BATCH_SIZE, steps=_STEPS)
 
@@ -59,7 +63,8 @@ class NetworkModel(SamplerModel):
         candidates = train_maps(problem, Objective.of(aligner, problem), setup, seeds, rows=len(y))
         aligner.keep(candidates, candidates.lowest_loss, encoding_x, encoding_y)
 
-        model = cls(encoding, n_components, aligner, seeds["gaussian"])
+        ranges = training.ranges if training.is_private.any() else None
+        model = cls(encoding, n_components, ranges, aligner, seeds["gaussian"])
         snapshots: dict[int, SamplerModel] = {step: replace(model, aligner=a) for step, a in aligner.snapshots_.items()}
         return Fitted(model, aligner.history_, aligner.n_steps_, snapshots)
 
@@ -72,13 +77,21 @@ class NetworkModel(SamplerModel):
         parts = blocks(len(rows), _VALUES_A_BLOCK // rows.shape[1] + 1)
         return np.concatenate([self.aligner.inverse_transform(rows[part]) for part in parts])
 
+    def _table(self, Z: Data, seed: int) -> Data:
+        rows = self.encoding.decoded_numbers(self.aligner.transform(Z))
+        if self.ranges is not None:  # or a whole number could hit the extreme that training hid
+            rows = rows.clip(*self.ranges)
+        schema = self.encoding.schema
+        rows = with_serial_numbers(self.encoding.widened(rows), schema, seed)
+        return schema.table(rows, Z, typed=not self.encoding.complete)
+
     def inverse_transform(self, Z: Data) -> Data:
-        return self.encoding.decode(self.aligner.transform(Z), Z)
+        return self._table(Z, seed=0)
 
     def sample(self, count: int, seed: int, given: Data = None) -> Data:
         if given is not None:
-            raise InputError("this sampler cannot be given any column; fit the flow, with condition_on")
-        return self.inverse_transform(gaussian_cloud(count, self.n_components, seed))
+            raise InputError("the two networks cannot be given any column; fit with model=flow")
+        return self._table(gaussian_cloud(count, self.n_components, seed), seed)
 
     @property
     def most_evaluated_rows(self) -> float:

@@ -12,8 +12,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from rgm_sdrl.columns.arrays import Data, Matrix, dense
+from rgm_sdrl.columns.arrays import Data, Matrix, dense, row_names
 from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.privacy.extremes import table_without_lone_extremes
+from rgm_sdrl.columns.privacy.policy import Protection, ProtectLike
 from rgm_sdrl.columns.scaling import Scaling
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, check_choice, check_count
@@ -26,7 +28,10 @@ from rgm_sdrl.rgm.objective import EVALUATION_ROWS
 from rgm_sdrl.sample import report
 from rgm_sdrl.sample.choice import DEFAULT_LAM, chosen_model
 from rgm_sdrl.sample.flow_model import FlowModel
-from rgm_sdrl.sample.model import SamplerModel
+from rgm_sdrl.sample.imputation import with_gaps_filled
+from rgm_sdrl.sample.model import SamplerModel, Training
+from rgm_sdrl.sample.rules.kinds import Rule
+from rgm_sdrl.sample.rules.search import Relations
 from rgm_sdrl.training.context import fits
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
@@ -37,9 +42,6 @@ if TYPE_CHECKING:
 
 _MOST_DEFAULT_COMPONENTS = 16
 _SCALINGS: dict[bool | str, Scaling] = {True: "columns", False: "none", "range": "range"}
-# `report` compares with at most this many training rows, and cells.
-_REPORTED_ROWS = 20_000
-_REPORTED_CELLS = 10_000_000
 _PLOTTED_COLUMNS = 12
 
 
@@ -53,7 +55,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     It has two models. The default is ours: a normalizing flow, fitted by maximum likelihood and not by RGM's loss.
     The other is the paper's: two networks under `RGMAligner`'s loss, with the Gaussian as X. An option of the model
-    that is not chosen is an error. Samples carry no privacy guarantee.
+    that is not chosen is an error. Samples carry no formal guarantee of privacy.
 
     Parameters:
         n_components: The Gaussian's dimension for the networks. For the flow, the number of coordinates that
@@ -77,7 +79,10 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         random_state: The seed, of `sample` too.
         terms: For the networks: further terms of the loss.
         lam_cycle: For the networks: the weight of our round trip, which removes speckle from images.
-        condition_on: For the flow: the columns that `sample` can be given.
+        condition_on: For the flow: columns that it draws first, so that `sample` can be given them at no cost.
+        protect: Whether identifiers are replaced by made-up ones, rare text is pooled, and lone extremes are moved in.
+            False is for public data. A dict says of some columns that they are identifiers (True) or public (False).
+        rules: For the flow: relations that every sample must keep, such as "end >= start", beside those that it finds.
 
     Attributes:
         model_: The fitted model. Its `name` is "flow" or "networks".
@@ -86,7 +91,8 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             the flow are normal scores. For the networks it is an `RGMAligner`.
         history_ (DataFrame): The loss, step by step.
         n_steps_ (int): The number of steps taken.
-        columns_ (DataFrame): How each column was read.
+        columns_ (DataFrame): How each column was read, what was `replaced`, and how many values were `pooled`.
+        rules_ (list): The relations that every sample keeps, in words.
 
     Examples:
         >>> Y = np.random.default_rng(0).normal(size=(100, 3))
@@ -116,9 +122,11 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     terms: Sequence[Term] = ()
     lam_cycle: float = 0.0
     condition_on: Sequence[Any] = ()
+    protect: ProtectLike = True
+    rules: Sequence[str] = ()
 
     saved_attributes = ("model_", "history_", "n_steps_")
-    # Never saved or pickled: some training rows, for `report`.
+    # Never saved or pickled: the training rows, for `report`.
     _training_rows = None
     # The seed of the last unseeded `sample`. A sampler that was loaded has none, and draws at random.
     _last_seed = None
@@ -127,31 +135,34 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def fit(self, X: Data, y: Data = None) -> Self:
         """Fit to the rows of X, which may have text, dates and missing values; `y` is ignored."""
         check_choice("scale", self.scale, _SCALINGS)
-        schema, numbers = Schema.fit(X, "X")
+        protection = Protection.of(self.protect, gives_rows=True)
+        schema, numbers = Schema.fit(X, "X", protection=protection)
         schema.check_output_width("X")
-        components = self._components(schema.width)
         kind = chosen_model(self, schema.width)
+        is_private = ~schema.text & (protection.private_columns(schema.labels) if protection else False)
+        without_extremes = table_without_lone_extremes(numbers, ~is_private) if is_private.any() else numbers
         with warnings.catch_warnings():
             if kind is FlowModel:  # it goes by ranks, and caps nothing
                 warnings.filterwarnings("ignore", ".* which is capped")
-            encoding = Encoding.fit_numbers(schema, numbers, _SCALINGS[self.scale], "X", complete=False)
+            encoding = Encoding.fit_numbers(schema, without_extremes, _SCALINGS[self.scale], "X", complete=False)
 
         seeds = Seeds(self.random_state)
-        fitted = kind.fit(self, encoding, numbers, components, seeds)
+        training = Training(encoding, numbers, row_names(X), is_private, without_extremes)
+        fitted = kind.fit(self, training, self._components(kind, schema.width), seeds)
         self.model_ = fitted.model
         self.history_ = fitted.history
         self.n_steps_ = fitted.steps
         self._last_seed = seeds["draws"]
-        reported = min(_REPORTED_ROWS, _REPORTED_CELLS // schema.width)
-        self._training_rows = numbers[np.random.default_rng(0).permutation(numbers.shape[0])[:reported]]
+        self._training_rows = X.copy(deep=False) if isinstance(X, pd.DataFrame) else X
         self.snapshots_: dict[int, Self] = {}  # which is what the copies get
         self.snapshots_ = {step: self._with_model(model) for step, model in fitted.snapshots.items()}
         return self
 
-    def _components(self, width: int) -> int:
+    def _components(self, kind: type[SamplerModel], width: int) -> int | None:
+        """None is all. The flow may have more than the table has columns, since a date takes several."""
         if self.n_components is None:
-            return min(width, _MOST_DEFAULT_COMPONENTS)
-        return width if self.n_components == "all" else check_count("n_components", self.n_components)
+            return _MOST_DEFAULT_COMPONENTS if kind is FlowModel else min(width, _MOST_DEFAULT_COMPONENTS)
+        return None if self.n_components == "all" else check_count("n_components", self.n_components)
 
     def _with_model(self, model: SamplerModel) -> Self:
         sampler = copy.copy(self)
@@ -168,6 +179,14 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     @property
     def n_components_(self) -> int:
         return self.model_.n_components
+
+    @property
+    def rules_(self) -> list[str]:
+        return [rule.words for rule in self._rules if rule.words]
+
+    @property
+    def _rules(self) -> list[Rule]:
+        return self.model_.rules if isinstance(self.model_, FlowModel) else []
 
     @property
     def aligner_(self) -> Any:
@@ -197,7 +216,8 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def sample(self, n_samples: int = 1, random_state: RandomState = None, *, given: Data = None) -> Data:
         """New rows. Successive calls differ, and a script that fits a seeded sampler repeats.
 
-        `given` fixes the columns of `condition_on`: a dict of values, or a DataFrame with a row for each sample.
+        `given` fixes any columns. It is a DataFrame with a row for each sample, or a dict that has for each column a
+        value, a range `(low, high)`, or a list of levels.
         """
         check_is_fitted(self)
         if random_state is None:
@@ -211,19 +231,32 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         assert isinstance(self.model_, FlowModel)
         return self.model_.log_likelihood(numbers)
 
-    def report(self, X: Data, target: Any = None, training: Data = None) -> pd.DataFrame:
-        """How 3,000 samples compare with the held-out rows X, beside a Gaussian copula's.
+    @available_if(_may_be_a_flow)
+    def impute(self, X: Data) -> Data:
+        """A copy of X with its gaps filled: a number by its mean given the row, and text by its likeliest level.
+
+        No other cell changes. Gaps among identifiers stay, since a made-up one would be false.
+        """
+        numbers = dense(self._numbers(X))
+        assert isinstance(self.model_, FlowModel)
+        return with_gaps_filled(X, self.encoding_.schema, numbers, self.model_.impute(numbers))
+
+    def report(self, X: Data, target: Any = None, training: Data = None, samples: Data = None) -> pd.DataFrame:
+        """How 3,000 samples, or the given `samples`, compare with the held-out rows X, beside a Gaussian copula's.
 
         `detector_auc` is 0.5 if boosted trees cannot tell them apart. `trained_on_samples` scores trees that learnt
         `target`, by default the last column, from samples. `nearer_to_training` is 0.5 unless rows are copied.
-        A saved model holds no rows, so the copula and the last check then need `training`.
+        `copied_values`, `excess_copied_rows` and `broken_rules` are shares of the samples, and ideally 0.
+        A saved model holds no rows, so the copula and the checks for copies then need `training`.
         """
-        held_out = self._numbers(X)
+        check_is_fitted(self)
         if self.encoding_.width > report.MOST_COLUMNS:
             raise InputError(f"a report is limited to {report.MOST_COLUMNS:,} columns; use evaluate")
-        training_rows = self._training_rows if training is None else self._numbers(training)
-        samples = self._numbers(self.sample(SAMPLES, random_state=0))
-        return report.report(self.encoding_, samples, held_out, training_rows, target)
+        samples = self.sample(SAMPLES, random_state=0) if samples is None else samples
+        training = self._training_rows if training is None else training
+        formulas = list(self.model_.parts.formulas.values()) if isinstance(self.model_, FlowModel) else []
+        protection = Protection.of(self.protect or True, gives_rows=True)
+        return report.report(self.encoding_, samples, X, training, target, Relations(self._rules, formulas), protection)
 
     def plot(self, X: Data, target: Any = None, training: Data = None) -> "Figure":
         """The first columns of the samples and of the held-out rows X, above the `report`."""

@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from rgm_sdrl.columns.arrays import Data, holds_images
 from rgm_sdrl.columns.kinds import as_labels
+from rgm_sdrl.columns.privacy.policy import ProtectLike
 from rgm_sdrl.columns.response import count_classes, filled, holds_classes, labelled_rows, response_numbers
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.scaling import Scaling
@@ -73,6 +74,8 @@ class SDRL(NeuralReducer):
         random_state: The seed.
         gaussianize: Whether an invertible last step brings the features nearer to the Gaussian.
         class_weight: "balanced", or a weight for each class.
+        protect: Whether names, e-mail addresses and other identifiers are left out, so that the model stores none.
+            A dict says of some columns that they are identifiers (True) or public (False).
 
     Attributes:
         n_components_ (int): The number of features.
@@ -115,6 +118,7 @@ class SDRL(NeuralReducer):
     random_state: RandomState = None
     gaussianize: bool | None = None
     class_weight: str | dict[Any, float] | None = None
+    protect: ProtectLike = True
 
     saved_attributes = (
         *NeuralReducer.saved_attributes,
@@ -157,7 +161,9 @@ class SDRL(NeuralReducer):
         scaling: Scaling = "none"
         if settings.recipe.standardize:
             scaling = "tempered" if settings.recipe.regularize else "columns"
-        fold = Fold.of(X, y, "classes" if settings.classes else "numbers", scaling, weights=weights)
+        fold = Fold.of(
+            X, y, "classes" if settings.classes else "numbers", scaling, weights=weights, protect=self.protect
+        )
         return scaled_for(settings.network, self._apply_class_weight(fold))
 
     def _sufficient_count(self, fold: Fold, settings: Settings) -> int:

@@ -1,30 +1,101 @@
-"""`python -m scripts.compare.sampler [TABLE ...]`: the default sampler's report on a held-out quarter; three seeds."""
+"""`python -m scripts.compare.sampler [TABLE ...]`: the default sampler on a held-out quarter, beside its peers.
 
-import sys
+Each figure is the mean of three seeds. `--peer` gives mostlyai-engine fewer, since it takes ten times as long.
+"""
+
+import argparse
+import importlib.util
 import time
 import warnings
 
+import numpy as np
 import pandas as pd
+from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 
-from rgm_sdrl import RGMSampler
+from rgm_sdrl import RGMSampler, Trainer
+from rgm_sdrl.metrics.prediction import boosted_trees
+from rgm_sdrl.metrics.samples import SAMPLES, detector_auc
 from scripts.compare.tables import print_means, tables
 
-TABLES = "abalone housing adult penguins Computers credit_data mlc_churn cancer meats"
+TUNED = "taxis Computers meats cancer penguins adult housing abalone sonar"
+#: No default was chosen on these.
+UNTUNED = "HI attrition hpc_data wage2"
+SEEDS = 3
+_IMPUTED_ROWS = 300
+_IMPUTED_COLUMNS = 3
+_FEWEST_VALUES_TO_IMPUTE = 10
+#: The columns of the output, with their formats.
+COLUMNS = {
+    **dict.fromkeys(["Detector", "on the columns alone", "Copula's detector", "Trained on samples"], ".3f"),
+    **dict.fromkeys(["Nearer to training", "Copied values", "Excess copied rows", "Broken rules"], ".3f"),
+    **dict.fromkeys(["Imputed R²", "that of trees"], ".3f"),
+    "CPU seconds": ".1f",
+}
 
 
-def measure(frame: pd.DataFrame, target: str, seed: int) -> list[float]:
-    (training, held_out), start = train_test_split(frame, random_state=seed), time.process_time()
+def _judged(sampler: RGMSampler, samples: pd.DataFrame, held_out: pd.DataFrame, target: str) -> list[float]:
+    """Both sides are read by our model, and so have their rare levels pooled alike."""
+    report = sampler.report(held_out, target, samples=samples)
+    encoding = sampler.encoding_
+    plain = detector_auc(encoding.numbers(samples), encoding.numbers(held_out)[:SAMPLES], encoding.schema.text)
+    detector, *others = report["sampler"]
+    return [detector, plain, report.at["detector_auc", "copula"], *others]
+
+
+def _imputed(sampler: RGMSampler, training: pd.DataFrame, held_out: pd.DataFrame) -> list[float]:
+    """The mean R² of the first, middle and last column of numbers, each emptied in turn; and that of trees."""
+    columns = training.select_dtypes("number").loc[:, lambda frame: frame.nunique() >= _FEWEST_VALUES_TO_IMPUTE].columns
+    encoding = sampler.encoding_
+    scores = []
+    for name in columns[np.unique(np.linspace(0, len(columns) - 1, _IMPUTED_COLUMNS).astype(int))]:
+        rows = held_out.dropna(subset=name)[:_IMPUTED_ROWS]
+        known = training.dropna(subset=name)
+        others = training.columns != name
+        x, new = (encoding.numbers(part)[:, others] for part in (known, rows))
+        by_trees = boosted_trees(x, known[[name]].to_numpy(float), new, 0, encoding.schema.text[others])
+        by_sampler = sampler.impute(rows.assign(**{name: np.nan}))[name]
+        scores.append([r2_score(rows[name], by_sampler), r2_score(rows[name], by_trees)])
+    return np.mean(scores, 0).tolist()
+
+
+def measure(frame: pd.DataFrame, target: str, seed: int, impute: bool = True) -> list[float]:
+    training, held_out = train_test_split(frame, random_state=seed)
+    start = time.process_time()
     sampler = RGMSampler(random_state=seed).fit(training)
     seconds = time.process_time() - start
-    return [*sampler.report(held_out, target).to_numpy().ravel()[:5], sampler.n_steps_, seconds]
+    imputed = _imputed(sampler, training, held_out) if impute else [np.nan, np.nan]
+    return [*_judged(sampler, sampler.sample(SAMPLES, 0), held_out, target), *imputed, seconds]
+
+
+def measure_peer(frame: pd.DataFrame, target: str, seed: int) -> list[float]:
+    """mostlyai-engine's TabularARGN, at its defaults and to its own end."""
+    from mostlyai.engine import TabularARGN
+
+    training, held_out = train_test_split(frame, random_state=seed)
+    start = time.process_time()
+    peer = TabularARGN(random_state=seed, verbose=0).fit(training.reset_index(drop=True))
+    seconds = time.process_time() - start
+    judge = RGMSampler(trainer=Trainer(steps=1)).fit(training)  # for its columns and rules alone
+    return [*_judged(judge, peer.sample(SAMPLES), held_out, target), np.nan, np.nan, seconds]
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=f"{TUNED} {UNTUNED}".split())
+    parser.add_argument("--seeds", type=int, default=SEEDS)
+    parser.add_argument("--peer", type=int, default=1, help="its number of seeds")
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
-    columns = ["Detector AUC", "copula", "Trained on samples", "copula", "Nearer to training", "Steps", "CPU seconds"]
-    for label, frame, target in tables(sys.argv[1:] or TABLES.split(), columns):
-        print_means(label, [measure(frame, target, seed) for seed in range(3)], [".3f"] * 5 + [",.0f", ".1f"])
+    has_peer = importlib.util.find_spec("mostlyai") is not None
+    if not has_peer:
+        print("mostlyai-engine is not installed, and is left out.\n")
+    for label, frame, target in tables(options.tables, list(COLUMNS)):
+        if options.seeds:
+            print_means(label, [measure(frame, target, seed) for seed in range(options.seeds)], list(COLUMNS.values()))
+        if has_peer and options.peer:
+            scores = [measure_peer(frame, target, seed) for seed in range(options.peer)]
+            print_means("... mostlyai-engine", scores, list(COLUMNS.values()))
 
 
 if __name__ == "__main__":

@@ -102,10 +102,10 @@ def test_text_with_many_levels_keeps_what_the_common_ones_say():
     assert np.corrcoef(OLS().fit_transform(frame, y)[:, 0], y)[0, 1] == pytest.approx(1)
 
 
-def test_an_id_gets_a_warning_and_stays_in_the_samples():
+def test_a_public_id_gets_a_warning_and_stays_in_the_samples():
     frame = pd.DataFrame({"patient_id": range(200), "name": [f"p{n}" for n in range(200)], "a": X[:, 0]})
     with pytest.warns(UserWarning, match="looks like an id") as caught:
-        samples = RGMSampler(**SHORT).fit(frame).sample(5)
+        samples = RGMSampler(protect=False, **SHORT).fit(frame).sample(5)
     assert len(caught) == 2 and samples.dtypes.equals(frame.dtypes)
 
 

@@ -111,7 +111,8 @@ def test_a_saved_samplers_columns_have_their_types(samples):
 
 
 @pytest.mark.parametrize("name", ["long", "long unsigned", "long codes", "arrow long decimal", "codes", "bands"])
-def test_samples_are_real_values(samples, name):
+def test_samples_of_public_data_are_real_values(name):
+    samples = RGMSampler(protect=False, trainer=Trainer(steps=2), random_state=0).fit(TABLE[[name]]).sample(400)
     assert len(set(samples[name])) > 2 and set(samples[name]) <= set(TABLE[name])
 
 

@@ -75,6 +75,8 @@ def aligner_answers(model, x, y):
 
 def sampler_answers(model, rows):
     samples = model.sample(5, 0, given={"kind": "low"} if model.condition_on else None)
+    if model.condition_on:
+        samples = model.impute(samples.assign(kind=None))
     answers = {
         "transform": model.transform(rows),
         "inverse_transform": model.transform(model.inverse_transform(model.transform(rows))),

@@ -70,8 +70,8 @@ def test_a_sampler_refuses_what_it_would_have_to_ignore_and_pickles_no_rows():
     sampler = RGMSampler(condition_on=["a"], **SHORT).fit(X)
     with pytest.raises(InputError, match=r"never saw.*500"):
         sampler.sample(given={"a": 500})
-    with pytest.raises(InputError, match="cannot be given b, c"):
-        sampler.sample(given=X)
+    with pytest.raises(InputError, match="'d', which is not among the columns"):
+        sampler.sample(given=X.assign(d=1))
     assert not any(row.tobytes() in pickle.dumps(sampler) for row in X.to_numpy())
 
 

@@ -37,6 +37,7 @@ def test_the_map_inverts_and_the_density_is_the_jacobians(seed, levels, context_
     jacobian = torch.autograd.functional.jacobian(lambda row: flow.to_gaussian(row[None], context)[0][0], rows[0])
     by_hand = jacobian.slogdet()[1] - 0.5 * (image.square().sum() - rows.square().sum())
     torch.testing.assert_close(log_ratio[0], by_hand)
+    torch.testing.assert_close(flow.log_ratios(rows, context), log_ratio)
 
 
 def test_a_rotation_that_was_rounded_to_float32_is_undone_exactly():

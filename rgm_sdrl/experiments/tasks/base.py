@@ -12,6 +12,8 @@ class Outcome:
     #: What the figures are drawn from. Their names decide which figures a run gets.
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
+    #: What the model did with the data. Unlike caveats, they do not qualify the metrics.
+    remarks: list[str] = field(default_factory=list)
 
 
 class Task(Protocol):

@@ -1,6 +1,7 @@
 """One cloud: a sampler and its embedding."""
 
 import json
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from scipy.ndimage import median_filter
 from sklearn.neighbors import KNeighborsClassifier
 
 from rgm_sdrl.columns.arrays import dense
+from rgm_sdrl.columns.holdout import COMMON
+from rgm_sdrl.columns.privacy.extremes import table_without_lone_extremes
+from rgm_sdrl.columns.privacy.pooling import POOLED_LABEL
 from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.datasets.records import Labelled
 from rgm_sdrl.drawing.views import DRAWN_ROWS
@@ -24,6 +28,22 @@ _GRID_IMAGES = 64
 _DRAWN_PER_CLASS = 125
 _DRAWN_COLUMNS = 12
 _ROWS_OF_PAIRED_COSTS = 50
+_SHOWN_RULES = 20
+# The model maps a whole embedding back to the real row, so a run stores only the coordinates that it draws.
+_DRAWN_COORDINATES = 2
+
+
+def _remarks(sampler: RGMSampler) -> Iterator[str]:
+    """What was replaced, pooled and kept."""
+    columns = sampler.columns_
+    for name, kind in columns["replaced"][columns["replaced"] != ""].items():
+        yield f"replaced: {name}, by a made-up {kind} in each row"
+    for name, count in columns["pooled"][columns["pooled"] > 0].items():
+        yield f"pooled: {count:,} rare value(s) of {name}"
+    for words in sampler.rules_[:_SHOWN_RULES]:
+        yield f"rule: {words}"
+    if len(sampler.rules_) > _SHOWN_RULES:
+        yield f"rule: and {len(sampler.rules_) - _SHOWN_RULES} more, which the model's rules_ lists"
 
 
 class Sampling:
@@ -34,6 +54,10 @@ class Sampling:
         if is_open and len(np.shape(data.x)) > 2:  # the sampler sees flat rows, and its flow is for tables
             estimator.set_params(model="networks")
         x, self.y, x_test, self.y_test = data.splits()[0]
+        if data.with_ids is not None and estimator.protect is not False:
+            x, x_test = data.with_ids
+            chosen = estimator.protect if isinstance(estimator.protect, Mapping) else {}
+            estimator.set_params(protect={**dict.fromkeys(data.named_ids, True), **chosen} or estimator.protect)
         self.model = estimator
         self.image_shape = np.shape(x)[1:] if len(np.shape(x)) > 2 else None
         self.training_rows = np.shape(x)[0]
@@ -44,7 +68,7 @@ class Sampling:
 
     def evaluate(self) -> Outcome:
         model = self.model
-        outcome = Outcome(self.model.evaluate(self.x))
+        outcome = Outcome(self.model.evaluate(self.x), remarks=list(_remarks(model)))
         if self.training_rows > (limit := model.evaluated_rows()):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
         samples = model.sample(DRAWN_ROWS, random_state=0)
@@ -67,15 +91,19 @@ class Sampling:
             drawn = np.concatenate(
                 [np.flatnonzero(test_labels == label)[:_DRAWN_PER_CLASS] for label in np.unique(labels)]
             )
-            outcome.arrays["labels"] = test_labels[drawn]
-        outcome.arrays["embedding"] = embedding[drawn]
+            classes, counts = np.unique(labels, return_counts=True)
+            is_shown = np.isin(test_labels, classes[counts >= COMMON]) | (model.protect is False)
+            outcome.arrays["labels"] = np.where(is_shown, test_labels, POOLED_LABEL)[drawn]
+        outcome.arrays["embedding"] = embedding[drawn, :_DRAWN_COORDINATES]
         outcome.arrays |= self._images(test) if self.image_shape else self._columns(samples, test)
         if self.image_shape:
             outcome.metrics |= {"speckle": self._speckle(samples), "speckle_reference": self._speckle(training)}
         elif self.report:
             with optional("The sampler's report"):
                 report = model.report(test, self.target)
-                outcome.metrics |= report["sampler"].to_dict() | report["copula"].add_prefix("copula_").to_dict()
+                outcome.metrics |= (
+                    report["sampler"].to_dict() | report["copula"].dropna().add_prefix("copula_").to_dict()
+                )
                 outcome.arrays["report"] = report.to_numpy()
         if "round_trip" in outcome.metrics:
             outcome.caveats.append("our departure: the loss has a round-trip term")
@@ -114,5 +142,9 @@ class Sampling:
         names = encoding.names or [f"column{index + 1}" for index in range(encoding.width)]
         parts = {"sample_rows": samples, "real_rows": take(test, subsample(test.shape[0], DRAWN_ROWS))}
         arrays = {key: dense(encoding.numbers(part)[:, :_DRAWN_COLUMNS]) for key, part in parts.items()}
+        if self.model.protect is not False:  # histograms need neither whole rows nor their extremes
+            real = arrays["real_rows"].astype(float)
+            real = table_without_lone_extremes(real, encoding.schema.text[:_DRAWN_COLUMNS])
+            arrays["real_rows"] = np.sort(real, axis=0)
         ticks = json.dumps(encoding.schema.ticks(arrays["real_rows"]))
         return arrays | {"columns": np.array(names[:_DRAWN_COLUMNS], str), "ticks": np.array([ticks])}

@@ -1,0 +1,211 @@
+"""Recognizes the columns that say who a row is about, by their cells and by their names."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from rgm_sdrl.columns.dates import look_like_dates
+from rgm_sdrl.columns.dtypes import standard_column
+from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
+from rgm_sdrl.columns.kinds import as_labels, is_missing, parse
+from rgm_sdrl.columns.numerals import matches
+from rgm_sdrl.columns.privacy.vocabulary import known_names, words_of
+
+_EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s.]+"
+_PHONE = (
+    r"(\+[0-9][0-9 ()./-]{7,}|\(0?[0-9]{2,4}\)[ -]?[0-9][0-9 -]{5,}|(001-|1-)?[0-9]{3}[ .-][0-9]{3}[ .-][0-9]{4}"
+    r"|0[0-9]{1,4}([ /-][0-9]{2,8}){2,4})( ?(x|ext\.? ?)[0-9]+)?"
+)
+_CARD = r"[0-9]{4}([ -][0-9]{3,6}){2,4}|[0-9]{12,19}"
+#: An IBAN, a US social security number, an IP address, and a UUID or a hash.
+_ACCOUNT = (
+    r"[A-Z]{2}[0-9]{2}( ?[A-Z0-9]){11,30}|[0-9]{3}-[0-9]{2}-[0-9]{4}|([0-9]{1,3}\.){3}[0-9]{1,3}"
+    r"|[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12,}"
+)
+#: Found anywhere in a cell, these keep even a common text value out of a model.
+_WITHIN_TEXT = (
+    rf"{_EMAIL}|\+[0-9][0-9 ()-]{{8,}}|[0-9]{{3}}\)?[ .-][0-9]{{3}}[ .-][0-9]{{4}}|([0-9]{{4}}[ -]?){{3}}[0-9]{{3}}"
+)
+
+_PERSON = (
+    "customer|cust|client|user|patient|member|employee|staff|student|person|subject|participant|respondent|guest|"
+    "passenger|driver|doctor|physician|nurse|teacher|agent|manager|owner|holder|author|contact|buyer|seller|sender|"
+    "recipient|payee|payer|beneficiary|applicant|donor|tenant|player|rep|salesperson|mother|father|parent|spouse|by|to"
+)
+_NUMBER = "id|number|num|nbr|no|nr|code|key|ref"
+#: Each is matched against the words of a column's name, joined by spaces.
+_FIRST_NAME = re.compile(r"(.* )?((first|given|middle|fore|nick|f) ?name|vorname|pr[eé]nom|voornaam|fornavn|имя)")
+_LAST_NAME = re.compile(r"(.* )?((last|family|maiden|sur|l) ?name|nachname|apellidos?|cognome|achternaam|фамилия)")
+_FULL_NAME = re.compile(
+    rf"(.*({_PERSON}|full|legal|display|account) ?)?names?|nom|nombre|nome|naam|navn|namn|姓名|氏名|фио"
+)
+_ROLE = re.compile(rf"(.* )?({_PERSON})")
+_USER_NAME = re.compile(r"(.* )?(user ?name|login|screen ?name|handle)")
+_ADDRESS = re.compile(r"(.* )?(address|addr|street|adresse)( line)?")
+_PHONE_NAME = re.compile(rf"(.* )?((tele|cell)?phone|tel|telefono?|mobile|cell|fax|msisdn)( ?({_NUMBER}))?")
+_ACCOUNT_NAME = re.compile(
+    rf"(.* )?(account|acct|acc|iban|bban|ssn|mrn|passport|licen[cs]e|(credit ?)?card|cc|pan)( ?({_NUMBER}))?"
+    rf"|(.* )?({_PERSON}|policy|social security|insurance|tax|national|nhs|record) ?({_NUMBER})"
+)
+
+#: Of a column's distinct values, this many are looked at, and this share must have a form for it to count.
+_PROBED = 300
+_MOST = 0.5
+#: With fewer distinct values, a column whose name says nothing is taken for categories.
+_MANY_VALUES = 20
+#: A column such as store_id holds categories if each value has this many rows, on average.
+_ROWS_A_CATEGORY = 20
+#: The fewest digits of a number whose column is named as a phone or an account, and of one that is not.
+_DIGITS_IF_NAMED = {"phone": 7, "account": 4}
+_DIGITS_IF_UNNAMED = 9
+_FEWEST_NAMES = 5
+_FEWEST_ROWS = 10
+
+
+def spellings(column: pd.Series) -> pd.Series:
+    """Each cell as text, which is empty where the cell is missing. A whole number has no point."""
+    codes, distinct = pd.factorize(standard_column(column))
+    labels = as_labels(pd.Series(distinct.tolist(), dtype=object))
+    if distinct.dtype.kind == "f" and not (distinct % 1).any():  # from 1e16 on, Python would write an exponent
+        labels = pd.Series([f"{number:.0f}" for number in distinct], dtype="string")
+    labels = pd.concat([labels.mask(is_missing(labels), ""), pd.Series([""], dtype="string")])
+    return labels.take(codes).set_axis(column.index)  # a missing value has the code -1
+
+
+def holds_contact_details(texts: pd.Series) -> pd.Series:
+    return texts.astype("string").str.count(_WITHIN_TEXT).gt(0) & ~texts.astype("string").str.isdigit()
+
+
+def passes_luhn(values: pd.Series) -> bool:
+    """Whether nearly all end in the check digit that card numbers have."""
+    from faker.utils.checksums import luhn_checksum
+
+    digits = values.head(_PROBED).str.replace("[^0-9]", "", regex=True)
+    return bool(digits.map(lambda number: luhn_checksum(int(number or 1)) == 0).mean() > 0.9)
+
+
+def _title(name: Any) -> str:
+    """The words of a column's name, such as "first name" for firstName2."""
+    return " ".join(words_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))))
+
+
+def _mostly(values: pd.Series, pattern: str) -> bool:
+    return bool(matches(values, pattern).mean() >= _MOST)
+
+
+def _share_of_names(values: pd.Series) -> tuple[float, float, float]:
+    """The shares of the values that are a whole name, a first name alone, and a last name alone."""
+    firsts = known_names("first")
+    lasts = known_names("last")
+    whole = first = last = 0
+    for words in map(words_of, values[~values.str.contains("[0-9]")]):
+        if len(words) == 1:
+            first += words[0] in firsts
+            last += words[0] in lasts
+        elif len(words) <= 6:
+            starts_with_first = not firsts.isdisjoint(words[:2]) and not lasts.isdisjoint(words[1:])
+            starts_with_last = words[0] in lasts and not firsts.isdisjoint(words[1:]) if words else False
+            whole += starts_with_first or starts_with_last
+    return whole / len(values), first / len(values), last / len(values)
+
+
+def _kind_of_name(title: str, values: pd.Series) -> str | None:
+    if not _mostly(values, r"[^0-9]*[^0-9\s][^0-9]*") and not _FULL_NAME.fullmatch(title):
+        return None
+    if _FIRST_NAME.fullmatch(title):
+        return "first name"
+    if _LAST_NAME.fullmatch(title):
+        return "last name"
+    if _FULL_NAME.fullmatch(title):
+        return "name" if values.str.contains(" ").mean() >= _MOST else "first name"
+    is_role = bool(_ROLE.fullmatch(title))
+    if len(values) < (2 if is_role else _FEWEST_NAMES):
+        return None
+    whole, first, last = _share_of_names(values)
+    if whole >= (0.25 if is_role else _MOST):
+        return "name"
+    # Towns, colours and months are often names too, so single words need more evidence.
+    if (is_role or len(values) >= _MANY_VALUES) and max(first, last) >= (0.6 if is_role else 0.8):
+        return "first name" if first >= last else "last name"
+    return None
+
+
+def _are_unix_times(values: pd.Series) -> bool:
+    """Seconds, or thousandths and so on of them, between 2001 and 2033."""
+    return bool(matches(values, "1[0-9]{9}([0-9]{3}){0,3}").all())
+
+
+def _kind_of_number(title: str, values: pd.Series) -> str | None:
+    """Of phones, cards and accounts, with or without marks between their digits."""
+    digits = values.str.count("[0-9]")
+    is_named_account = bool(_ACCOUNT_NAME.fullmatch(title))
+    if _mostly(values, _CARD) and (len(values) >= _FEWEST_NAMES or is_named_account) and passes_luhn(values):
+        return "card number"
+    if _PHONE_NAME.fullmatch(title) and digits.median() >= _DIGITS_IF_NAMED["phone"]:
+        return "phone number"
+    if _mostly(values, _ACCOUNT) or (is_named_account and digits.median() >= _DIGITS_IF_NAMED["account"]):
+        return "id" if title.endswith("id") else "account number"
+    if _mostly(values, _PHONE):
+        return "phone number"
+    if len(values) < _MANY_VALUES or not _mostly(values, "[0-9][0-9 -]*"):
+        return None
+    # Quantities this large differ in length, or are rounded.
+    same_length = digits.value_counts(normalize=True).iloc[0] > 0.9 and digits.median() >= _DIGITS_IF_UNNAMED
+    is_quantity = _are_unix_times(values) or _mostly(values, ".*00")
+    return "account number" if same_length and not is_quantity else None
+
+
+def _is_id(name: Any, title: str, column: pd.Series, distinct: int) -> bool:
+    if _ACCOUNT_NAME.fullmatch(title) and re.search(f"({_NUMBER})$", title):
+        return distinct > 2
+    return named_like_an_id(name) and distinct * _ROWS_A_CATEGORY > column.count() and distinct > 2
+
+
+def _may_identify(column: pd.Series) -> bool:
+    """Fractions, flags and times never do."""
+    if column.dtype.kind == "f":
+        return not (column.dropna() % 1).any()
+    if column.dtype == "category":
+        return _may_identify(column.cat.categories.to_series())
+    return column.dtype.kind in "iuO" and not isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype)
+
+
+def could_be_named_identifier(name: Any) -> bool:
+    """A quick test, for the thousands of small numbers in a wide table."""
+    title = _title(name)
+    return bool(named_like_an_id(name) or _ACCOUNT_NAME.fullmatch(title) or _PHONE_NAME.fullmatch(title))
+
+
+def identifier_kind(column: pd.Series) -> str | None:
+    """What the column holds, such as "e-mail address", or None if it identifies no one."""
+    column = standard_column(column)
+    try:
+        distinct = column.dropna().drop_duplicates() if _may_identify(column) else column[:0]
+        values = spellings(distinct.sample(min(len(distinct), _PROBED), random_state=0))
+    except TypeError:  # cells that hold lists, which reading refuses in plain words
+        return None
+    values = values[values != ""].reset_index(drop=True)
+    title = _title(column.name)
+    if values.empty:
+        return None
+    if _mostly(values, _EMAIL):
+        return "e-mail address"
+    is_text = column.dtype.kind == "O"
+    if is_text and look_like_dates(values).mean() > _MOST and not could_be_named_identifier(column.name):
+        return None
+    kind = _kind_of_number(title, values)
+    if kind:
+        return kind
+    if _is_id(column.name, title, column, len(distinct)):
+        return "id"
+    if not is_text or parse(values).kind != "text":
+        return None
+    if _USER_NAME.fullmatch(title):
+        return "user name"
+    if _ADDRESS.fullmatch(title) and _mostly(values, ".*[0-9].*"):
+        return "address"
+    kind = _kind_of_name(title, values)
+    if kind is None and len(column) >= _FEWEST_ROWS and never_repeats(column):
+        return "text" if values.str.count(" ").median() >= 2 else "id"
+    return kind

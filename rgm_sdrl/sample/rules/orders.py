@@ -1,0 +1,48 @@
+"""Finds pairs of columns of which one is never below the other."""
+
+import numpy as np
+
+from rgm_sdrl.sample.rules.expressions import column
+from rgm_sdrl.sample.rules.facts import Facts
+from rgm_sdrl.sample.rules.kinds import Bounded, Rule
+
+#: An order counts if so many rows would break it, were the two columns independent.
+_LEAST_EXPECTED_BREAKS = 10
+
+
+def _expected_breaks(larger: np.ndarray, smaller: np.ndarray) -> float:
+    both = ~np.isnan(larger + smaller)
+    return float(np.searchsorted(np.sort(larger[both]), smaller[both]).sum() / max(both.sum(), 1))
+
+
+def _is_comparable(facts: Facts, first: int, second: int) -> bool:
+    same_kind = facts.codec(first).kind == facts.codec(second).kind
+    return same_kind and (facts.calendar(first) is None) == (facts.calendar(second) is None)
+
+
+def find_orders(facts: Facts) -> list[Rule]:
+    """Without those that follow from two others."""
+    places = facts.quantities
+    sample = facts.sample[:, places]
+    holds = np.zeros((len(places), len(places)), bool)
+    for above, larger in enumerate(places):
+        for below in np.flatnonzero(~(sample[:, [above]] < sample).any(0)):
+            pair = facts.table[:, larger], facts.table[:, places[below]]
+            if below != above and _is_comparable(facts, larger, places[below]) and (pair[0] > pair[1]).any():
+                holds[above, below] = (
+                    not (pair[0] < pair[1]).any() and _expected_breaks(*pair) >= _LEAST_EXPECTED_BREAKS
+                )
+
+    is_complete = ~np.isnan(facts.table[:, places]).any(0)
+    follows = holds[:, is_complete].astype(float) @ holds[is_complete] > 0
+    rules: list[Rule] = []
+    for above, below in np.argwhere(holds & ~follows):
+        larger = places[above]
+        smaller = places[below]
+        is_strict = not (facts.table[:, larger] == facts.table[:, smaller]).any()
+        least = min(
+            facts.unit(larger), facts.unit(smaller), np.nanmin(facts.table[:, larger] - facts.table[:, smaller])
+        )
+        words = f"{facts.name(larger)} {'>' if is_strict else '>='} {facts.name(smaller)}"
+        rules.append(Bounded(words, ["-", column(larger), column(smaller)], 0.75 * float(least), None))
+    return rules
