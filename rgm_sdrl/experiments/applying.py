@@ -39,6 +39,13 @@ def _without_made_up(frame: pd.DataFrame, model: Any, ids: pd.DataFrame | None) 
     return frame.drop(columns=made_up.intersection(ids.columns).intersection(frame.columns))
 
 
+def _as_its_kind(cells: pd.Series, kind: str) -> pd.Series:
+    """Gaps make floats of whole numbers and flags, which a file would spell as 1.0."""
+    if cells.dtype.kind != "f" or kind not in ("whole number", "identifier", "boolean"):
+        return cells
+    return cells.astype("boolean") if kind == "boolean" else cells.convert_dtypes()
+
+
 def _predictions(model: Any, rows: Any) -> pd.DataFrame:
     values = model.predict(rows)
     if values.ndim > 1:
@@ -106,8 +113,7 @@ def impute_file(folder: Path, source: Path, destination: Path, options: ReadOpti
         places = np.flatnonzero(is_new[name])
         if len(places):
             table[column] = with_cells(table[column], places, filled[name].array[places])
-        if model.columns_.at[name, "kind"] == "whole number" and table[column].dtype.kind == "f":
-            table[column] = table[column].convert_dtypes()  # gaps had made floats of them
+        table[column] = _as_its_kind(table[column], model.columns_.at[name, "kind"])
     write_table(table, destination)
     return int(is_new.to_numpy().sum()), len(table)
 
@@ -148,5 +154,7 @@ def sample_file(folder: Path, count: int | None, destination: Path, seed: int | 
     else:
         table, ids = read_given(file, model.encoding_, folder)
         rows = model.sample(count or 1, seed, given=table)
+    for name in model.columns_.query("kind == 'identifier'").index:
+        rows[name] = _as_its_kind(rows[name], "identifier")
     write_table(_without_made_up(_as_frame(rows, column_names(rows.shape[1])), model, ids), destination, ids)
     return len(rows)

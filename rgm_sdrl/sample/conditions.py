@@ -46,7 +46,11 @@ class _Column:
 
     def encode(self, values: Any) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"):  # about a new level, which is an error here
-            return self.codec.encode(pd.Series(values, name=self.name))
+            try:
+                return self.codec.encode(pd.Series(values, name=self.name))
+            except InputError as error:
+                form = "dates such as 2024-03-31" if self.codec.kind == "date" else "plain numbers"
+                raise InputError(f"given cannot read {list(values)[:3]} for {self.name!r}; write {form}") from error
 
     def refuse(self, value: Any) -> InputError:
         if isinstance(self.codec, Text) and self.codec.pooled:
@@ -61,6 +65,7 @@ class _Column:
             unseen |= cells < 0
         else:
             is_far = np.abs(cells - cells.clip(self.low, self.high)) > _MARGIN * (self.high - self.low)
+            unseen |= (cells < 0) & (self.low >= 0) & (self.codec.kind == "number")
             # Any table has a few extremes, the training table too, and the model has forgotten those.
             if 0 < is_far.sum() <= _SHARE_OF_EXTREMES * len(cells):
                 message = f"given has {is_far.sum()} value(s) of {self.name!r} beyond training's range, such as"

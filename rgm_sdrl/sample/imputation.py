@@ -13,6 +13,7 @@ from rgm_sdrl.rows import blocks
 from rgm_sdrl.sample.cells import with_cells
 from rgm_sdrl.sample.limits import MISSING, Limits
 from rgm_sdrl.sample.proposals import Proposer
+from rgm_sdrl.sample.rules.kinds import Exclusion, Lookup, Rule
 
 #: The draws for each row; and for a row whose draws were worth fewer than `_ENOUGH_DRAWS`, those of a second try.
 _DRAWS = (48, 384)
@@ -68,10 +69,23 @@ def _estimates(
     return filled, 1 / (weights**2).sum(1)
 
 
+def _must_be_missing(rules: list[Rule], table: np.ndarray) -> np.ndarray:
+    """The cells that the row's values leave no room for, as the year of divorce of someone who never married."""
+    must = np.zeros(table.shape, bool)
+    for rule in rules:
+        for place in rule.columns if isinstance(rule, Exclusion | Lookup) else ():
+            limits = rule.limits(place, table)
+            others = [other for other in rule.columns if other != place]
+            if limits is not None:
+                must[:, place] |= limits.missing & ~np.isnan(table[:, others]).any(1)
+    return must
+
+
 def imputed(proposer: Proposer, table: np.ndarray, pools: dict[int, int | None], skipped: list[int]) -> np.ndarray:
     """`pools` has the text columns, each with its pooled level if it has one. The `skipped` columns keep their gaps."""
     is_gap = np.isnan(table)
     is_gap[:, skipped] = False
+    is_gap &= ~_must_be_missing(proposer.rules, table)
     known = np.where(np.isnan(table) & ~is_gap, MISSING, table)
     for place in pools:
         known[known[:, place] == -1, place] = np.nan  # a new level says nothing

@@ -235,7 +235,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def impute(self, X: Data) -> Data:
         """A copy of X with its gaps filled: a number by its mean given the row, and text by its likeliest level.
 
-        No other cell changes. Gaps among identifiers stay, since a made-up one would be false.
+        No other cell changes. Gaps stay among identifiers, and where one of `rules_` says that the cell is missing.
         """
         numbers = dense(self._numbers(X))
         assert isinstance(self.model_, FlowModel)

@@ -60,7 +60,9 @@ def by_rejection(proposer: Proposer, conditions: Limits, which: np.ndarray, rng:
 def _too_rare(row: int | None, possible: int = 0) -> InputError:
     condition = "the given condition" if row is None else f"the condition in row {row} (from 0) of given"
     fewer = f"ask for at most {possible:,} rows, " if possible else ""
-    return InputError(f"{condition} is too rare to honour; {fewer}widen it, or fit with its columns in condition_on")
+    return InputError(
+        f"{condition} is impossible, or too rare to honour; {fewer}widen it, or fit with its columns in condition_on"
+    )
 
 
 class _Reservoir:

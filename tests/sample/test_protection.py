@@ -94,6 +94,8 @@ def test_stand_ins_have_the_form_of_the_real_values_and_agree_within_a_row(order
         assert samples[name].astype(str).str.fullmatch(form).all(), name
     assert not any(map(luhn_checksum, samples["card"]))
     assert samples["name"].str.split().str[0].equals(samples["first_name"].astype(object))
+    two_people = RGMSampler(**SHORT).fit(orders[["name", "age"]].assign(agent=made("name", 8) * 50)).sample(50, 0)
+    assert not two_people["name"].eq(two_people["agent"]).any()
     assert sampler.columns_["replaced"].ne("").tolist() == [name in IDENTIFIERS for name in orders]
     assert sampler.columns_["pooled"].to_dict() == dict.fromkeys(orders, 0) | {"diagnosis": 2}
     assert sampler.transform(orders.drop(columns=IDENTIFIERS)) == pytest.approx(sampler.transform(orders))
@@ -174,6 +176,11 @@ def test_categories_that_no_row_has_and_contact_details_within_text_are_not_stor
         ("acct_no", [10_001, 10_002, 10_950], "account number"),
         ("PatientID", range(12), "id"),
         ("home_address", made("street_address"), "address"),
+        ("ship_to", made("street_address", 15), "address"),
+        ("c1", ["Dr Khan", "Dr Oyelaran"], "name"),
+        ("c1", [f"{name}, A" for name in made("last_name", 9)], "name"),
+        ("c1", made("ipv4"), "IP address"),
+        ("c1", ["1 bedroom", "2 bedrooms", "Route 66", "3 days"], None),
         ("c1", ["red", "Black", "White", "Green", "Brown", "Gray"], None),
         ("c1", list(pd.date_range("2020-01-01", periods=12, freq="MS").month_name()), None),
         ("c1", made("state", 200), None),

@@ -138,6 +138,23 @@ def test_many_addends_a_rate_unrounded_floats_and_gaps():
     np.testing.assert_allclose(samples["gross"], 1.19 * samples["net"], atol=0.0051)
 
 
+def test_a_ratio_days_between_dates_and_a_gap_that_must_stay():
+    rng = np.random.default_rng(0)
+    tries = rng.integers(0, 600, 300)
+    frame = pd.DataFrame({"tries": tries, "hits": rng.binomial(tries, 0.3), "delay": rng.integers(0, 60, 300)})
+    frame["rate"] = (frame["hits"] / frame["tries"]).round(3).fillna(0)
+    frame["applied"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, 300), "D")
+    frame["wed"] = frame["applied"] + pd.to_timedelta(frame.pop("delay"), "D")
+    frame["delay"] = (frame["wed"] - frame["applied"]).dt.days
+    frame["earlier"] = rng.integers(0, 2, 300)
+    frame["ended_by"] = pd.Series(rng.choice(["death", "divorce"], 300)).where(frame["earlier"] > 0)
+    sampler = RGMSampler(**SHORT).fit(frame)
+    samples = sampler.sample(500, 0).query("tries > 0")
+    np.testing.assert_allclose(samples["rate"], samples["hits"] / samples["tries"], atol=0.00051)
+    assert samples["delay"].equals((samples["wed"] - samples["applied"]).dt.days)
+    assert sampler.impute(frame[:40].assign(ended_by=None))["ended_by"].isna().equals(frame["earlier"][:40] == 0)
+
+
 def test_declared_rules_are_kept():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"a": rng.random(400), "list price": rng.random(400), "to": rng.choice(list("xyz"), 400)})

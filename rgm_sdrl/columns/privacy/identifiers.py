@@ -10,7 +10,7 @@ from rgm_sdrl.columns.dtypes import standard_column
 from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
 from rgm_sdrl.columns.kinds import as_labels, is_missing, parse
 from rgm_sdrl.columns.numerals import matches
-from rgm_sdrl.columns.privacy.vocabulary import known_names, words_of
+from rgm_sdrl.columns.privacy.vocabulary import known_names, street_suffixes, words_of
 
 _EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s.]+"
 _PHONE = (
@@ -18,11 +18,17 @@ _PHONE = (
     r"|0[0-9]{1,4}([ /-][0-9]{2,8}){2,4})( ?(x|ext\.? ?)[0-9]+)?"
 )
 _CARD = r"[0-9]{4}([ -][0-9]{3,6}){2,4}|[0-9]{12,19}"
-#: An IBAN, a US social security number, an IP address, and a UUID or a hash.
+#: An IBAN, a US social security number, and a UUID or a hash.
 _ACCOUNT = (
-    r"[A-Z]{2}[0-9]{2}( ?[A-Z0-9]){11,30}|[0-9]{3}-[0-9]{2}-[0-9]{4}|([0-9]{1,3}\.){3}[0-9]{1,3}"
+    r"[A-Z]{2}[0-9]{2}( ?[A-Z0-9]){11,30}|[0-9]{3}-[0-9]{2}-[0-9]{4}"
     r"|[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12,}"
 )
+_IP_ADDRESS = r"([0-9]{1,3}\.){3}[0-9]{1,3}"
+#: A name after a title, or beside an initial.
+_TITLED = r"(Dr|Mr|Mrs|Ms|Miss|Prof|Herr|Frau|Mme)\.? \w.*"
+_WITH_INITIAL = r"[^0-9,]+, ?[A-Z]\.?|[A-Z]\.? [^0-9]+|[^0-9]+ [A-Z]\."
+_STREET_WORDS = {"st", "rd", "ave", "blvd", "ln", "dr", "apt", "suite", "rue", "calle", "via"}
+_STREET_ENDINGS = ("strasse", "str", "weg", "gata", "gatan", "veien", "vej", "straat")
 #: Found anywhere in a cell, these keep even a common text value out of a model.
 _WITHIN_TEXT = (
     rf"{_EMAIL}|\+[0-9][0-9 ()-]{{8,}}|[0-9]{{3}}\)?[ .-][0-9]{{3}}[ .-][0-9]{{4}}|([0-9]{{4}}[ -]?){{3}}[0-9]{{3}}"
@@ -52,6 +58,7 @@ _ACCOUNT_NAME = re.compile(
 #: Of a column's distinct values, this many are looked at, and this share must have a form for it to count.
 _PROBED = 300
 _MOST = 0.5
+_NEARLY_ALL = 0.8
 #: With fewer distinct values, a column whose name says nothing is taken for categories.
 _MANY_VALUES = 20
 #: A column such as store_id holds categories if each value has this many rows, on average.
@@ -120,15 +127,30 @@ def _kind_of_name(title: str, values: pd.Series) -> str | None:
     if _FULL_NAME.fullmatch(title):
         return "name" if values.str.contains(" ").mean() >= _MOST else "first name"
     is_role = bool(_ROLE.fullmatch(title))
-    if len(values) < (2 if is_role else _FEWEST_NAMES):
+    if len(values) < (2 if is_role or _mostly(values, _TITLED) else _FEWEST_NAMES):
         return None
     whole, first, last = _share_of_names(values)
+    has_last_name = values.map(lambda value: not known_names("last").isdisjoint(words_of(value)))
+    whole = max(whole, matches(values, _TITLED).mean(), (matches(values, _WITH_INITIAL) & has_last_name).mean())
     if whole >= (0.25 if is_role else _MOST):
         return "name"
     # Towns, colours and months are often names too, so single words need more evidence.
-    if (is_role or len(values) >= _MANY_VALUES) and max(first, last) >= (0.6 if is_role else 0.8):
+    if (is_role or len(values) >= _MANY_VALUES) and max(first, last) >= (_MOST if is_role else _NEARLY_ALL):
         return "first name" if first >= last else "last name"
     return None
+
+
+def _are_addresses(title: str, values: pd.Series) -> bool:
+    """A number and some words, of which one is a kind of street unless the column's name says so."""
+    if not _mostly(values, ".*[0-9].* .*|.* .*[0-9].*"):
+        return False
+    kinds_of_street = {suffix.casefold() for suffix in street_suffixes()} | _STREET_WORDS
+
+    def has_street(words: list[str]) -> bool:
+        is_compound = any(word.endswith(_STREET_ENDINGS) for word in words)
+        return is_compound or (len(words) > 1 and not kinds_of_street.isdisjoint(words))
+
+    return bool(_ADDRESS.fullmatch(title)) or values.map(words_of).map(has_street).mean() >= _NEARLY_ALL
 
 
 def _are_unix_times(values: pd.Series) -> bool:
@@ -191,6 +213,8 @@ def identifier_kind(column: pd.Series) -> str | None:
         return None
     if _mostly(values, _EMAIL):
         return "e-mail address"
+    if _mostly(values, _IP_ADDRESS):
+        return "IP address"
     is_text = column.dtype.kind == "O"
     if is_text and look_like_dates(values).mean() > _MOST and not could_be_named_identifier(column.name):
         return None
@@ -203,7 +227,7 @@ def identifier_kind(column: pd.Series) -> str | None:
         return None
     if _USER_NAME.fullmatch(title):
         return "user name"
-    if _ADDRESS.fullmatch(title) and _mostly(values, ".*[0-9].*"):
+    if _are_addresses(title, values):
         return "address"
     kind = _kind_of_name(title, values)
     if kind is None and len(column) >= _FEWEST_ROWS and never_repeats(column):

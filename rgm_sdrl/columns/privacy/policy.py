@@ -80,10 +80,11 @@ class Protection:
             return {place: Identifier.of(frame.iloc[:, place], kind, None) for place, kind in kinds.items()}
         real = {place: distinct_spellings(frame.iloc[:, place]) for place in kinds}
         names = MadeUpNames(list(real.values()))
-        return {
-            place: Identifier.of(frame.iloc[:, place], kind, stand_in_for(real[place], kind, names))
-            for place, kind in kinds.items()
-        }
+        codecs: dict[int, Codec] = {}
+        for place, kind in kinds.items():
+            person = sum(kinds[earlier] == kind for earlier in codecs)
+            codecs[place] = Identifier.of(frame.iloc[:, place], kind, stand_in_for(real[place], kind, names), person)
+        return codecs
 
     def without_rare_values(self, codec: Codec, column: pd.Series) -> Codec:
         if self.is_public(column.name):

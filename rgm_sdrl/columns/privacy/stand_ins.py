@@ -25,6 +25,7 @@ _FIRST_NAMES = 200
 _LAST_NAMES = 301
 #: Reserved for examples by RFC 2606, so that no mail can reach anyone.
 _DOMAINS = ["@example.com", "@example.org", "@example.net"]
+_SERIALS_A_PERSON = 1_000_003
 _MOST_FILLER_WORDS = 12
 _ALPHABETS = (
     *(string.digits, string.ascii_uppercase, string.ascii_lowercase),
@@ -35,12 +36,12 @@ _ALPHABETS = (
 #: A code's last characters are read as one number, below this. Those before them are random.
 _LARGEST_NUMBER = 2**60
 #: With room for fewer values than this between the real ones, made-up ones count on from above them.
-_LEAST_ROOM = 10_000
+_LEAST_ROOM = 3000
 #: A long number keeps this many first digits that all real ones share, as a country's code.
 _SHARED_DIGITS = 2
 _LONG_NUMBER = 9
 #: Successive rows lie about this share of the room apart, which spreads them evenly.
-_GOLDEN_RATIO = 0.618
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def _chosen(options: Sequence[str], serials: np.ndarray, salt: int) -> np.ndarray:
@@ -170,10 +171,13 @@ def _code_like(values: pd.Series, may_be_checked: bool) -> Code:
     padded = values.str.len().nunique() > 1
     low = max(int(real.min()) // unit, padded) * unit
     high = (int(real.max()) // unit + 1) * unit
-    step = 10 ** len(str(len(real))) + 1  # more remainders than real values, and their last digits vary
-    if (high - low) // step >= _LEAST_ROOM:
-        unused = np.setdiff1d(np.arange(step), (real - low) % step)
-        return Code(alphabets, low + int(np.random.default_rng(0).choice(unused)), step, (high - low) // step, checked)
+    step = 7
+    while (high - low) // step >= max(_LEAST_ROOM, len(real)):
+        unused = np.flatnonzero(np.bincount((real - low) % step, minlength=step) == 0)
+        if len(unused):
+            first = low + int(np.random.default_rng(0).choice(unused))
+            return Code(alphabets, first, step, (high - low) // step, checked)
+        step = 20 * (step // 10) + 13  # it ends in 3, so that the last digits of the numbers vary
     leading = 10 ** (len(str(real.max())) - 1)
     above = (int(real.max()) // leading + 1) * leading
     return Code(alphabets, above, 1, max(math.prod(sizes) - above, 1), checked)
@@ -221,6 +225,8 @@ def stand_in_for(values: pd.Series, kind: str, names: MadeUpNames) -> Phrase | C
     if kind in ("e-mail address", "user name"):
         ends = _DOMAINS if kind == "e-mail address" else [""]
         return Phrase(_in_case([names.first, ["."], names.last, ends], str.lower), numbered=True)
+    if kind == "IP address":  # RFC 2544 reserves these for tests
+        return Phrase([["198.18.", "198.19."], [f"{byte}." for byte in range(256)], list(map(str, range(1, 255)))])
     if kind == "address":
         streets = [f" {suffix}" for suffix in vocabulary.street_suffixes()]
         return Phrase([[f"{number} " for number in range(1, 100)], names.last[1:], streets])
@@ -241,13 +247,15 @@ class Identifier(Number):
     holds: str = "id"
     #: None for a model that gives no rows.
     stand_in: Phrase | Code | None = None
+    #: Which of a row's people it is about: a second column of names names someone else.
+    person: int = 0
     kind = "text"
     description = "identifier"
 
     @classmethod
-    def of(cls, column: pd.Series, holds: str, stand_in: Phrase | Code | None) -> "Identifier":
+    def of(cls, column: pd.Series, holds: str, stand_in: Phrase | Code | None, person: int = 0) -> "Identifier":
         dtype = standard_column(column).dtype
-        return cls(dtype_name(dtype), holds, stand_in, original=original_type(column))
+        return cls(dtype_name(dtype), holds, stand_in, person, original=original_type(column))
 
     def encode(self, column: pd.Series) -> np.ndarray:
         return np.where(spellings(column) == "", np.nan, 0.0)
@@ -256,7 +264,7 @@ class Identifier(Number):
         present = ~np.isnan(values)
         texts = np.full(len(values), np.nan, object)
         if self.stand_in is not None and present.any():
-            texts[present] = self.stand_in(values[present].astype(np.int64))
+            texts[present] = self.stand_in(values[present].astype(np.int64) + self.person * _SERIALS_A_PERSON)
         dtype = named_dtype(self.dtype)
         if dtype.kind not in "iuf" or not present.any():
             return pd.Series(texts, dtype=object if dtype.kind in "iu" else dtype)

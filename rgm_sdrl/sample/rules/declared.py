@@ -159,9 +159,11 @@ def read_rules(texts: list[Any], facts: Facts, row_names: pd.Index | None) -> tu
         broken = np.flatnonzero(rule.broken(facts.table))
         if len(broken):
             row = f"{broken[0]} (from 0)" if row_names is None else repr(row_names[broken[:1]].tolist()[0])
+            has_times = any(facts.codec(place).kind == "date" for place in rule.columns)
+            units = " (in arithmetic, times are seconds)" if has_times and re.search("[-+*/] ", text) else ""
             raise InputError(
                 f"the rule {text!r} is broken by row {row}, and by {len(broken):,} row(s) in all; "
-                "correct them, or the rule"
+                f"correct them, or the rule{units}"
             )
         rules.append(rule)
         formulas += [formula] if formula else []

@@ -8,7 +8,7 @@ from rgm_sdrl.columns.dates import SECONDS_A_DAY
 from rgm_sdrl.sample.calendars import WEEKDAYS, calendar_field
 from rgm_sdrl.sample.limits import MISSING
 from rgm_sdrl.sample.rules.facts import Facts
-from rgm_sdrl.sample.rules.kinds import Exclusion, OpenHours, Rule, comparable, states_of
+from rgm_sdrl.sample.rules.kinds import Exclusion, Lookup, OpenHours, Rule, comparable, states_of
 
 #: A combination is excluded if no row has it, where this many would were the columns independent.
 _LEAST_EXPECTED = 15
@@ -62,9 +62,14 @@ def _words(facts: Facts, rule: Exclusion, seen: np.ndarray) -> str:
     return "; ".join(sentences) + (f"; and the like for {more} more" if more else "")
 
 
+def _has_missing_key(rule: Rule) -> bool:
+    return isinstance(rule, Lookup) and bool((rule.entries == MISSING).any()) and not (rule.values == MISSING).any()
+
+
 def find_exclusions(facts: Facts, related: list[Rule]) -> list[Rule]:
     """But between two columns that one of the `related` rules is about."""
-    taken = {frozenset(rule.columns) for rule in related}
+    # Where a value decides that a cell is missing, an exclusion is still needed: `impute` goes by it.
+    taken = {frozenset(rule.columns) for rule in related if not _has_missing_key(rule)}
     values = {place: _told_apart(facts, place) for place in range(facts.schema.width) if facts.distinct[place] > 1}
     states = {place: states_of(facts.table[:, place], own) for place, own in values.items() if len(own)}
     rules: list[Rule] = []

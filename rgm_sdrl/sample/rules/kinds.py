@@ -68,7 +68,7 @@ class Bounded(Rule):
 
     def broken(self, table: np.ndarray) -> np.ndarray:
         values = evaluate(self.expression, table)
-        return (values < self._bounds[0]) | (values > self._bounds[1])
+        return ((values < self._bounds[0]) | (values > self._bounds[1])) & np.isfinite(values)
 
     def limits(self, place: int, table: np.ndarray) -> Limits:
         intercepts, slopes = solve(self.expression, place, table)

@@ -8,6 +8,7 @@ from rgm_sdrl.sample.rules.kinds import Bounded, Rule
 
 #: An order counts if so many rows would break it, were the two columns independent.
 _LEAST_EXPECTED_BREAKS = 10
+_UNLIKE_SIZES = 20
 
 
 def _expected_breaks(larger: np.ndarray, smaller: np.ndarray) -> float:
@@ -17,6 +18,9 @@ def _expected_breaks(larger: np.ndarray, smaller: np.ndarray) -> float:
 
 def _is_comparable(facts: Facts, first: int, second: int) -> bool:
     same_kind = facts.codec(first).kind == facts.codec(second).kind
+    if facts.decimals[first] != facts.decimals[second]:  # a count beside a rate, say, which are only zero together
+        smaller, larger = sorted(np.nanquantile(np.abs(facts.sample[:, [first, second]]), 0.9, axis=0))
+        same_kind &= bool(larger < _UNLIKE_SIZES * smaller)
     return same_kind and (facts.calendar(first) is None) == (facts.calendar(second) is None)
 
 

@@ -6,7 +6,7 @@ not its total.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _MOST_MISSING = 0.3
 _NEARLY_DEPENDENT = 0.05
 _ENTROPY_ROWS = 1500
 _PRODUCT_ROWS = 100
+_TIME_UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "years": 365.25 * 86_400}
 #: In nats: what a remainder must save in all, and what each addend must.
 _WORTHWHILE_SAVING = 1.0
 _SAVING_AN_ADDEND = 0.1
@@ -41,13 +42,17 @@ class Formula:
     target: int
     expression: Expression
     words: str
+    #: Whether it has factors, and so may give more decimals than its column keeps.
+    is_rounded: bool = True
 
     @property
     def operands(self) -> list[int]:
         return columns_of(self.expression)
 
     def remainders(self, table: np.ndarray) -> np.ndarray:
-        return table[:, self.target] - evaluate(self.expression, table)
+        """NaN where a cell is missing, or a divisor is zero."""
+        remainders = table[:, self.target] - evaluate(self.expression, table)
+        return np.where(np.isinf(remainders), np.nan, remainders)
 
 
 def _sum(facts: Facts, target: int, terms: dict[int, float]) -> Formula:
@@ -55,13 +60,14 @@ def _sum(facts: Facts, target: int, terms: dict[int, float]) -> Formula:
     for place, coefficient in sorted(terms.items(), key=lambda term: (term[1] < 0, term[0])):
         factor = "" if abs(coefficient) == 1 else f"{abs(coefficient):g} * "
         words += f" {'-' if coefficient < 0 else '+'} {factor}{facts.name(place)}"
-    return Formula(target, signed_sum(terms), words.removeprefix(" +").strip())
+    is_rounded = not all(coefficient.is_integer() for coefficient in terms.values())
+    return Formula(target, signed_sum(terms), words.removeprefix(" +").strip(), is_rounded)
 
 
 def _tolerance(facts: Facts, formula: Formula) -> float:
     """What the rounding of its columns can add up to. Whole numbers add up exactly."""
     places = [formula.target, *formula.operands]
-    if all(facts.decimals[place] == 0 for place in places) and "*" not in formula.words:
+    if all(facts.decimals[place] == 0 for place in places) and not formula.is_rounded:
         return sum(map(facts.rounding, places))
     return len(places) * facts.unit(formula.target) / 2 + sum(map(facts.rounding, places))
 
@@ -121,18 +127,35 @@ def _as_a_total(facts: Facts, place: int, terms: dict[int, float]) -> Formula:
     return _sum(facts, place, terms)
 
 
-def _exact_products(facts: Facts) -> Iterator[Formula]:
+def _of_two_columns(facts: Facts) -> Iterator[tuple[Expression, str]]:
+    """Products, ratios, and the times between two dates, each with its words."""
+    numbers = [place for place in facts.quantities if facts.codec(place).kind == "number"]
+    for sign, pairs in (("*", combinations(numbers, 2)), ("/", permutations(numbers, 2))):
+        for first, second in pairs:
+            yield [sign, column(first), column(second)], f"{facts.name(first)} {sign} {facts.name(second)}"
+    for end, start in permutations([place for place in facts.quantities if place not in numbers], 2):
+        for unit, seconds in _TIME_UNITS.items():
+            words = f"{facts.name(end)} - {facts.name(start)}, in {unit}"
+            yield ["/", ["-", column(end), column(start)], float(seconds)], words
+
+
+def _exact_of_two(facts: Facts) -> list[Formula]:
+    """Of a product and its ratios, the one for the column with most decimals, which the others cannot give."""
     places = [place for place in facts.quantities if facts.codec(place).kind == "number"]
     rows = facts.sample[:_PRODUCT_ROWS]
     units = np.array([facts.unit(place) for place in places])
-    for first, second in combinations(places, 2):
-        with np.errstate(over="ignore", invalid="ignore"):
-            differs = np.abs(rows[:, places] - rows[:, [first]] * rows[:, [second]]) > 2 * units
-        for target in np.array(places)[~differs.any(0)].tolist():
-            words = f"{facts.name(first)} * {facts.name(second)}"
-            formula = Formula(target, ["*", column(first), column(second)], words)
-            if target not in (first, second) and _is_exact(facts, formula, facts.sample):
-                yield formula
+    found = []
+    for expression, words in _of_two_columns(facts):
+        values = evaluate(expression, rows)[:, None]
+        differs = (np.abs(rows[:, places] - values) > 2 * units) & np.isfinite(values)
+        for target in np.array(places, int)[~differs.any(0)].tolist():
+            formula = Formula(target, expression, words)
+            if target not in formula.operands and _is_exact(facts, formula, facts.sample):
+                found.append(formula)
+    by_columns: dict[frozenset[int], Formula] = {}
+    for formula in sorted(found, key=lambda formula: facts.unit(formula.target)):
+        by_columns.setdefault(frozenset([formula.target, *formula.operands]), formula)
+    return list(by_columns.values())
 
 
 def entropy(values: np.ndarray, unit: float) -> float:
@@ -202,7 +225,8 @@ def find_formulas(
     found = list(_exact_sums(facts)) if search else []
     near = []
     if search and len(facts.quantities) <= _MOST_COLUMNS_FOR_PAIRS:
-        found += _exact_products(facts)
+        taken = [{formula.target, *formula.operands} for formula in found]
+        found += [each for each in _exact_of_two(facts) if {each.target, *each.operands} not in taken]
         near = [each for place in facts.quantities if (each := _likeliest_sum(facts, place)) is not None]
     exact = [formula for formula in found if _is_exact(facts, formula, facts.table)]
     near.sort(key=lambda each: -each[0])
