@@ -92,7 +92,8 @@ def _applying(parser: _Parser, arguments: list[str], *inputs: str) -> tuple[list
     parser.add_argument("--drop-invalid", action="store_true", help="drop rows with an empty or unreadable cell")
     given = vars(parser.parse_args(arguments))
     paths = [given.pop(name) for name in ("run", *inputs, "output")]
-    given.pop("label", None)
+    for own_option in ("label", "one_to_one"):
+        given.pop(own_option, None)
     given |= {name: given[name] and given[name] == "true" for name in ("header", "day_first")}
     return paths, ReadOptions(flags=True, **given)
 
@@ -117,10 +118,12 @@ def _predict(arguments: list[str]) -> int:
 def _match(arguments: list[str]) -> int:
     parser = _Parser("match", "Find each row of x its nearest row of y, by an aligner.")
     parser.add_argument("--label", help="a column of y, to carry over to x")
+    parser.add_argument("--one-to-one", action="store_true", help="no row of y is taken twice")
     (run, x, y, output), reading = _applying(parser, arguments, "x", "y")
     from rgm_sdrl.experiments.applying import match_files
 
-    print(f"wrote {match_files(run, x, y, output, parser.parse_args(arguments).label, reading)} rows to {output}")
+    given = parser.parse_args(arguments)
+    print(f"wrote {match_files(run, x, y, output, given.label, reading, given.one_to_one)} rows to {output}")
     return 0
 
 

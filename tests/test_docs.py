@@ -158,3 +158,19 @@ def test_the_guides_discrepancy_and_network_serve_sdrl(guide):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.slow
+def test_the_guide_to_shapes_and_graphs(command, tmp_path, monkeypatch):
+    names = run_page("docs/shapes.md", tmp_path, monkeypatch)
+    assert np.median(np.linalg.norm(names["positions"] - names["bent"], axis=1)) < 0.25
+    truth = [f"user{node * 7 % 300}" for node in range(300)]
+    run_commands("docs/shapes.md", command)
+    assert np.mean(names["names"] == truth) > 0.95 and pd.read_csv("matches.csv")["match"].eq(truth).mean() > 0.95
+
+
+def test_the_guide_to_tissue_slices(tmp_path, monkeypatch):
+    names = run_page("docs/slices.md", tmp_path, monkeypatch)
+    kept = names["kept"]
+    assert np.linalg.norm(names["in_y"][kept] - names["y"], axis=1).mean() < 0.5
+    assert np.mean(names["overlaps"] == kept) > 0.9

@@ -9,6 +9,8 @@ partners: null       # for scoring only: rows, or id
 label: null          # a column of either file or both, for figures, scores and rgm-sdrl match
 use_labels: null     # true: the labels guide training too
 matrix: null         # of .h5ad files: raw, a name in obsm or layers, or one for each file; null: X
+form: null           # for graphs: edges, adjacency or distances. A mesh needs none.
+lengths: null        # true: the weights of edges are lengths, not strengths
 id: auto             # columns that name the rows; null for none
 ignore: null
 drop_invalid: false  # drop rows with an empty or unreadable cell

@@ -15,7 +15,7 @@ optimizer: ${optimizer}
 n_init: null
 init: null
 scale: null
-preprocess: null                 # the aligner only: none, rows or counts, or a pair
+preprocess: null                 # the aligner only: auto, none, rows, counts or geodesic; or a pair
 unbalanced: null                 # the aligner only: let rows go without a counterpart
 lam_cycle: null                  # ours: the weight of a round trip
 protect: null                    # the sampler only: false for public data, or {column: true or false}

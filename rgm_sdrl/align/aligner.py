@@ -2,8 +2,9 @@
 
 import copy
 import warnings
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,13 +12,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from rgm_sdrl.align import matching, supervision
+from rgm_sdrl.align import known_pairs, matching, supervision
 from rgm_sdrl.align.balancing import balanced
-from rgm_sdrl.align.diagnosis import Diagnosis, diagnose
-from rgm_sdrl.align.initializers import GromovStart, start_of
-from rgm_sdrl.align.scoring import Scorer
-from rgm_sdrl.align.selection import select
-from rgm_sdrl.align.views import View, views_named
+from rgm_sdrl.align.decision import Decision, decide
+from rgm_sdrl.align.diagnosis import Diagnosis
+from rgm_sdrl.align.initializers import ConsensusStart, GromovStart, MixedStart, start_of
+from rgm_sdrl.align.setting import FitInputs, Setting
+from rgm_sdrl.align.view_choice import AUTO, best_setting, named_views
+from rgm_sdrl.align.views import View
 from rgm_sdrl.columns.arrays import Data, row_names
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import as_labels
@@ -32,11 +34,11 @@ from rgm_sdrl.errors import (
     listed,
 )
 from rgm_sdrl.estimators.base import TwoSidedEstimator, apply_network
-from rgm_sdrl.measures.names import CostLike, DiscrepancyLike, as_costs
+from rgm_sdrl.measures.names import CostLike, DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.networks.base import Network
-from rgm_sdrl.rgm import MapPair, Problem, Start, Term
-from rgm_sdrl.rgm.clouds import encoded_cloud, fit_cloud
+from rgm_sdrl.rgm import MapPair, Start, Term
+from rgm_sdrl.rgm.clouds import encoded_cloud
 from rgm_sdrl.rgm.objective import EVALUATION_ROWS, Objective
 from rgm_sdrl.rgm.training import Setup, TrainedMaps, train_maps
 from rgm_sdrl.rows import Inputs
@@ -82,13 +84,14 @@ class RGMAligner(TwoSidedEstimator):
         random_state: The seed.
         terms: Further terms of the loss.
         lam_cycle: The weight of a round trip, which is our addition.
-        preprocess: "none", "rows" (each to length 1, for embeddings and cells' components) or "counts"; or one
-            of these for each side.
+        preprocess: "none", "rows" (each to length 1, for embeddings and cells' components), "counts" or "geodesic"
+            (for curved clouds); or one of these for each side. "auto" chooses among all but "counts".
         unbalanced: Whether rows may go without a counterpart.
 
     Attributes:
         diagnosis_ (str): "clear", "ambiguous" or "poor", with a `reason` and its `evidence`. Read it first.
         ambiguous_ (bool): Whether a warning was given: the diagnosis is not "clear", and several starts were tried.
+        preprocess_ (str): What was done to the rows; a pair if the sides differ.
         origin_ (str): Which candidate was kept: a trained one, or a start as it was.
         forward_ (Network): F, between the scaled clouds.
         backward_ (Network): B, between the scaled clouds.
@@ -122,12 +125,13 @@ class RGMAligner(TwoSidedEstimator):
     random_state: RandomState = None
     terms: Sequence[Term] = ()
     lam_cycle: float = 0.0
-    preprocess: str | Sequence[str] = "none"
+    preprocess: str | Sequence[str] = AUTO
     unbalanced: bool = False
 
     saved_attributes = (
         *("views_", "encoding_x_", "encoding_y_", "forward_", "backward_", "objective_"),
         *("origin_", "findings_", "ambiguous_", "history_", "n_steps_", "restart_scores_", "n_diverged_"),
+        *("rivals_", "node_partners_"),
     )
 
     @fits
@@ -143,7 +147,7 @@ class RGMAligner(TwoSidedEstimator):
         labels_y: Data = None,
         shared: Sequence[tuple[Any, Any]] | str | None = None,
     ) -> Self:
-        """Fit to two clouds: arrays, DataFrames, tensors, sparse matrices or AnnData. Give whatever is known.
+        """Fit to two clouds: arrays, DataFrames, tensors, sparse matrices, AnnData or `Graph`s. Give what is known.
 
         Parameters:
             X: One cloud.
@@ -163,47 +167,53 @@ class RGMAligner(TwoSidedEstimator):
         setup = Setup.of(self, start, loss_decides=type(start) in (Start, GromovStart), batch_size=_BATCH_SIZE)
         seeds = Seeds(self.random_state)
 
-        view_x, view_y = views_named(self.preprocess)
-        views = [view_x.fit(X, "X"), view_y.fit(Y, "Y")]
-        weights_x = in_order_of(X, weights_x, "weights_x", "X")
-        weights_y = in_order_of(Y, weights_y, "weights_y", "Y")
-        encoding_x, x = fit_cloud(views[0].transform(X, "X"), "X", self.scale, weights_x)
-        encoding_y, y = fit_cloud(views[1].transform(Y, "Y"), "Y", self.scale, weights_y)
+        inputs = FitInputs(
+            X,
+            Y,
+            list(pairs) if isinstance(pairs, Iterator) else pairs,
+            weights_x,
+            weights_y,
+            labels_x,
+            labels_y,
+            shared,
+        )
+        setting = Setting.of(self, inputs, named_views(self.preprocess, X, Y), seeds["landmarks"])
 
-        known = [supervision.listed_pairs(pairs, X, Y, len(x), len(y))]
-        if listed(shared):
-            known.append(supervision.shared_pairs(shared, X, Y, views))
-        if labels_x is not None:
-            labels = supervision.labels_of(labels_x, X, len(x), "X"), supervision.labels_of(labels_y, Y, len(y), "Y")
-            from_labels = supervision.by_labels(x, y, *labels)
-            known.append(from_labels.pairs)
-            x = x.reweighted(from_labels.factors_x)
-            y = y.reweighted(from_labels.factors_y)
-        found = [part for part in known if part is not None]
-        all_pairs = np.concatenate(found) if found else None
-        problem = Problem(x, y, as_costs(self.cost, self.cost_y), all_pairs, seed=seeds["landmarks"])
-
-        with one_thread(self.network is None and max(x.width, y.width) <= _ONE_THREAD_COLUMNS):
-            candidates, kept, findings = self._align(problem, setup, seeds)
+        widest = max(setting.problem.x.width, setting.problem.y.width)
+        with one_thread(self.network is None and widest <= _ONE_THREAD_COLUMNS):
+            # Your own start, network or loss is written for the rows as they are.
+            if listed(self.preprocess) == [AUTO] and type(start) in (MixedStart, ConsensusStart) and self.scale:
+                setting, setup = self._choose_views(setting, inputs, setup, seeds)
+            candidates, decision = self._align(setting, inputs, setup, seeds)
         # One restart from random weights, as in the paper's set-ups, asks for any one map.
         has_searched = type(start) is not Start or setup.restarts > 1
-        ambiguous = has_searched and findings["verdict"] != "clear"
-        self.keep(candidates, kept, encoding_x, encoding_y, views, findings, ambiguous)
+        ambiguous = has_searched and decision.findings.verdict != "clear"
+        self.keep(candidates, decision.maps, *setting.encodings, setting.views, decision, ambiguous)
         if ambiguous:
-            warnings.warn(findings["reason"], AmbiguousAlignmentWarning, stacklevel=3)
+            warnings.warn(decision.findings.reason, AmbiguousAlignmentWarning, stacklevel=3)
         return self
 
-    def _align(self, problem: Problem, setup: Setup, seeds: Seeds) -> tuple[TrainedMaps, MapPair, dict[str, Any]]:
+    def _choose_views(self, first: Setting, inputs: FitInputs, setup: Setup, seeds: Seeds) -> tuple[Setting, Setup]:
+        make = partial(Setting.of, self, inputs, seed=seeds["landmarks"])
+        search = partial(setup.start.propose, count=setup.restarts, seed=seeds["start"])
+        setting, proposed = best_setting(first, make, inputs.X, inputs.Y, search)
+        # Balancing changes the clouds' weights, and so calls for a new search.
+        return setting, setup if proposed is None or self.unbalanced else replace(setup, start=proposed)
+
+    def _align(self, setting: Setting, inputs: FitInputs, setup: Setup, seeds: Seeds) -> tuple[TrainedMaps, Decision]:
         """Train the candidates, select one, and diagnose it."""
+        judged = setting if known_pairs.can_judge(setting) and not setup.loss_decides else None
+        if judged is not None:
+            setting = replace(setting, problem=known_pairs.without_held_out_pairs(setting))
         if self.unbalanced:
-            problem = balanced(problem, seeds["balancing"])
+            setting = replace(setting, problem=balanced(setting.problem, seeds["balancing"]))
+        problem = setting.problem
         rows = max(len(problem.x), len(problem.y))
         candidates = train_maps(problem, Objective.of(self, problem), setup, seeds, rows)
-        scorer = Scorer(problem)
         # The score matches every row, and so favours maps that move whatever surplus the weights have left.
         has_surplus = self.unbalanced and problem.pairs is not None and not problem.is_wide
-        selection = select(candidates, scorer, by_loss=setup.loss_decides or has_surplus)
-        return candidates, selection.kept.maps, diagnose(selection, scorer, self.unbalanced)
+        by_loss = setup.loss_decides or has_surplus
+        return candidates, decide(candidates, setting, inputs, by_loss, self.unbalanced, judged)
 
     def keep(
         self,
@@ -212,7 +222,7 @@ class RGMAligner(TwoSidedEstimator):
         encoding_x: Encoding,
         encoding_y: Encoding,
         views: Sequence[View] = (View(), View()),
-        findings: dict[str, Any] | None = None,
+        decision: Decision | None = None,
         ambiguous: bool = False,
     ) -> Self:
         """Set the fitted attributes from a training between clouds that were encoded so."""
@@ -221,7 +231,9 @@ class RGMAligner(TwoSidedEstimator):
         self.encoding_x_ = encoding_x
         self.encoding_y_ = encoding_y
         self.objective_ = candidates.ranking.learner.objective
-        self.findings_ = findings
+        self.findings_ = None if decision is None else asdict(decision.findings)
+        self.rivals_ = [] if decision is None else decision.rivals
+        self.node_partners_ = None if decision is None else decision.node_partners
         self.ambiguous_ = ambiguous
         self.history_ = candidates.history.frame(restart)
         self.n_steps_ = candidates.history.step
@@ -247,47 +259,84 @@ class RGMAligner(TwoSidedEstimator):
             raise AttributeError("this aligner has no diagnosis; fit it to get one")
         return Diagnosis.of(self.findings_)
 
+    @property
+    def preprocess_(self) -> str | tuple[str, str]:
+        check_is_fitted(self)
+        of_x, of_y = (view.name for view in self.views_)
+        return of_x if of_x == of_y else (of_x, of_y)
+
     def input_encoding(self, inverse: bool = False) -> Encoding:
         return self.views_[inverse].encoding or super().input_encoding(inverse)
 
-    def prepared(self, data: Data, side: str) -> Data:
-        """Rows of "X" or "Y" after `preprocess`: the units in which the maps answer."""
+    def _view(self, side: str) -> View:
         check_is_fitted(self)
         check_choice("side", side, ("X", "Y"))
-        return self.views_["XY".index(side)].transform(data, side)
+        return self.views_["XY".index(side)]
+
+    def prepared(self, data: Data, side: str) -> Data:
+        """Rows of "X" or "Y" in the units in which the maps answer: their own, but after "rows" or "counts"."""
+        return self._view(side).in_answers(data, side)
 
     def _scaled(self, data: Data, side: str) -> Inputs:
-        points = self.prepared(data, side)
+        points = self._view(side).transform(data, side)
         encoding = self.encoding_x_ if side == "X" else self.encoding_y_
         return encoding.inputs(points, side, type(self).__name__, float)
 
     def _apply(self, network: Network, rows: Inputs) -> np.ndarray:
         return apply_network(network, rows, None if network.light else as_trainer(self.trainer).torch_device())
 
+    def _images(self, rows: Inputs, side: str) -> np.ndarray:
+        """Under F or B, in scaled units. A node that was matched by its edges goes to its partner."""
+        images = self._apply(self.forward_ if side == "X" else self.backward_, rows)
+        if self.node_partners_ is not None:
+            nodes = np.flatnonzero(self.node_partners_ >= 0)
+            partners = self.node_partners_[nodes]
+            if side == "X":
+                images[nodes] = self.encoding_y_.encode(self.views_[1].coordinates[partners], dtype=float)  # type: ignore[attr-defined]
+            else:
+                images[partners] = self.encoding_x_.encode(self.views_[0].coordinates[nodes], dtype=float)  # type: ignore[attr-defined]
+        return images
+
     def transform(self, X: Data) -> Data:
-        """F(X), in the units and under the column names of Y, after its preprocessing."""
-        x = self._scaled(X, "X")
-        return self.encoding_y_.decode(self._apply(self.forward_, x), X)
+        """F(X), in the units and under the column names of `prepared(Y, "Y")`."""
+        images = self._images(self._scaled(X, "X"), "X")
+        return self.views_[1].restored(self.encoding_y_.decode(images, X), X)
 
     def inverse_transform(self, Y: Data) -> Data:
-        """B(Y), in the units and under the column names of X, after its preprocessing."""
-        y = self._scaled(Y, "Y")
-        return self.encoding_x_.decode(self._apply(self.backward_, y), Y)
+        """B(Y), in the units and under the column names of `prepared(X, "X")`."""
+        images = self._images(self._scaled(Y, "Y"), "Y")
+        return self.views_[0].restored(self.encoding_x_.decode(images, Y), Y)
 
-    def match(self, X: Data, Y: Data) -> np.ndarray:
-        """For each row of X, the number of the row of Y that lies nearest to its image."""
+    def match(self, X: Data, Y: Data, one_to_one: bool = False) -> np.ndarray:
+        """For each row of X, the number of the row of Y that lies nearest to its image.
+
+        With `one_to_one`, no row of Y is taken twice, and if X has more rows, those left over get -1.
+        """
+        check_flag("one_to_one", one_to_one)
         x = self._scaled(X, "X")
-        return matching.nearest_rows(self._apply(self.forward_, x), self._scaled(Y, "Y")[:])
+        y = self._scaled(Y, "Y")
+        if one_to_one and self.node_partners_ is None:
+            return matching.one_to_one(*self.embed(X, Y))
+        if one_to_one:
+            return self.node_partners_.copy()
+        nearest = matching.nearest_rows(self._images(x, "X"), y[:])
+        return (
+            nearest if self.node_partners_ is None else np.where(self.node_partners_ < 0, nearest, self.node_partners_)
+        )
 
     def embed(self, X: Data, Y: Data) -> tuple[np.ndarray, np.ndarray]:
-        """Both clouds in one space, as (x, F x) and (B y, y) in scaled units."""
+        """Both clouds in one space, as (x, F x) and (B y, y), after `preprocess` and scaling."""
         x = self._scaled(X, "X")[:]
         y = self._scaled(Y, "Y")[:]
-        return np.hstack([x, self._apply(self.forward_, x)]), np.hstack([self._apply(self.backward_, y), y])
+        return np.hstack([x, self._images(x, "X")]), np.hstack([self._images(y, "Y"), y])
 
-    def coupling(self, X: Data, Y: Data) -> sparse.csr_array:
-        """A soft matching: each row of X shares a mass of 1 among its 15 nearest rows of Y, in `embed`'s space."""
-        return matching.soft_matching(*self.embed(X, Y))
+    def coupling(self, X: Data, Y: Data, balanced: bool = False) -> sparse.csr_array:
+        """A soft matching: each row of X shares a mass of 1 among its 15 nearest rows of Y, in `embed`'s space.
+
+        If `balanced`, it is the optimal transport plan there, in which all rows of Y get the same mass too.
+        """
+        check_flag("balanced", balanced)
+        return (matching.transport_plan if balanced else matching.soft_matching)(*self.embed(X, Y))
 
     def support(self, X: Data, Y: Data) -> np.ndarray:
         """From 0 to 1: has each row of X a counterpart in Y? It is Y's density around the row, over X's own.
@@ -297,17 +346,30 @@ class RGMAligner(TwoSidedEstimator):
         return matching.support(*self.embed(X, Y))
 
     def transfer_labels(self, X: Data, Y: Data, labels_y: Data) -> pd.DataFrame:
-        """For each row of X the `label` with most mass in its `coupling`, and that mass as its `confidence`."""
-        x, y = self.embed(X, Y)
-        codes, labels = pd.factorize(supervision.labels_of(labels_y, Y, len(y), "Y"))
+        """For each row of X the `label` with most mass in its `coupling`, and a `confidence`.
+
+        That is the label's mass, averaged with what rival alignments give it, and with its share of Y if the
+        diagnosis is poor.
+        """
+        from_x, from_y = self.embed(X, Y)
+        codes, labels = pd.factorize(supervision.labels_of(labels_y, Y, len(from_y), "Y"))
         if not len(labels):
             raise InputError("labels_y holds no label; check it")
-        labelled = np.flatnonzero(codes >= 0)
-        indicators = sparse.csr_array((np.ones(len(labelled)), (range(len(labelled)), codes[labelled])))
-        masses = matching.soft_matching(x, y[labelled]) @ indicators
-        label = labels[np.ravel(masses.argmax(axis=1))]
-        confidence = masses.max(axis=1).toarray().ravel().clip(0, 1)
-        return pd.DataFrame({"label": label, "confidence": confidence}, row_names(X))
+        rows = np.arange(len(from_x))
+        masses = matching.label_masses(from_x, from_y, codes)
+        chosen = np.ravel(masses.argmax(axis=1))
+
+        x = from_x[:, : self.encoding_x_.shape[0]]
+        y = from_y[:, self.encoding_x_.shape[0] :]
+        votes = [masses[rows, chosen]]
+        for rival in self.rivals_:
+            embedded = np.hstack([x, self._apply(rival.forward, x)]), np.hstack([self._apply(rival.backward, y), y])
+            votes.append(matching.label_masses(*embedded, codes)[rows, chosen])
+        confidence = np.average(votes, axis=0, weights=[1, *(rival.weight for rival in self.rivals_)])
+        trust = self.findings_["trust"] if self.findings_ else 1.0
+        shares = np.bincount(codes[codes >= 0]) / np.count_nonzero(codes >= 0)
+        confidence = trust * confidence + (1 - trust) * shares[chosen]
+        return pd.DataFrame({"label": labels[chosen], "confidence": confidence.clip(0, 1)}, row_names(X))
 
     def plot(self, X: Data, Y: Data, labels_x: Data = None, labels_y: Data = None) -> "Figure":
         """Each cloud under the image of the other, coloured by whichever labels are given."""
@@ -333,7 +395,11 @@ class RGMAligner(TwoSidedEstimator):
         """
         check_is_fitted(self)
         limit = min(check_count("max_rows", max_rows, 2), self.objective_.discrepancy.max_rows)
-        x = encoded_cloud(self.encoding_x_, self.prepared(X, "X"), "X", in_order_of(X, weights_x, "weights_x", "X"))
-        y = encoded_cloud(self.encoding_y_, self.prepared(Y, "Y"), "Y", in_order_of(Y, weights_y, "weights_y", "Y"))
+        x = encoded_cloud(
+            self.encoding_x_, self.views_[0].transform(X, "X"), "X", in_order_of(X, weights_x, "weights_x", "X")
+        )
+        y = encoded_cloud(
+            self.encoding_y_, self.views_[1].transform(Y, "Y"), "Y", in_order_of(Y, weights_y, "weights_y", "Y")
+        )
         terms = self.objective_.on_clouds(self.forward_, self.backward_, x.at_most(limit, 1), y.at_most(limit, 2))
         return {name: value.item() for name, value in terms.items()}

@@ -1,24 +1,46 @@
-"""Whether the alignment that was kept can be trusted, judged without labels."""
+"""Whether the alignment that was kept can be trusted, judged without labels.
 
+The thresholds were chosen on the cases of `scripts/compare/calibration_cases.py`.
+"""
+
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rgm_sdrl.align.scoring import Scorer
-from rgm_sdrl.align.selection import TIE, Selection
+import numpy as np
 
-# An alignment is poor if it explains less than this share of what the null leaves unexplained.
-_LEAST_LEAD_OVER_NULL = 0.13
-# Known pairs make up for that if they are this many, since a map can fit fewer whatever they are, and agree this well.
-_ENOUGH_PAIRS = 10
-_LEAST_PAIR_AGREEMENT = 0.3
+from rgm_sdrl.align.selection import Selection
+
+#: An alignment is poor if it removes less than this share of the disagreement under the null.
+LEAST_LEAD_OVER_NULL = 0.34
+#: Wide clouds may instead show that their rows' nearest neighbours are nearly as near across the clouds as within.
+_LEAST_NEIGHBOUR_LIKENESS = 0.7
+#: A rival that trails by less than this leaves the answer open.
+_LEAST_LEAD_OVER_RIVALS = 0.1
 # Even two samples of one cloud fall short of an agreement of 1, by up to about this number divided by their rows.
 _SAMPLING_NOISE = 15
 # A rival that leads by this much once rows may share a partner suggests that the groups differ in size.
 _UNEQUAL_GROUPS_LEAD = 0.15
 
+#: Pairs that no map was held out from vouch for it if they are this many, since a map can fit fewer whatever they are.
+_ENOUGH_PAIRS = 10
+#: The best of many maps fits n random pairs up to about this number over the root of n. They must also exceed the next.
+_CHANCE_PAIR_AGREEMENT = 2.4
+_LEAST_PAIR_AGREEMENT = 0.35
+#: Below this, pairs contradict the map.
+_CONTRADICTING = 0.3
+#: Held-out pairs' FOSCTTM, with two standard errors added, is below the first if clear. Above the second, it is poor.
+_CLEAR_FOSCTTM = 0.25
+_POOR_FOSCTTM = 0.35
+
+#: The share of a mesh's patches that keep their orientation; and of a network's edges beyond the null's.
+_LEAST_HANDEDNESS = 0.8
+LEAST_EDGE_LEAD = 0.6
+
 _ADVICE = "give a few known pairs, shared columns or labels"
-_POOR = f"the clouds match little better than X matches noise; check preprocess, or {_ADVICE}"
+_POOR = f"the clouds match little better than unrelated clusters or noise would; check preprocess, or {_ADVICE}"
 _TIED = f"a clearly different alignment scores nearly as well, so this one may be mirrored; {_ADVICE}"
 _UNEQUAL = f"if the groups differ in size, shapes alone cannot tell which match; set unbalanced=True and {_ADVICE}"
+_CONTRADICTED = "the known pairs do not fit the alignment that the shapes suggest; check them, or give 20 or more"
 _CLEAR = "no other alignment that was found comes close"
 
 
@@ -36,33 +58,75 @@ class Diagnosis(str):
         return diagnosis
 
 
-def _verdict(selection: Selection, evidence: dict[str, float], pairs: int, unbalanced: bool) -> tuple[str, str]:
+@dataclass
+class Findings:
+    verdict: str
+    reason: str
+    evidence: dict[str, float] = field(default_factory=dict)
+    #: From 0 to 1: the weight of the alignment and its rivals in a label's confidence. The rest goes to a blind guess.
+    trust: float = 1.0
+
+
+def _trust(share_of_needed: float) -> float:
+    return float(np.clip(share_of_needed, 0, 1) ** 2)
+
+
+def by_shape(selection: Selection, evidence: dict[str, float], pairs: int, unbalanced: bool) -> Findings:
     kept = selection.kept
-    pairs_agree = pairs >= _ENOUGH_PAIRS and kept.pair_agreement >= _LEAST_PAIR_AGREEMENT
-    if evidence["lead_over_null"] < _LEAST_LEAD_OVER_NULL and not pairs_agree:
-        return "poor", _POOR
+    needed = max(_LEAST_PAIR_AGREEMENT, _CHANCE_PAIR_AGREEMENT / max(pairs, 1) ** 0.5)
+    pairs_vouch = pairs >= _ENOUGH_PAIRS and kept.pair_agreement >= needed
+    likeness = max(
+        evidence["lead_over_null"] / LEAST_LEAD_OVER_NULL,
+        evidence.get("neighbour_likeness", 0) / _LEAST_NEIGHBOUR_LIKENESS,
+    )
+    if likeness < 1 and not pairs_vouch:
+        return Findings("poor", _POOR, evidence, _trust(likeness))
+    if pairs and not pairs_vouch and kept.pair_agreement < (needed if pairs >= _ENOUGH_PAIRS else _CONTRADICTING):
+        return Findings("ambiguous", _CONTRADICTED, evidence)
 
     as_good_as_perfect = 1 + kept.pair_agreement - _SAMPLING_NOISE / len(kept.matching)
-    tied = evidence["lead_over_rivals"] < TIE or any(rival.total > as_good_as_perfect for rival in selection.rivals)
+    tied = evidence["lead_over_rivals"] < _LEAST_LEAD_OVER_RIVALS
+    tied |= any(rival.total > as_good_as_perfect for rival in selection.rivals)
     # Unbalanced clouds with known pairs are chosen by their loss, and a one-to-one score says little of them.
     if tied and not (pairs and unbalanced):
-        return "ambiguous", _TIED
+        return Findings("ambiguous", _TIED, evidence)
     if not pairs and (unbalanced or evidence["free_lead_over_rivals"] < -_UNEQUAL_GROUPS_LEAD):
-        return "ambiguous", _UNEQUAL
-    return "clear", _CLEAR
+        return Findings("ambiguous", _UNEQUAL, evidence)
+    return Findings("clear", _CLEAR, evidence)
 
 
-def diagnose(selection: Selection, scorer: Scorer, unbalanced: bool) -> dict[str, Any]:
-    """The findings from which a `Diagnosis` is made."""
-    agreement = selection.kept.agreement
-    null = scorer.null_agreement()
-    evidence = {
-        "agreement": agreement,
-        "null_agreement": null,
-        "lead_over_null": (agreement - null) / max(1 - null, 1e-6),
-        "lead_over_rivals": selection.lead(),
-        "free_lead_over_rivals": selection.lead(free=True),
-        "pair_agreement": selection.kept.pair_agreement,
-    }
-    verdict, reason = _verdict(selection, evidence, scorer.pairs, unbalanced)
-    return {"verdict": verdict, "reason": reason, "evidence": evidence}
+def by_held_out_pairs(ranks: np.ndarray, evidence: dict[str, float]) -> Findings:
+    foscttm = float(ranks.mean())
+    evidence = evidence | {"held_out_foscttm": foscttm}
+    measured = f"held-out pairs have a FOSCTTM of {foscttm:.2f}, where chance is 0.5"
+    trust = _trust((0.5 - foscttm) / (0.5 - _CLEAR_FOSCTTM))
+    if foscttm + 2 * ranks.std(ddof=1) / len(ranks) ** 0.5 < _CLEAR_FOSCTTM:
+        return Findings("clear", measured, evidence)
+    verdict = "poor" if foscttm > _POOR_FOSCTTM else "ambiguous"
+    return Findings(verdict, f"{measured}; check the pairs, or give more", evidence, trust)
+
+
+def by_orientation(handedness: float, has_rivals: bool, evidence: dict[str, float]) -> Findings:
+    evidence = evidence | {"handedness": handedness}
+    if evidence["lead_over_null"] < LEAST_LEAD_OVER_NULL:
+        return Findings("poor", _POOR, evidence, _trust(evidence["lead_over_null"] / LEAST_LEAD_OVER_NULL))
+    if handedness < _LEAST_HANDEDNESS:
+        reason = "parts of the mesh are mirrored, as when two limbs are swapped; give a few known pairs"
+        return Findings("ambiguous", reason, evidence, _trust(handedness))
+    return Findings("ambiguous", _TIED, evidence) if has_rivals else Findings("clear", _CLEAR, evidence)
+
+
+def by_edges(overlap: float, null: float, has_rivals: bool, evidence: dict[str, float]) -> Findings:
+    evidence = evidence | {"edge_overlap": overlap, "null_edge_overlap": null}
+    if has_rivals:
+        return Findings("ambiguous", _TIED, evidence)
+    return Findings("clear", f"the matching keeps {overlap:.0%} of the edges, and one with chance {null:.0%}", evidence)
+
+
+def without_edges(overlap: float, null: float, of_coordinates: Findings) -> Findings:
+    """Networks of one kind have like outlines, so those alone make nothing clear."""
+    found = replace(of_coordinates, evidence=of_coordinates.evidence | {"edge_overlap": overlap, "null_edge_overlap": null})
+    if found.verdict != "clear":
+        return found
+    reason = f"the networks have like outlines, but the best matching keeps only {overlap:.0%} of the edges; {_ADVICE}"
+    return replace(found, verdict="ambiguous", reason=reason)

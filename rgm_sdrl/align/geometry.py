@@ -1,5 +1,7 @@
 """Small steps of rigid alignment that the initializers and the scorer share."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from scipy.optimize import linear_sum_assignment
@@ -11,6 +13,9 @@ _RANK_TOLERANCE = 1e-6
 _WARM_START_BLUR = 0.02
 _WARM_START_ITERATIONS = 30
 _LARGEST_EXPONENT = 30
+_ASCENT_SINKHORN_ITERATIONS = 6
+# The share of a map that each step of an ascent keeps, which smooths over the noise of its rows.
+_MOMENTUM = 0.3
 
 
 def procrustes(covariance: Tensor) -> Tensor:
@@ -26,6 +31,26 @@ def sinkhorn_scalings(kernel: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
         rows = 1 / (kernel @ columns)
         columns = 1 / (rows.mT @ kernel).mT
     return rows, columns
+
+
+class Schedule(NamedTuple):
+    #: The rows of each cloud that a step couples, and the entropic blur of each step.
+    rows: int
+    blurs: tuple[float, ...]
+
+
+def ascended(x: Tensor, y: Tensor, covariances: Tensor, schedule: Schedule, generator: torch.Generator) -> Tensor:
+    """Cross-covariances `[maps, p, q]` after alternating entropic couplings with Procrustes, the best first."""
+    for blur in schedule.blurs:
+        a, b = (side[torch.randperm(len(side), generator=generator)[: schedule.rows]] for side in (x, y))
+        left, _, right = torch.linalg.svd(covariances, full_matrices=False)
+        kernel = a @ (left @ right / blur) @ b.T
+        kernel.sub_(kernel.amax(2, keepdim=True)).clamp_(min=-_LARGEST_EXPONENT).exp_()
+        rows, columns = sinkhorn_scalings(kernel, _ASCENT_SINKHORN_ITERATIONS)
+        coupled = (rows * a).mT @ kernel @ (columns * b) / len(b)
+        covariances = _MOMENTUM * covariances + (1 - _MOMENTUM) * coupled
+    # The nuclear norm is the mean inner product of coupled rows under the best rotation.
+    return covariances[torch.linalg.svdvals(covariances).sum(1).argsort(descending=True)]
 
 
 def assignment(costs: Tensor) -> Tensor:

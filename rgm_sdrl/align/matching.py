@@ -3,9 +3,13 @@
 import warnings
 
 import numpy as np
+import torch
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 from sklearn.neighbors import NearestNeighbors
 
+from rgm_sdrl.align.geometry import assignment
+from rgm_sdrl.errors import InputError
 from rgm_sdrl.rows import subsample
 
 _NEIGHBOURS = 15
@@ -18,6 +22,8 @@ _NEIGHBOURHOOD_LIMITS = (5, 100)
 _FEWEST_ROWS_FOR_SUPPORT = 50
 # A row further than this many of the cloud's standard deviations from every row of it has no counterpart.
 _FAR = 2
+# A matching that respects both sides needs the distances of all pairs of rows.
+_MOST_PAIRS_OF_ROWS = 10_000**2
 
 
 def _nearest(points: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -37,6 +43,38 @@ def soft_matching(x: np.ndarray, y: np.ndarray) -> sparse.csr_array:
     weights /= weights.sum(1, keepdims=True)
     rows = np.arange(len(x)).repeat(columns.shape[1])
     return sparse.csr_array((weights.ravel(), (rows, columns.ravel())), (len(x), len(y)))
+
+
+def _squared_distances(x: np.ndarray, y: np.ndarray, option: str) -> torch.Tensor:
+    if len(x) * len(y) > _MOST_PAIRS_OF_ROWS:
+        raise InputError(f"{option} takes up to 10,000 x 10,000 rows, not {len(x):,} x {len(y):,}; give fewer")
+    return torch.cdist(torch.from_numpy(x), torch.from_numpy(y)).square_()
+
+
+def one_to_one(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The matching with the least sum of squared distances. If x has more rows, those left over get -1."""
+    costs = _squared_distances(x, y, "one_to_one")
+    if len(x) == len(y):
+        return assignment(costs.float()).numpy()
+    partners = np.full(len(x), -1)
+    rows, partners_of_rows = linear_sum_assignment(costs.numpy())
+    partners[rows] = partners_of_rows
+    return partners
+
+
+def transport_plan(x: np.ndarray, y: np.ndarray) -> sparse.csr_array:
+    """The optimal one in which each row of x gives a mass of 1, and all rows of y get the same."""
+    import ot
+
+    costs = _squared_distances(x, y, "balanced").numpy()
+    return sparse.csr_array(ot.emd(np.ones(len(x)), np.full(len(y), len(x) / len(y)), costs, numItermax=10**9))
+
+
+def label_masses(x: np.ndarray, y: np.ndarray, codes: np.ndarray) -> sparse.csr_array:
+    """`[rows of x, labels]`, from the soft matching to the rows of y that have a label. The others have the code -1."""
+    labelled = np.flatnonzero(codes >= 0)
+    indicators = sparse.csr_array((np.ones(len(labelled)), (range(len(labelled)), codes[labelled])))
+    return soft_matching(x, y[labelled]) @ indicators
 
 
 def density_ratio(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ by how well inner products agree between matched rows, which is their RV coeffic
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,7 +19,6 @@ _WIDE_AXES = 32
 _WIDE_REFINEMENTS = 2
 _MOST_PAIRS = 500
 _NEIGHBOURS = 10
-_NULL_ITERATIONS = 4
 # Stands for the distances of a map that gives NaN.
 _FAR = 1e6
 
@@ -66,6 +64,11 @@ def _narrow_gram(points: Tensor) -> Tensor:
     return (gram - gram.mean(0) - gram.mean(1, keepdim=True) + gram.mean()).ravel()
 
 
+def local_agreement(a: Tensor, b: Tensor) -> float:
+    """The agreement under a narrow RBF kernel. It sees the shapes within groups, which a mirror may not keep."""
+    return torch.cosine_similarity(_narrow_gram(a), _narrow_gram(b), 0).item()
+
+
 class _Side:
     """The judged rows of one cloud: as the maps take them, and centred on their principal axes."""
 
@@ -80,6 +83,7 @@ class Scorer:
     """The same few rows of each cloud judge every pair of maps."""
 
     def __init__(self, problem: Problem) -> None:
+        self.problem = problem
         self.is_wide = problem.is_wide
         x, y = (cloud.sample(_WIDE_ROWS if self.is_wide else _ROWS) for cloud in (problem.x, problem.y))
         count = min(len(x), len(y))
@@ -87,6 +91,7 @@ class Scorer:
         paired_x, paired_y = problem.paired()
         self.x = _Side(x[:count], x.mean(0), paired_x, axes)
         self.y = _Side(y[:count], y.mean(0), paired_y, axes)
+        self._scores: dict[MapPair, Score] = {}
 
     @property
     def pairs(self) -> int:
@@ -106,6 +111,11 @@ class Scorer:
         return distances
 
     def score(self, maps: MapPair) -> Score:
+        if maps not in self._scores:
+            self._scores[maps] = self._score(maps)
+        return self._scores[maps]
+
+    def _score(self, maps: MapPair) -> Score:
         x, y = self.x.points, self.y.points
         distances = self._distances(maps)
         matching = assignment(distances)
@@ -126,21 +136,4 @@ class Scorer:
         return Score(maps, agreement, free_agreement, pair_agreement, partners_in_y, matching, residual)
 
     def local_agreement(self, score: Score) -> float:
-        """The agreement under a narrow RBF kernel. It sees the shapes within groups, which a mirror may not keep."""
-        grams = _narrow_gram(self.x.points), _narrow_gram(self.y.points[score.matching])
-        return torch.cosine_similarity(*grams, 0).item()
-
-    def null_agreement(self) -> float:
-        """What matching reaches when y is a Gaussian of the same covariance, and so shares nothing else with x."""
-        whitened_x, spreads_x, _ = torch.linalg.svd(self.x.points, full_matrices=False)
-        spreads_y = torch.linalg.svdvals(self.y.points)
-        noise = torch.from_numpy(np.random.default_rng(0).standard_normal((len(whitened_x), len(spreads_y)))).float()
-        x = whitened_x * spreads_x
-        y = torch.linalg.qr(noise - noise.mean(0))[0] * spreads_y
-
-        covariance = torch.eye(x.shape[1], y.shape[1], dtype=x.dtype) * spreads_x[:, None] * spreads_y
-        for _ in range(_NULL_ITERATIONS):
-            turn = procrustes(covariance) if self.is_wide else covariance
-            matched = y[assignment(-x @ turn @ y.T)]
-            covariance = x.T @ matched
-        return rv_coefficient(x, matched)
+        return local_agreement(self.x.points, self.y.points[score.matching])

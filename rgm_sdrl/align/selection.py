@@ -1,7 +1,8 @@
 """Chooses the one pair of maps that the aligner keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from rgm_sdrl.align.neighbours import relative_spacing
 from rgm_sdrl.align.scoring import Score, Scorer
 from rgm_sdrl.rgm.training import TrainedMaps
 
@@ -11,6 +12,10 @@ DIFFERENT = 0.5
 TIE = 0.03
 # A tie is broken among the candidates that trail by less than this.
 _CONTENDING = 0.2
+# Below this relative spacing, rows lie on their twins. A map whose spacing is this much larger has missed them.
+_SPACING_OF_TWINS = 0.65
+_FARTHER = 0.25
+_MOST_COLUMNS_FOR_TWINS = 7
 
 
 @dataclass
@@ -18,17 +23,37 @@ class Selection:
     kept: Score
     #: Of every candidate, the kept one included.
     scores: list[Score]
+    #: Those that are known to be worse, whatever their agreement.
+    beaten: list[Score] = field(default_factory=list)
 
     @property
     def rivals(self) -> list[Score]:
         """The candidates that give a different answer."""
-        return [score for score in self.scores if score.distance(self.kept) > DIFFERENT]
+        return [score for score in self.scores if score.distance(self.kept) > DIFFERENT and score not in self.beaten]
+
+    def leads(self, free: bool = False) -> dict[Score, float]:
+        """Over each rival. With `free`, rows need not be matched one to one."""
+        kept = self.kept
+        unexplained = max(1 - kept.agreement, 1e-6)
+        return {
+            rival: (kept.free_total - rival.free_total if free else kept.total - rival.total) / unexplained
+            for rival in self.rivals
+        }
 
     def lead(self, free: bool = False) -> float:
-        """Over the best rival, or 1 without any. With `free`, rows need not be matched one to one."""
-        kept = self.kept
-        leads = [kept.free_total - rival.free_total if free else kept.total - rival.total for rival in self.rivals]
-        return min(leads) / max(1 - kept.agreement, 1e-6) if leads else 1.0
+        """Over the best rival, or 1 without any."""
+        return min(self.leads(free).values(), default=1.0)
+
+
+def _row_for_row(scores: list[Score], scorer: Scorer) -> Selection | None:
+    """If both clouds hold the very same rows, only the right map lays each on its twin, however symmetric they are."""
+    if scorer.pairs or min(scorer.problem.x.width, scorer.problem.y.width) > _MOST_COLUMNS_FOR_TWINS:
+        return None
+    spacings = {score: relative_spacing(score.maps, scorer.problem) for score in scores}
+    best = min(scores, key=spacings.__getitem__)
+    if not spacings[best] < _SPACING_OF_TWINS:
+        return None
+    return Selection(best, scores, [score for score in scores if spacings[score] > spacings[best] + _FARTHER])
 
 
 def select(candidates: TrainedMaps, scorer: Scorer, by_loss: bool) -> Selection:
@@ -50,6 +75,9 @@ def select(candidates: TrainedMaps, scorer: Scorer, by_loss: bool) -> Selection:
         same_answer = [score for score in proposed if score.distance(best) < DIFFERENT]
         return Selection(same_answer[0] if same_answer else best, scores)
 
+    by_twins = _row_for_row(scores, scorer)
+    if by_twins is not None:
+        return by_twins
     if Selection(best, scores).lead() < TIE:
         contending = [score for score in by_residual if best.total - score.total < _CONTENDING * (1 - best.agreement)]
         best = max(contending, key=scorer.local_agreement, default=best)

@@ -17,6 +17,7 @@ from rgm_sdrl.columns.kinds import as_labels, is_missing
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, listed
+from rgm_sdrl.graphs import Graph
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rows import subsample
 
@@ -114,6 +115,8 @@ def _is_rare(rows: np.ndarray) -> np.ndarray:
 
 def shared_pairs(shared: Any, X: Data, Y: Data, views: Sequence[View]) -> np.ndarray:
     """Mutual nearest neighbours in the columns that both sides measure, standardized."""
+    if isinstance(X, Graph) or isinstance(Y, Graph):
+        raise InputError("a Graph has no columns to share; give pairs or labels")
     schema_x, numbers_x = Schema.fit(X, "X")
     schema_y, numbers_y = Schema.fit(Y, "Y")
     wanted_x, wanted_y = zip(*_shared_columns(shared, schema_x, schema_y))

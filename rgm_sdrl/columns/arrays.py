@@ -38,7 +38,10 @@ def _matrix_of_cells(data: Any) -> Any:
 
 
 def row_names(data: Data) -> pd.Index | None:
-    return data.index if isinstance(data, pd.DataFrame) else getattr(data, "obs_names", None)
+    """Of a DataFrame, an AnnData or a Graph."""
+    if isinstance(data, pd.DataFrame):
+        return data.index
+    return getattr(data, "obs_names", getattr(data, "node_names", None))
 
 
 def holds_images(data: Data) -> bool:

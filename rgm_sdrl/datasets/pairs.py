@@ -10,6 +10,7 @@ from rgm_sdrl.datasets.records import Clouds
 from rgm_sdrl.errors import InputError, check_flag, listed
 from rgm_sdrl.files.annotated import obs_column, read_annotated
 from rgm_sdrl.files.binary import read_sparse
+from rgm_sdrl.files.graphs import read_graph
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.tables import TableFile
 
@@ -18,7 +19,16 @@ class _Side:
     """One file of a pair. `label` and `ignore` may name columns that only the other file has."""
 
     def __init__(
-        self, side: str, path: Any, label: Any, weight: Any, id: Any, ignore: Any, options: ReadOptions
+        self,
+        side: str,
+        path: Any,
+        label: Any,
+        weight: Any,
+        id: Any,
+        ignore: Any,
+        options: ReadOptions,
+        form: Any,
+        lengths: bool,
     ) -> None:
         self.path = existing_file(path, f"dataset.{side}")
         self.side = side
@@ -31,8 +41,14 @@ class _Side:
         self.id_cells: dict[str, pd.Index] = {}
         self.labels = self.weights = None
         self.reading: dict[str, Any] = {"transpose": options.transpose, "matrix": options.matrix}
-        self.points: Any = read_sparse(self.path, options.transpose)
-        if self.points is not None:
+        graph = read_graph(self.path, form, lengths, options)
+        self.points: Any = read_sparse(self.path, options.transpose) if graph is None else graph
+        if graph is not None:
+            if weight is not None:
+                raise InputError(f"{self.path} is a graph, with no column for dataset.weight_{side}")
+            self.names = None if graph.node_names is None else graph.node_names.astype(str)
+            self.reading = {"form": form, "lengths": lengths, "header": options.header}
+        elif self.points is not None:
             if weight is not None:
                 raise InputError(f"{self.path} is a sparse matrix, with no column for dataset.weight_{side}")
         elif (annotated := read_annotated(self.path, options.matrix)) is not None:
@@ -161,15 +177,20 @@ def pair(
     shared: Any = None,
     use_labels: bool = False,
     matrix: Any = None,
+    form: str | None = None,
+    lengths: bool = False,
     **reading: Any,
 ) -> Clouds:
-    """Two tables. `partners` ("rows" or "id") is for scoring alone, as is the column `label` unless `use_labels`."""
+    """Two tables, meshes, or graphs of some `form`.
+
+    `partners` ("rows" or "id") is for scoring alone, as is the column `label` unless `use_labels`.
+    """
     if partners not in (None, "rows", "id"):
         raise InputError(f"dataset.partners must be rows (the files are in the same order) or id, not {partners!r}")
     check_flag("dataset.use_labels", use_labels)
     matrices = listed(matrix) or [None]
-    first = _Side("x", x, label, weight_x, id, ignore, ReadOptions(matrix=matrices[0], **reading))
-    second = _Side("y", y, label, weight_y, id, ignore, ReadOptions(matrix=matrices[-1], **reading))
+    first = _Side("x", x, label, weight_x, id, ignore, ReadOptions(matrix=matrices[0], **reading), form, lengths)
+    second = _Side("y", y, label, weight_y, id, ignore, ReadOptions(matrix=matrices[-1], **reading), form, lengths)
     for option, names in (("label", label), ("ignore", ignore)):
         if unknown := [name for name in listed(names) if name not in first.found + second.found]:
             raise InputError(f"neither file has the column {unknown[0]!r} of dataset.{option}; check its spelling")

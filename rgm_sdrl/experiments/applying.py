@@ -12,7 +12,7 @@ from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
 from rgm_sdrl.estimators.base import TwoSidedEstimator
 from rgm_sdrl.experiments.destinations import check_output
-from rgm_sdrl.experiments.new_rows import column_names, feature_names, read_given, read_rows, read_whole
+from rgm_sdrl.experiments.new_rows import column_names, feature_names, read_given, read_nodes, read_rows, read_whole
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.writing import write_table
 from rgm_sdrl.persistence.models import load
@@ -25,6 +25,17 @@ def _open(folder: Path, action: str) -> Any:
     if not hasattr(model, action):
         raise InputError(f"{folder} holds a {type(model).__name__}, which has no {action.replace('_', '-')}")
     return model
+
+
+def _read_side(
+    path: Path, model: Any, folder: Path, side: int, options: ReadOptions, label: Any = None
+) -> tuple[Any, pd.DataFrame | None]:
+    """The rows or the graph that the model takes as X (side 0) or Y (side 1), and their ids."""
+    if not hasattr(getattr(model, "views_", [None, None])[side], "fingerprint"):
+        return read_rows(path, model.input_encoding(bool(side)), folder, side, options, label)
+    if label is not None:
+        raise InputError(f"{path} is a graph, with no column for --label")
+    return read_nodes(path, folder, side, options)
 
 
 def _as_frame(rows: Any, names: list[str]) -> pd.DataFrame:
@@ -72,23 +83,29 @@ def transform_file(folder: Path, source: Path, destination: Path, inverse: bool,
     check_output(destination, folder, source)
     action = "inverse_transform" if inverse else "transform"
     model = _open(folder, action)
-    rows, ids = read_rows(source, model.input_encoding(inverse), folder, int(inverse), options)
+    rows, ids = _read_side(source, model, folder, int(inverse), options)
     output = getattr(model, action)(rows)
     names = column_names if inverse or isinstance(model, TwoSidedEstimator) else feature_names
     write_table(_without_made_up(_as_frame(output, names(output.shape[1])), model, ids), destination, ids)
     return len(output)
 
 
-def match_files(folder: Path, x: Path, y: Path, destination: Path, label: str | None, options: ReadOptions) -> int:
+def match_files(
+    folder: Path, x: Path, y: Path, destination: Path, label: str | None, options: ReadOptions, one_to_one: bool = False
+) -> int:
     """For each row of `x`: its nearest row of `y`, by id or else from 0, its support, and any label carried over."""
     check_output(destination, folder, x, y)
     model = _open(folder, "match")
-    X, ids = read_rows(x, model.input_encoding(), folder, 0, options)
-    Y, carried = read_rows(y, model.input_encoding(inverse=True), folder, 1, options, label)
-    nearest = model.match(X, Y)
+    X, ids = _read_side(x, model, folder, 0, options)
+    Y, carried = _read_side(y, model, folder, 1, options, label)
+    partners = model.match(X, Y, one_to_one)
     carried = pd.DataFrame(carried)  # the ids of y, and then its label
-    if carried.shape[1] > (label is not None):
-        nearest = carried.iloc[:, 0].array[nearest]
+    names = (
+        carried.iloc[:, 0].convert_dtypes()
+        if carried.shape[1] > (label is not None)
+        else pd.Series(range(np.shape(Y)[0]), dtype="Int64")
+    )
+    nearest = names.array.take(partners, allow_fill=True)  # which leaves a row without a partner empty
     frame = pd.DataFrame({"match": nearest, "support": model.support(X, Y)})
     if label is not None:
         frame = frame.join(model.transfer_labels(X, Y, carried.iloc[:, -1]).reset_index(drop=True))

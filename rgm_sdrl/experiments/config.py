@@ -19,7 +19,7 @@ BUDGETS = ("smoke", "quick", "paper")
 
 #: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
 METHOD_VERSIONS = {
-    "RGMAligner": 4,
+    "RGMAligner": 5,
     "RGMSampler": 5,
     "ConvexRGM": 3,
     "GromovWasserstein": 3,

@@ -249,3 +249,15 @@ def read_whole(
     remembered, ids = _training_facts(run, 0)
     read = partial(_read_with_the_rest, encoding=encoding, known_ids=ids)
     return _read_as_in_training(existing_file(path, "the input's name"), options, encoding, remembered, read)
+
+
+def read_nodes(path: Path, run: Path, side: int, options: ReadOptions) -> tuple[Any, pd.DataFrame | None]:
+    """A graph, read as in training, and its nodes' names. A model from Python takes a mesh or a list of edges."""
+    from rgm_sdrl.files.graphs import read_graph
+
+    remembered, _ = _training_facts(run, side)
+    options = replace(options, header=remembered.get("header") if options.header is None else options.header)
+    path = existing_file(path, "the input's name")
+    graph = read_graph(path, remembered.get("form") or "edges", remembered.get("lengths", False), options)
+    assert graph is not None
+    return graph, None if graph.node_names is None else pd.DataFrame({"node": graph.node_names})

@@ -170,7 +170,8 @@ def _predictor_to_4(node: Node, _: Tensors) -> None:
     node["parameters"]["by_chance"] = None
 
 
-# From format 4 to 5: tables got protection, rules and parts, and a column states whether it is learnt as levels.
+# From format 4 to 5: tables got protection, rules and parts, a column states whether it is learnt as
+# levels, and the aligner keeps its rivals.
 
 
 def _unprotected(node: Node, _: Tensors) -> None:
@@ -194,6 +195,14 @@ def _flow_model_to_5(node: Node, tensors: Tensors) -> None:
         present = own[~own.isnan()].tolist()
         ranges[:, place] = ranges.new_tensor([min(present, default=0), max(present, default=0)])
     parameters.update(ranges=_array(ranges, tensors), parts=_object("Parts"), rules=[])
+
+
+def _aligner_to_5(node: Node, _: Tensors) -> None:
+    node["parameters"].setdefault("preprocess", "none")  # which was the default
+    fitted = node["fitted"]
+    fitted.update(rivals_=[], node_partners_=None)
+    if fitted["findings_"] is not None:
+        fitted["findings_"]["dict"].append(["trust", 1.0])
 
 
 def _network_model_to_5(node: Node, _: Tensors) -> None:
@@ -225,6 +234,7 @@ _MODEL_STEPS: dict[int, dict[str, Change]] = {
     4: {
         "SDRL": _unprotected,
         "RGMSampler": _unprotected,
+        "RGMAligner": _aligner_to_5,
         "QuantileTransform": _quantiles_to_5,
         "FlowModel": _flow_model_to_5,
         "NetworkModel": _network_model_to_5,

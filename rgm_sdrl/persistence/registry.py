@@ -5,7 +5,8 @@ from typing import Any
 
 _CLASSES_BY_MODULE = {
     "align.aligner": ["RGMAligner"],
-    "align.views": ["View", "UnitRows", "CountComponents"],
+    "align.rivals": ["Rival"],
+    "align.views": ["View", "UnitRows", "CountComponents", "Geodesic", "GraphCoordinates"],
     "baselines.linear": ["PCA", "SparsePCA", "OLS"],
     "baselines.neural": ["CrossEntropyNetwork", "DCorAE"],
     "baselines.sliced": ["SIR", "SAVE"],

@@ -10,7 +10,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from rgm_sdrl import SDRL, RGMSampler
 from scripts.bench.timing import Row
-from scripts.compare.aligner import case, fitted
+from scripts.compare.cells import case, fitted
 from scripts.compare.transport import LIMIT, PEERS, within_limit
 
 

@@ -1,191 +1,243 @@
-"""`python -m scripts.compare.aligner [PART ...]`: the aligner on real cells and embeddings, with shuffled rows."""
+"""`python -m scripts.compare.aligner [PART ...]`: the aligner's bare defaults, with shuffled rows, beside POT.
 
-import sys
+The parts are the functions in `PARTS`. `calibration` is run only if it is named.
+"""
+
+import argparse
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.metrics import roc_auc_score
+from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import normalize
 
-from rgm_sdrl import RGMAligner
-from rgm_sdrl.datasets.downloads import data_folder
-from scripts.bench.alignment import foscttm
+from rgm_sdrl import Graph, RGMAligner, Trainer
+from rgm_sdrl.metrics.scores import foscttm_one_way
+from rgm_sdrl.training import Adam
 from scripts.bench.timing import in_fresh_process
-from scripts.compare.transport import LIMIT, PEERS, within_limit
+from scripts.compare import alignment_cases as cases
+from scripts.compare import cells as subsets
+from scripts.compare import pot, sentences, shapes
+from scripts.compare.alignment_cases import Case
 
-SEEDS = range(5)
-_CUTS = {"no B": ("B cells", 0), "no monocytes": ("CD14+ Monocytes", 0), "quarter of CD4": ("CD4 T cells", 0.25)}
-
-
-@dataclass
-class Case:
-    x: np.ndarray
-    y: np.ndarray
-    #: Rows to score on, which are partners row for row.
-    x_test: np.ndarray
-    y_test: np.ndarray
-    pairs: np.ndarray | None = None
-    absent: np.ndarray | None = None
+#: POT's solvers take hours on whole meshes, so it gets this many of the vertices, the same on both sides.
+_POT_VERTICES = 1000
+_PAIR_COUNTS = (100, 500)
 
 
-def case(name: str, form: str, seed: int) -> Case:
-    """`form` is "all", "held out", "noise", a number of cells, or one of the cuts to a thousand cells."""
-    if name == "snare":
-        x, y = (np.load(data_folder() / f"snare-seq/SNAREseq_{side}_feat.npy") for side in ("atac", "rna"))
-    else:
-        x, y = ((file := np.load(data_folder() / f"single-cell/{name}.npz"))["x"], file["y"])
-    rng = np.random.default_rng(seed)
-    order = rng.permutation(len(x))
-    if form == "held out":
-        first, second, test = np.split(order, [2 * len(x) // 5, 4 * len(x) // 5])
-        return Case(x[first], y[second], x[test], y[test])
-    rows = order if form == "all" else order[: int(form) if form.isdigit() else 1000]
-    if form == "noise":
-        return Case(x[rows], noise := rng.standard_normal(y[rows].shape) * y.std(0) ** (seed % 2), x[rows], noise)
-    cut = file["labels"][rows] == _CUTS[form][0] if form in _CUTS else np.zeros(len(rows), bool)
-    kept = rng.permutation(np.flatnonzero(~cut | (rng.random(len(rows)) < _CUTS.get(form, ("", 0))[1])))
-    pairs = np.column_stack([kept[:50], np.arange(50)])
-    return Case(
-        x[rows],
-        y[rows[kept]],
-        x[rows[kept[50:] if cut.any() else kept]],
-        y[rows[kept[50:] if cut.any() else kept]],
-        pairs,
-        cut,
-    )
+def _header(*columns: str) -> str:
+    return f"| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|"
 
 
-@cache
-def fitted(name: str, form: str, seed: int, given: str = "") -> tuple[float, str, float, float]:
-    """FOSCTTM, the diagnosis, the AUC with which `support` finds an absent type, and the seconds."""
-    data, start = case(name, form, seed), time.process_time()
-    known: Any = {"pairs": {"pairs": data.pairs}, "shared": {"shared": [(n, n) for n in range(25)]}, "": {}}[given]
-    aligner = RGMAligner(preprocess="rows", unbalanced=given == "pairs", random_state=seed).fit(data.x, data.y, **known)
-    seconds, maps = (
-        time.process_time() - start,
-        (aligner.transform(data.x_test), aligner.inverse_transform(data.y_test)),
-    )
-    found = roc_auc_score(data.absent, -aligner.support(data.x, data.y)) if form.startswith("no ") else np.nan
-    return foscttm(normalize(data.x_test), normalize(data.y_test), *maps), aligner.diagnosis_, found, seconds
-
-
-def cells() -> Iterator[str]:
-    yield "| Cells | FOSCTTM, seed by seed | Median | AUC of `support` | CPU seconds |\n" + "|---" * 5 + "|"
-    works = [
-        ("citeseq", "all", ""),
-        ("citeseq", "all", "shared"),
-        ("pbmc", "all", ""),
-        ("snare", "all", ""),
-        ("snare", "held out", ""),
-        ("snare", "300", ""),
-    ]
-    for name, form, given in [*works, *(("pbmc", cut, "pairs") for cut in _CUTS)]:
-        scores, _, found, seconds = zip(*(fitted(name, form, seed, given) for seed in SEEDS))
-        label, each = (
-            ", ".join(filter(None, (name, form, given and f"given {given}"))),
-            " ".join(f"{s:.3f}" for s in scores),
-        )
-        yield f"| {label} | {each} | {np.median(scores):.3f} | {np.mean(found):.2f} | {np.mean(seconds):.1f} |".replace(
-            "nan", ""
-        )
-
-
-def diagnosis() -> Iterator[str]:
-    works = [
-        ("citeseq", "all"),
-        ("pbmc", "all"),
-        ("snare", "all"),
-        ("snare", "held out"),
-        ("snare", "300"),
-        ("snare", "150"),
-        ("citeseq", "300"),
-        ("pbmc", "400"),
-    ]
-    fits = {
-        (name, form, seed): fitted(name, form, seed, "")
-        for name, form in [*works, *(("pbmc", form) for form in (*_CUTS, "noise"))]
-        for seed in SEEDS
-    }
-    groups = {
-        "wrong (FOSCTTM over 0.3)": [fit for key, fit in fits.items() if fit[0] > 0.3 and key[1] != "noise"],
-        "right (under 0.17)": [fit for fit in fits.values() if fit[0] < 0.17],
-        "against noise": [fit for key, fit in fits.items() if key[1] == "noise"],
-    }
-    yield f"| Of {len(fits)} fits | Warned |\n|---|---|"
-    yield from (
-        f"| {label} | {sum(fit[1] != 'clear' for fit in group)} of {len(group)} |" for label, group in groups.items()
-    )
-
-
-def align_embeddings(seed: int) -> tuple[float, str, float]:
-    file, start = np.load(data_folder() / "embeddings/minilm-e5.npz"), time.process_time()
-    x, y = (np.random.default_rng([seed, side]).permutation(file["xy"[side]]) for side in (0, 1))
-    aligner = RGMAligner(preprocess="rows", random_state=seed).fit(x, y)
-    partners = aligner.match(file["x_test"], file["y_test"])
-    return float(np.mean(partners == np.arange(len(partners)))), aligner.diagnosis_, time.process_time() - start
-
-
-def embeddings() -> Iterator[str]:
-    yield "| Seed | Top-1 of 1,000 | Diagnosis | CPU seconds | Peak memory |\n" + "|---" * 5 + "|"
-    for seed in SEEDS:
-        (top, verdict, seconds), memory = in_fresh_process("scripts.compare.aligner", f"align_embeddings({seed})")
-        yield f"| {seed} | {top:.3f} | {verdict} | {seconds:.0f} | {memory:.2f} GB |"
-
-
-def align_counts() -> float:
-    """Simulated cells of eight types, with about 500 counts each."""
-    rng, sides = np.random.default_rng(0), []
-    for _ in range(2):
-        profiles, parts = rng.gamma(0.1, size=(8, 20_000)), []
-        for profile, count in zip(profiles, np.diff(np.linspace(0, 1, 9) ** 2 * 100_000).round().astype(int)):
-            genes = rng.choice(20_000, 500 * count, p=profile / profile.sum()).astype(np.int32)
-            parts.append(
-                sparse.csr_array(
-                    (np.ones(len(genes), np.float32), genes, 500 * np.arange(count + 1, dtype=np.int32)),
-                    (count, 20_000),
-                )
-            )
-            parts[-1].sum_duplicates()
-        sides.append(sparse.vstack(parts, "csr"))
+def _fit(x: Any, y: Any, seed: int, known: dict[str, Any] = {}, **options: Any) -> tuple[RGMAligner, float]:  # noqa: B006
     start = time.process_time()
-    RGMAligner(preprocess="counts", random_state=0).fit(*sides)
+    aligner = RGMAligner(random_state=seed, **options).fit(x, y, **known)
+    return aligner, time.process_time() - start
+
+
+def _ours(fits: list[tuple[RGMAligner, float]], scores: list[float]) -> str:
+    """The median score and its range, how many fits were clear, and the mean seconds."""
+    clear = sum(aligner.diagnosis_ == "clear" for aligner, _ in fits)
+    spread = f"{np.median(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})"
+    return f"{spread} | {clear} of {len(fits)} | {np.mean([seconds for _, seconds in fits]):.0f}"
+
+
+def _clouds(name: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    return cases.swiss_roll(seed) if name == "roll" else cases.cells(name)
+
+
+def clouds(seeds: range) -> Iterator[str]:
+    """The last column has RGM's training all but switched off."""
+    yield _header("Clouds", "FOSCTTM", "Clear", "CPU seconds", "`preprocess_`", "Starts alone")
+    for name in (*cases.CELLS, "roll"):
+        each = [Case.of_partners(name, *_clouds(name, seed), seed) for seed in seeds]
+        fits = [_fit(case.x, case.y, seed) for seed, case in zip(seeds, each)]
+        scores = [case.outcome(aligner)[0] for case, (aligner, _) in zip(each, fits)]
+        untrained = [
+            case.outcome(_fit(case.x, case.y, seed, preprocess=aligner.preprocess_, **_UNTRAINED)[0])[0]
+            for seed, case, (aligner, _) in zip(seeds, each, fits)
+        ]
+        views = ", ".join(sorted({str(aligner.preprocess_) for aligner, _ in fits}))
+        yield f"| {name} | {_ours(fits, scores)} | {views} | {np.median(untrained):.3f} |"
+
+
+_UNTRAINED: dict[str, Any] = {"optimizer": Adam(1e-12), "trainer": Trainer(steps=1)}
+
+
+def align_cat() -> float:
+    """For its memory."""
+    rest, posed, _ = shapes.cat(0, 0)
+    start = time.process_time()
+    RGMAligner(random_state=0).fit(rest, posed).match(rest, posed, one_to_one=True)
     return time.process_time() - start
 
 
-def counts() -> Iterator[str]:
-    seconds, memory = in_fresh_process("scripts.compare.aligner", "align_counts()")
-    yield f"Simulated sparse counts, 100,000 x 20,000 a side: {seconds:.0f} CPU seconds, {memory:.2f} GB at the peak."
+def graphs(seeds: range) -> Iterator[str]:
+    yield _header("Graphs", "Score", "Clear", "CPU seconds")
+    for more_edges in (5, 25):
+        each = [shapes.yeast(more_edges, seed) for seed in seeds]
+        fits = [_fit(x, y, seed) for seed, (x, y, _) in zip(seeds, each)]
+        scores = [np.mean(fit[0].match(x, y, one_to_one=True) == truth) for fit, (x, y, truth) in zip(fits, each)]
+        yield f"| Yeast, {more_edges}% more edges: top-1 | {_ours(fits, scores)} |"
+    fits = []
+    scores = []
+    for pose in range(shapes.POSES):
+        for seed in seeds:
+            rest, posed, truth = shapes.cat(pose, seed)
+            fits.append(_fit(rest, posed, seed))
+            scores.append(shapes.geodesic_error(posed, fits[-1][0].match(rest, posed), truth))
+    yield f"| The cat's nine poses: geodesic error | {_ours(fits, scores)} |"
+    seconds, memory = in_fresh_process("scripts.compare.aligner", "align_cat()")
+    yield f"\nA fit of the cat and a one-to-one match take {seconds:.0f} CPU seconds and {memory:.1f} GB."
 
 
-def peers() -> Iterator[str]:
-    yield "| Cells, seed 0 | Method | FOSCTTM | CPU seconds |\n" + "|---" * 4 + "|"
-    for name in ("citeseq", "snare", "pbmc"):
-        data, (score, _, _, seconds) = case(name, "all", 0), fitted(name, "all", 0, "")
-        yield f"| {name} | ours | {score:.3f} | {seconds:.0f} |"
-        for label in PEERS:
-            found = within_limit(label, data.x_test, data.y_test)
-            yield f"| {name} | {label} | " + (
-                "{:.3f} | {:.0f} |".format(*found) if found else f"stopped | over {LIMIT} |"
-            )
+def _all_distances(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    distances = graph.distances_from(nodes)[:, nodes]
+    return np.where(np.isfinite(distances), distances, 1.2 * distances[np.isfinite(distances)].max())
+
+
+def peers(_: range) -> Iterator[str]:
+    """POT gets what our default chose: rows of length 1, or geodesics. It is deterministic, so it runs once."""
+    yield _header("POT", "Exact GW", "CPU seconds", "Entropic GW", "CPU seconds")
+
+    def row(name: str, solve: Callable[[bool], tuple[float, float]]) -> str:
+        return (
+            f"| {name} | " + " | ".join("{:.3f} | {:.0f}".format(*solve(entropic)) for entropic in (False, True)) + " |"
+        )
+
+    def on_graphs(entropic: bool, x: Graph, y: Graph, truth: np.ndarray, nodes: np.ndarray) -> tuple[float, float]:
+        theirs = np.sort(truth[nodes])
+        plan, seconds = pot.coupling(_all_distances(x, nodes), _all_distances(y, theirs), entropic)
+        found = theirs[plan.argmax(1)]
+        return shapes.geodesic_error(y, found, truth[nodes]) if x.lengths else np.mean(found == truth[nodes]), seconds
+
+    for name in cases.CELLS:
+        x, y = map(normalize, cases.cells(name))
+        yield row(name, lambda entropic, x=x, y=y: pot.foscttm_of(x, y, entropic))  # type: ignore[misc]
+    roll, sheet = cases.swiss_roll(0)
+    flat = _fit(roll, sheet, 0, preprocess="geodesic", **_UNTRAINED)[0].views_[0].transform(roll, "X")
+    yield row("roll", lambda entropic: pot.foscttm_of(flat, sheet, entropic))
+    for more_edges in (5, 25):
+        pair = shapes.yeast(more_edges, 0)
+        yield row(
+            f"Yeast, {more_edges}%", lambda entropic, pair=pair: on_graphs(entropic, *pair, np.arange(len(pair[2])))
+        )  # type: ignore[misc]
+
+    def on_cats(entropic: bool) -> tuple[float, float]:
+        poses = [shapes.cat(pose, 0) for pose in range(shapes.POSES)]
+        nodes = np.random.default_rng(0).choice(len(poses[0][2]), _POT_VERTICES, replace=False)
+        scores, seconds = zip(*(on_graphs(entropic, *pose, nodes) for pose in poses))
+        return float(np.median(scores)), float(np.mean(seconds))
+
+    yield row(f"The cat, {_POT_VERTICES:,} vertices", on_cats)
+
+
+def _verdicts(all_cases: Callable[[int], Iterable[Case]], seeds: range) -> Iterator[str]:
+    counts: Counter[tuple[str, str]] = Counter()
+    notable = []
+    for seed in seeds:
+        for case in all_cases(seed):
+            aligner, _ = _fit(case.x, case.y, seed, case.known)
+            score, outcome = case.outcome(aligner)
+            counts[outcome, aligner.diagnosis_] += 1
+            if outcome != "between" and (outcome == "right") != (aligner.diagnosis_ == "clear"):
+                notable.append(f"- {case.name}, seed {seed}: {outcome} ({score:.2f}), and called {aligner.diagnosis_}")
+    verdicts = "clear", "ambiguous", "poor"
+    yield _header(f"Of {counts.total()} fits", *verdicts)
+    for outcome in ("right", "between", "wrong", "unrelated"):
+        yield f"| {outcome} | {' | '.join(str(counts[outcome, verdict]) for verdict in verdicts)} |"
+    yield from ["", *notable]
+
+
+def diagnosis(seeds: range) -> Iterator[str]:
+    return _verdicts(cases.reported_cases, seeds)
+
+
+def calibration(seeds: range) -> Iterator[str]:
+    from scripts.compare.calibration_cases import calibration_cases
+
+    return _verdicts(calibration_cases, seeds[:2])
+
+
+def _by_regressions(case: Case, aligner: RGMAligner) -> list[float]:
+    """The FOSCTTM of scikit-learn's ridge and of Procrustes, from all the pairs and in the space where we match."""
+    assert case.test is not None
+    width = aligner.encoding_x_.shape[0]
+
+    def points(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+        from_x, from_y = aligner.embed(x, y)
+        return [from_x[:, :width], from_y[:, width:]]
+
+    def procrustes(inputs: np.ndarray, outputs: np.ndarray, new: np.ndarray) -> np.ndarray:
+        left, _, right = np.linalg.svd((inputs - inputs.mean(0)).T @ (outputs - outputs.mean(0)), full_matrices=False)
+        return (new - inputs.mean(0)) @ left @ right + outputs.mean(0)
+
+    def ridge(inputs: np.ndarray, outputs: np.ndarray, new: np.ndarray) -> np.ndarray:
+        return RidgeCV(np.logspace(-5, 3, 17)).fit(inputs, outputs).predict(new)
+
+    pairs = case.known["pairs"]
+    known = points(case.x[pairs[:, 0]], case.y[pairs[:, 1]])
+    test = points(*case.test)
+    return [
+        float(np.mean([foscttm_one_way(fit(known[a], known[b], test[a]), test[b]) for a, b in ((0, 1), (1, 0))]))
+        for fit in (ridge, procrustes)
+    ]
+
+
+def pairs(seeds: range) -> Iterator[str]:
+    yield _header("Views", "Pairs", "FOSCTTM", "Ridge", "Procrustes", "Most behind the better, on any seed")
+    views = {"zer and pix": (cases.digit_view("zer"), cases.digit_view("pix")), "citeseq": cases.cells("citeseq")}
+    views["fou and kar"] = cases.digit_view("fou"), cases.digit_view("kar")
+    for name, (x, y) in views.items():
+        for count in _PAIR_COUNTS:
+            rows = []
+            for seed in seeds:
+                case = cases.with_pairs(name, x, y, count, seed)
+                aligner, _ = _fit(case.x, case.y, seed, case.known)
+                rows.append([case.outcome(aligner)[0], *_by_regressions(case, aligner)])
+            means = " | ".join(f"{mean:.3f}" for mean in np.mean(rows, 0))
+            yield f"| {name} | {count} | {means} | {max(ours - min(others) for ours, *others in rows):+.3f} |"
+
+
+def unequal(seeds: range) -> Iterator[str]:
+    yield _header("PBMC, 1,000 cells, 50 pairs", "Median FOSCTTM", "AUC of `support`")
+    for cut in subsets.CUTS:
+        scores, _, found, _ = zip(*(subsets.fitted("pbmc", cut, seed, "pairs") for seed in seeds))
+        yield f"| {cut} | {np.median(scores):.3f} | {np.mean(found):.2f} |".replace("nan", "")
+
+
+def embeddings(seeds: range) -> Iterator[str]:
+    yield _header("Sentence models", "Top-1 of 1,000", "Clear", "CPU seconds")
+    for first, second in combinations(sentences.MODELS, 2):
+        (x, x_test), (y, y_test) = map(sentences.embeddings, (first, second))
+        fits = [_fit(x, y, seed) for seed in seeds]
+        scores = [np.mean(aligner.match(x_test, y_test) == np.arange(len(x_test))) for aligner, _ in fits]
+        yield f"| {first} and {second} | {_ours(fits, scores)} |"
+
+
+def counts(_: range) -> Iterator[str]:
+    return subsets.counts()
+
+
+PARTS = {part.__name__: part for part in (clouds, graphs, peers, diagnosis, pairs, unequal, embeddings, counts)}
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS))
+    parser.add_argument("--seeds", type=int, default=5)
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
-    parts: dict[str, Callable[[], Iterator[str]]] = {
-        part.__name__: part for part in (cells, diagnosis, embeddings, counts, peers)
-    }
-    for name in sys.argv[1:] or parts:
+    for name in options.parts:
         try:
-            for line in parts[name]():
+            for line in (PARTS | {"calibration": calibration})[name](range(options.seeds)):
                 print(line, flush=True)
-        except FileNotFoundError as error:
-            print(f"missing: {error.filename}")
+        except (FileNotFoundError, ImportError) as error:
+            print(f"missing: {error}")
         print()
 
 

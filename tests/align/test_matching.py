@@ -25,7 +25,7 @@ from rgm_sdrl.align.scoring import rv_coefficient
 from rgm_sdrl.align.supervision import listed_pairs
 from rgm_sdrl.align.views import CountComponents
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
-from scripts.compare.aligner import fitted
+from scripts.compare.cells import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
 SEEDS = st.integers(0, 1000)

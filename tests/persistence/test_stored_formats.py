@@ -161,8 +161,9 @@ def test_a_stored_checkpoint_trains_on_to_the_stored_result(name, expected, comm
     monkeypatch.setattr(Supervision, "checkpoint_of", lambda *_: Path("stored.safetensors"))
     answer = command(expected["command"])
     assert "Resuming from step 10 of 20" in answer.err
-    found = {metric: answer.result["metrics"][metric] for metric in expected["metrics"]}
-    assert found == pytest.approx(expected["metrics"], rel=1e-3)
+    # The null is the diagnosis's own, and owes nothing to the checkpoint.
+    of_maps = {metric: value for metric, value in expected["metrics"].items() if metric != "null_agreement"}
+    assert {metric: answer.result["metrics"][metric] for metric in of_maps} == pytest.approx(of_maps, rel=1e-3)
 
 
 def test_what_is_stored_changes_only_with_the_format():

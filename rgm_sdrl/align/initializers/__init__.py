@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rgm_sdrl.align.initializers.axes import AxesStart
 from rgm_sdrl.align.initializers.gromov import GromovStart
 from rgm_sdrl.align.initializers.orthogonal import MOST_COLUMNS, orthogonal_maps
 from rgm_sdrl.align.scoring import Scorer
@@ -10,7 +11,7 @@ from rgm_sdrl.errors import component, listed
 from rgm_sdrl.measures.names import is_default_cost
 from rgm_sdrl.rgm import MapPair, Problem, Start
 
-__all__ = ["ConsensusStart", "GromovStart", "start_of"]
+__all__ = ["ConsensusStart", "GromovStart", "MixedStart", "start_of"]
 
 # In fewer dimensions, directions alone say too little.
 _FEWEST_COLUMNS = 8
@@ -31,13 +32,21 @@ class ConsensusStart(Start):
 
 
 class MixedStart(Start):
-    """The default: a quarter of the restarts begin at orthogonal maps, and the others at Gromov-Wasserstein's."""
+    """The default: some restarts begin at orthogonal maps, and the others at Gromov-Wasserstein's."""
 
     def propose(self, problem: Problem, count: int, seed: int) -> Sequence[MapPair]:
         widths = problem.x.width, problem.y.width
-        orthogonal: Sequence[MapPair] = []
-        if min(widths) >= _FEWEST_COLUMNS and max(widths) <= MOST_COLUMNS:
-            orthogonal = ConsensusStart().propose(problem, count, seed)
+        if max(widths) > MOST_COLUMNS:
+            return GromovStart().propose(problem, count, seed)
+        if min(widths) < _FEWEST_COLUMNS:
+            orthogonal = AxesStart().propose(problem, count, seed)
+            from_axes = count // 2
+            return [
+                *orthogonal[:from_axes],
+                *GromovStart().propose(problem, count - from_axes, seed),
+                *orthogonal[from_axes:],
+            ]
+        orthogonal = ConsensusStart().propose(problem, count, seed)
         from_gromov = count - min(int(_ORTHOGONAL_SHARE * count), len(orthogonal))
         return [*GromovStart().propose(problem, from_gromov, seed), *orthogonal]
 

@@ -34,7 +34,14 @@ _WIDE_CLUSTERINGS = 36
 _WIDE_STAGES = (16, 24, 32, 48, 96, 192)
 _WIDE_ROWS = 3000
 # Each round costs O(rows^2), so keep only the best starts: (stages, rounds, starts kept) of each heat.
-_WIDE_HEATS = ((slice(0, 2), 8, 2), (slice(1, 4), 12, 1), (slice(4, None), 12, 1))
+_WIDE_HEATS = ((slice(0, 2), 8, 2), (slice(1, 4), 12, 1))
+# A map that is partly right mends itself if it goes back to fewer axes and widens again. That is repeated while it
+# brings neighbours this much nearer, before the last stages.
+_CYCLE_STAGES = slice(2, 5)
+_CYCLE_ROUNDS = 10
+_WORTHWHILE_GAIN = 0.003
+_MOST_CYCLES = 12
+_LAST_STAGES = slice(5, None)
 # Beyond this many axes, a map has more entries than one round's pairs can settle, so all rounds are averaged.
 _AXES_SETTLED_BY_A_ROUND = 96
 # With one known pair for this many rows, the known pairs count as much as all that a round finds.
@@ -83,6 +90,7 @@ class _Search:
         for axes in tracked(stages, "refining a map"):
             x, paired_x = self.x.leading(axes)
             y, paired_y = self.y.leading(axes)
+            covariance = covariance[: x.shape[1], : y.shape[1]]
             covariance = pad(covariance, (0, y.shape[1] - covariance.shape[1], 0, x.shape[1] - len(covariance)))
             known = paired_x.T @ paired_y / max(len(paired_x), 1)
             known_weight = min(len(paired_x) * _ROWS_A_KNOWN_PAIR / self.rows, 1)
@@ -95,6 +103,16 @@ class _Search:
                 covariance = covariance.lerp(found, 1 / (number + 2) if axes > _AXES_SETTLED_BY_A_ROUND else 0.5)
             similarity = (similarities.amax(0).mean() + similarities.amax(1).mean()).item() / 2
         return _Refined(covariance, similarity)
+
+    def cycled(self, covariance: Tensor) -> Tensor:
+        best = _Refined(covariance, -1.0)
+        for _ in range(_MOST_CYCLES):
+            found = self.refined(best.covariance, self.stages[_CYCLE_STAGES], _CYCLE_ROUNDS)
+            has_gained = found.similarity > best.similarity + _WORTHWHILE_GAIN
+            best = max(best, found, key=lambda each: each.similarity)
+            if not has_gained:
+                break
+        return best.covariance
 
     def as_maps(self, covariance: Tensor) -> MapPair:
         axes_x, axes_y = covariance.shape
@@ -130,7 +148,9 @@ def orthogonal_maps(
         for stages, rounds, kept in _WIDE_HEATS:
             refined = [search.refined(start, search.stages[stages], rounds) for start in starts]
             starts = [each.covariance for each in sorted(refined, key=lambda each: -each.similarity)[:kept]]
-        return [search.as_maps(starts[0])]
+        return [
+            search.as_maps(search.refined(search.cycled(starts[0]), search.stages[_LAST_STAGES], _ROUNDS).covariance)
+        ]
 
     found = [search.refined(start, search.stages, _ROUNDS).covariance for start in starts[:_REFINED_STARTS]]
     return [search.as_maps(covariance) for covariance in found + reflected]

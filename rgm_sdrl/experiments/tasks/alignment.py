@@ -13,6 +13,7 @@ from rgm_sdrl.datasets.records import Clouds, Labelled
 from rgm_sdrl.drawing.views import DRAWN_ROWS, in_plane
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.tasks.base import Outcome, as_rows
+from rgm_sdrl.graphs import Graph
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.rgm.clouds import gaussian_cloud
 from rgm_sdrl.rgm.convex import ConvexRGM
@@ -31,6 +32,26 @@ def _paired_costs(aligner: RGMAligner, x: np.ndarray, y: np.ndarray) -> dict[str
     }
 
 
+def _refuse_graphs(data: Clouds, method: str) -> None:
+    if isinstance(data.x, Graph) or isinstance(data.y, Graph):
+        raise InputError(f"{method} takes points, and no graphs or meshes; use method=rgm")
+
+
+def _in_aligned_space(model: RGMAligner | ConvexRGM, X: Any, Y: Any) -> list[np.ndarray]:
+    """x, y, F x and B y, after any preprocessing: where `match` looks, but in the clouds' own scale."""
+    of_x = model.encoding_x_
+    of_y = model.encoding_y_
+    if isinstance(model, ConvexRGM):
+        images = np.asarray(model.transform(X)), np.asarray(model.inverse_transform(Y))
+    else:
+        from_x, from_y = model.embed(X, Y)
+        width = of_x.shape[0]
+        images = np.asarray(of_y.decode(from_x[:, width:])), np.asarray(of_x.decode(from_y[:, :width]))
+        X = model.views_[0].transform(X, "X")
+        Y = model.views_[1].transform(Y, "Y")
+    return [dense(of_x.numbers(X)).astype(float), dense(of_y.numbers(Y)).astype(float), *images]
+
+
 class Alignment:
     def __init__(self, estimator: RGMAligner | ConvexRGM, data: Clouds) -> None:
         self.model = estimator
@@ -45,6 +66,7 @@ class Alignment:
                 data.x, data.y, data.pairs, data.weights_x, data.weights_y, shared=data.shared, **known
             )
         supervision = (data.pairs, data.weights_x, data.weights_y, data.shared)
+        _refuse_graphs(data, "the convex relaxation")
         if data.use_labels or any(part is not None for part in supervision):
             raise InputError("the convex relaxation takes neither pairs nor weights; use method=rgm")
         return self.model.fit(data.x, data.y)
@@ -52,11 +74,7 @@ class Alignment:
     def evaluate(self) -> Outcome:
         data, model = self.data, self.model
         x, y = (data.x, data.y) if data.x_test is None else (data.x_test, data.y_test)
-        fx = np.asarray(model.transform(x))
-        by = np.asarray(model.inverse_transform(y))
-        x, y = (model.prepared(x, "X"), model.prepared(y, "Y")) if isinstance(model, RGMAligner) else (x, y)
-        x = dense(model.encoding_x_.numbers(x)).astype(float)
-        y = dense(model.encoding_y_.numbers(y)).astype(float)
+        x, y, fx, by = _in_aligned_space(model, x, y)
         outcome = self._terms(model, x, fx) if isinstance(model, RGMAligner) else Outcome(dict(model.terms_))
         if data.partners is not None:
             i, j = data.partners.T
@@ -91,6 +109,8 @@ class Alignment:
         if self.training_rows > (limit := min(EVALUATION_ROWS, model.objective_.discrepancy.max_rows)):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
         outcome.metrics |= {name: model.diagnosis_.evidence[name] for name in ("agreement", "null_agreement")}
+        if model.preprocess == "auto" and model.preprocess_ != "none":
+            outcome.remarks.append(f"preprocess: {model.preprocess_}")
         if model.ambiguous_:
             outcome.caveats.append(f"diagnosis {model.diagnosis_}: {model.diagnosis_.reason}")
         if model.n_diverged_:
@@ -119,6 +139,7 @@ class Bounds:
 
     def fit(self) -> Any:
         if isinstance(self.data, Clouds):
+            _refuse_graphs(self.data, "method=gw")
             return self.model.fit(self.data.x, self.data.y)
         rows = as_rows(self.data.x)
         y = Encoding.fit(rows, "columns" if rows is self.data.x else "range").encode(rows)

@@ -1,0 +1,97 @@
+"""Matches the nodes of two networks by their edges, from a map between their coordinates.
+
+Coordinates place a node only roughly. Its neighbours' partners then say which node it is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+
+from rgm_sdrl.align.geometry import sinkhorn_scalings
+from rgm_sdrl.graphs import Graph
+from rgm_sdrl.progress import tracked
+from rgm_sdrl.rgm import MapPair, Problem
+
+#: The scores of all pairs of nodes are a dense matrix.
+MOST_NODES = 5000
+#: The blur of the first soft matching, in units of a row's distance to its tenth nearest.
+_FIRST_BLUR = 0.25
+_BLUR_NEIGHBOUR = 10
+#: The matching sharpens round by round (graduated assignment), as a shared edge comes to count this much.
+_SHARPNESS = np.geomspace(1, 6, 20).tolist()
+_SINKHORN_ITERATIONS = 15
+_LARGEST_EXPONENT = 40
+_HARD_ROUNDS = 5
+_TRIED_MAPS = 3
+
+
+class NodeMatching(NamedTuple):
+    #: For each node of X its partner in Y, or -1 if Y has too few.
+    partners: np.ndarray
+    #: The share of the edges of the sparser network that the matching keeps.
+    overlap: float
+
+
+def can_match(X: object, Y: object) -> bool:
+    return all(isinstance(side, Graph) and not side.lengths and len(side) <= MOST_NODES for side in (X, Y))
+
+
+def _strengths(graph: Graph) -> sparse.csr_array:
+    assert graph.edges is not None
+    return (graph.edges / graph.edges.data.mean()).astype(np.float32)
+
+
+def _softened(scores: np.ndarray) -> np.ndarray:
+    """A matching in which each node of the smaller network has a mass of 1."""
+    kernel = torch.from_numpy(scores - scores.max(1, keepdims=True)).clamp_(min=-_LARGEST_EXPONENT).exp_()
+    rows, columns = sinkhorn_scalings(kernel, _SINKHORN_ITERATIONS)
+    soft = kernel.mul_(rows).mul_(columns.T)
+    return (soft * (min(soft.shape) / soft.sum())).numpy()
+
+
+def _refined(a: sparse.csr_array, b: sparse.csr_array, soft: np.ndarray) -> NodeMatching:
+    for sharpness in tracked(_SHARPNESS, "matching edges"):
+        soft = _softened(sharpness * (a @ soft @ b))
+    scores = a @ soft @ b
+    best = NodeMatching(np.zeros(0, int), -1.0)
+    for _ in range(_HARD_ROUNDS):
+        rows, columns = linear_sum_assignment(scores, maximize=True)
+        overlap = (a[rows][:, rows] > 0).multiply(b[columns][:, columns] > 0).sum() / min(a.nnz, b.nnz)
+        if overlap <= best.overlap:
+            break
+        partners = np.full(a.shape[0], -1)
+        partners[rows] = columns
+        best = NodeMatching(partners, float(overlap))
+        scores = (a[:, rows] @ b[columns]).toarray() + 1e-3 * soft
+    return best
+
+
+@torch.no_grad()
+def _by_coordinates(maps: MapPair, problem: Problem) -> np.ndarray:
+    x = problem.x.points
+    y = problem.y.points
+    squares = torch.cdist(maps.forward(x[None])[0], y) ** 2 + torch.cdist(x, maps.backward(y[None])[0]) ** 2
+    squares = squares.nan_to_num(1e6)
+    typical = squares.kthvalue(min(_BLUR_NEIGHBOUR, len(y)), 1)[0].median().clamp_min(1e-12)
+    return _softened((-squares / (_FIRST_BLUR * typical)).numpy())
+
+
+def match_nodes(candidates: list[MapPair], problem: Problem, X: Graph, Y: Graph) -> list[NodeMatching]:
+    """From each of the first few candidates, the best first."""
+    found = (
+        _refined(_strengths(X), _strengths(Y), _by_coordinates(maps, problem)) for maps in candidates[:_TRIED_MAPS]
+    )
+    return sorted(found, key=lambda matching: -matching.overlap)
+
+
+def null_overlap(X: Graph, Y: Graph) -> float:
+    """What is reached when Y's edges are dealt out anew, with each node keeping about its degree."""
+    a = _strengths(X)
+    ends = sparse.triu(_strengths(Y)).tocoo()
+    stubs = np.random.default_rng(0).permutation(np.concatenate([ends.row, ends.col])).reshape(2, -1)
+    dealt = sparse.csr_array((np.ones(stubs.shape[1], np.float32), tuple(stubs)), ends.shape)
+    b = sparse.csr_array(dealt.maximum(dealt.T) > 0, dtype=np.float32)
+    return _refined(a, b, _softened(np.zeros((len(X), len(Y)), np.float32))).overlap

@@ -1,0 +1,70 @@
+"""Coordinates whose Euclidean distances are a graph's own: classical multidimensional scaling (MDS), from landmarks.
+
+See de Silva and Tenenbaum (2004). With every node a landmark, it is the classical method itself.
+"""
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.sparse.csgraph import connected_components
+
+from rgm_sdrl.graphs.graph import Graph
+
+#: A surface needs few axes. A network gets many, unless its first few have this share of their variance.
+FEW_AXES = 6
+MANY_AXES = 32
+_ENOUGH_VARIANCE = 0.9
+#: An axis with less than this share of the first one's variance is rounding.
+_LEAST_VARIANCE = 1e-7
+_LANDMARKS_OF_A_SURFACE = 400
+_LANDMARKS_OF_A_NETWORK = 2000
+_MOST_DISTANCES = 40_000_000
+#: Nodes that no path connects lie this many times the longest path apart.
+_UNCONNECTED = 1.2
+
+
+def _finite(distances: np.ndarray) -> np.ndarray:
+    is_finite = np.isfinite(distances)
+    return np.where(is_finite, distances, _UNCONNECTED * distances[is_finite].max())
+
+
+def _farthest_points(graph: Graph, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes that cover the graph evenly, however densely each part is meshed, and their distances to all nodes."""
+    nearest = np.full(len(graph), np.inf)
+    if graph.edges is not None:  # stray vertices would each use up a landmark
+        components = connected_components(graph.edges, directed=False)[1]
+        nearest[np.bincount(components)[components] < min(len(graph) / count, np.bincount(components).max())] = 0
+    nodes = []
+    rows = []
+    for _ in range(count):
+        nodes.append(int(nearest.argmax()))
+        rows.append(graph.distances_from([nodes[-1]])[0])
+        nearest = np.minimum(nearest, rows[-1])
+    return np.array(nodes), np.array(rows)
+
+
+def scaled(distances: np.ndarray, landmarks: np.ndarray, axes: int) -> np.ndarray:
+    """`[nodes, at most axes]`, from the distances `[landmarks, nodes]`."""
+    squares = _finite(distances) ** 2
+    among = squares[:, landmarks]
+    means = among.mean(1, keepdims=True)
+    gram = (means + means.T - among - means.mean()) / 2
+    variances, vectors = eigh(gram, subset_by_index=(max(len(gram) - axes, 0), len(gram) - 1))
+    kept = np.flatnonzero(variances > _LEAST_VARIANCE * variances[-1])[::-1]
+    return (means - squares).T @ (vectors[:, kept] / np.sqrt(variances[kept])) / 2
+
+
+def coordinates(graph: Graph) -> np.ndarray:
+    most_landmarks = min(len(graph), _MOST_DISTANCES // len(graph))
+    if graph.faces is not None:
+        landmarks, distances = _farthest_points(graph, min(most_landmarks, _LANDMARKS_OF_A_SURFACE))
+        return scaled(distances, landmarks, FEW_AXES)
+    # The best connected nodes are the likeliest to be the same in a copy whose nodes are in another order.
+    degrees = np.zeros(len(graph)) if graph.edges is None else np.diff(graph.edges.indptr)
+    order = np.lexsort([np.random.default_rng(0).random(len(graph)), -degrees])
+    landmarks = order[: min(most_landmarks, _LANDMARKS_OF_A_NETWORK)]
+    return scaled(graph.distances_from(landmarks), landmarks, MANY_AXES)
+
+
+def needs_few_axes(points: np.ndarray) -> bool:
+    variances = points.var(0)
+    return bool(variances[:FEW_AXES].sum() >= _ENOUGH_VARIANCE * variances.sum())
