@@ -31,8 +31,9 @@ def _evidence(selection: Selection, setting: Setting) -> dict[str, float]:
     kept = selection.kept
     evidence = {
         "agreement": kept.agreement,
-        "null_agreement": setting.null.agreement.overall,
-        "lead_over_null": setting.null.lead_of(kept),
+        "null_agreement": setting.null.typical.overall,
+        "lead_over_null": setting.null.lead(kept),
+        "lead_over_typical_null": setting.null.lead_over_typical(kept),
         "lead_over_rivals": selection.lead(),
         "free_lead_over_rivals": selection.lead(free=True),
         "pair_agreement": kept.pair_agreement,

@@ -10,8 +10,10 @@ import numpy as np
 
 from rgm_sdrl.align.selection import Selection
 
-#: An alignment is poor if it removes less than this share of the disagreement under the null.
-LEAST_LEAD_OVER_NULL = 0.34
+#: A clear alignment removes this share of the disagreement under the nulls. A poor one removes less than the next
+#: of that under a typical rearrangement.
+_LEAST_LEAD_OVER_NULL = 0.21
+_LEAST_LEAD_OVER_TYPICAL_NULL = 0.25
 #: Wide clouds may instead show that their rows' nearest neighbours are nearly as near across the clouds as within.
 _LEAST_NEIGHBOUR_LIKENESS = 0.7
 #: A rival that trails by less than this leaves the answer open.
@@ -36,10 +38,14 @@ _POOR_FOSCTTM = 0.35
 _LEAST_HANDEDNESS = 0.8
 LEAST_EDGE_LEAD = 0.6
 
+#: The trust in an alignment that luck could explain.
+_LUCKY_TRUST = 0.7
+
 _ADVICE = "give a few known pairs, shared columns or labels"
 _POOR = f"the clouds match little better than unrelated clusters or noise would; check preprocess, or {_ADVICE}"
 _TIED = f"a clearly different alignment scores nearly as well, so this one may be mirrored; {_ADVICE}"
 _UNEQUAL = f"if the groups differ in size, shapes alone cannot tell which match; set unbalanced=True and {_ADVICE}"
+_LUCKY = f"unrelated clouds with such clusters can match nearly as well by luck; {_ADVICE}"
 _CONTRADICTED = "the known pairs do not fit the alignment that the shapes suggest; check them, or give 20 or more"
 _CLEAR = "no other alignment that was found comes close"
 
@@ -75,23 +81,25 @@ def by_shape(selection: Selection, evidence: dict[str, float], pairs: int, unbal
     kept = selection.kept
     needed = max(_LEAST_PAIR_AGREEMENT, _CHANCE_PAIR_AGREEMENT / max(pairs, 1) ** 0.5)
     pairs_vouch = pairs >= _ENOUGH_PAIRS and kept.pair_agreement >= needed
-    likeness = max(
-        evidence["lead_over_null"] / LEAST_LEAD_OVER_NULL,
-        evidence.get("neighbour_likeness", 0) / _LEAST_NEIGHBOUR_LIKENESS,
-    )
+    by_neighbours = evidence.get("neighbour_likeness", 0) / _LEAST_NEIGHBOUR_LIKENESS
+    likeness = max(evidence["lead_over_typical_null"] / _LEAST_LEAD_OVER_TYPICAL_NULL, by_neighbours)
     if likeness < 1 and not pairs_vouch:
-        return Findings("poor", _POOR, evidence, _trust(likeness))
+        return Findings("poor", _POOR, evidence, _LUCKY_TRUST * _trust(likeness))
+    may_be_luck = evidence["lead_over_null"] < _LEAST_LEAD_OVER_NULL and by_neighbours < 1 and not pairs_vouch
+    trust = _LUCKY_TRUST if may_be_luck else 1.0
     if pairs and not pairs_vouch and kept.pair_agreement < (needed if pairs >= _ENOUGH_PAIRS else _CONTRADICTING):
-        return Findings("ambiguous", _CONTRADICTED, evidence)
+        return Findings("ambiguous", _CONTRADICTED, evidence, trust)
 
     as_good_as_perfect = 1 + kept.pair_agreement - _SAMPLING_NOISE / len(kept.matching)
     tied = evidence["lead_over_rivals"] < _LEAST_LEAD_OVER_RIVALS
     tied |= any(rival.total > as_good_as_perfect for rival in selection.rivals)
     # Unbalanced clouds with known pairs are chosen by their loss, and a one-to-one score says little of them.
     if tied and not (pairs and unbalanced):
-        return Findings("ambiguous", _TIED, evidence)
+        return Findings("ambiguous", _TIED, evidence, trust)
     if not pairs and (unbalanced or evidence["free_lead_over_rivals"] < -_UNEQUAL_GROUPS_LEAD):
-        return Findings("ambiguous", _UNEQUAL, evidence)
+        return Findings("ambiguous", _UNEQUAL, evidence, trust)
+    if may_be_luck:
+        return Findings("ambiguous", _LUCKY, evidence, trust)
     return Findings("clear", _CLEAR, evidence)
 
 
@@ -108,8 +116,8 @@ def by_held_out_pairs(ranks: np.ndarray, evidence: dict[str, float]) -> Findings
 
 def by_orientation(handedness: float, has_rivals: bool, evidence: dict[str, float]) -> Findings:
     evidence = evidence | {"handedness": handedness}
-    if evidence["lead_over_null"] < LEAST_LEAD_OVER_NULL:
-        return Findings("poor", _POOR, evidence, _trust(evidence["lead_over_null"] / LEAST_LEAD_OVER_NULL))
+    if evidence["lead_over_null"] < _LEAST_LEAD_OVER_NULL:
+        return Findings("poor", _POOR, evidence, _trust(evidence["lead_over_null"] / _LEAST_LEAD_OVER_NULL))
     if handedness < _LEAST_HANDEDNESS:
         reason = "parts of the mesh are mirrored, as when two limbs are swapped; give a few known pairs"
         return Findings("ambiguous", reason, evidence, _trust(handedness))
@@ -125,7 +133,9 @@ def by_edges(overlap: float, null: float, has_rivals: bool, evidence: dict[str, 
 
 def without_edges(overlap: float, null: float, of_coordinates: Findings) -> Findings:
     """Networks of one kind have like outlines, so those alone make nothing clear."""
-    found = replace(of_coordinates, evidence=of_coordinates.evidence | {"edge_overlap": overlap, "null_edge_overlap": null})
+    found = replace(
+        of_coordinates, evidence=of_coordinates.evidence | {"edge_overlap": overlap, "null_edge_overlap": null}
+    )
     if found.verdict != "clear":
         return found
     reason = f"the networks have like outlines, but the best matching keeps only {overlap:.0%} of the edges; {_ADVICE}"

@@ -1,7 +1,8 @@
 """How well two clouds would match if they were unrelated, but clustered all the same.
 
-Any two clustered clouds match far better than Gaussian noise does. So the null keeps one cloud's clusters and its
-covariance, and only moves the clusters to other places.
+Any two clustered clouds match far better than Gaussian noise does. So both nulls keep a cloud's clusters. One moves
+them to other places, and asks whether their layout matches by more than luck. The other mirrors each where it stands,
+and asks whether their insides match too.
 """
 
 import warnings
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from sklearn.cluster import KMeans
+from sklearn.metrics import silhouette_score
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
@@ -19,8 +21,12 @@ from rgm_sdrl.align.scoring import Score, Scorer, local_agreement, rv_coefficien
 _ROWS = 400
 #: On more axes, a rotation would fit the noise of so few rows.
 _AXES = 12
-#: Each cloud is rearranged once with each of these numbers of clusters, since its own number is unknown.
-_CLUSTERS = (3, 5, 8, 12)
+#: A cloud is cut into whichever of these numbers of clusters has the best silhouette, on this many rows.
+_CLUSTERS = (3, 4, 5, 6, 8, 10)
+_SILHOUETTE_ROWS = 200
+#: How often each of the two clouds is rearranged, and mirrored in place.
+_REARRANGEMENTS = 4
+_MIRRORINGS = 3
 _STARTS = 16
 _START_NOISE = 0.3
 _SEARCH = Schedule(128, (0.2, 0.15, 0.1, 0.1, 0.07))
@@ -36,6 +42,12 @@ class Agreement(NamedTuple):
     #: Of the rows themselves, after the best rotation: their mean inner product.
     direct: float
 
+    def lead_over(self, other: "Agreement") -> float:
+        """The share of the other's disagreement that this one removes: the mean of the local and the direct one."""
+        local = (self.local - other.local) / max(1 - other.local, 1e-6)
+        direct = (self.direct - other.direct) / max(1 - other.direct, 1e-6)
+        return (local + direct) / 2
+
 
 def _standardized(points: Tensor) -> Tensor:
     points = points[:_ROWS, :_AXES].float()
@@ -43,15 +55,30 @@ def _standardized(points: Tensor) -> Tensor:
     return points / points.square().sum(1).mean().sqrt().clamp_min(1e-30)
 
 
-def _rearranged(points: Tensor, clusters: int, generator: torch.Generator) -> Tensor:
-    """Each cluster gets a random centre and is mirrored at random. Then the cloud gets its covariance back."""
+def _clusters(points: Tensor) -> KMeans:
+    def silhouette(found: KMeans) -> float:
+        members = found.labels_[:_SILHOUETTE_ROWS]
+        return silhouette_score(rows[:_SILHOUETTE_ROWS], members) if 1 < len(set(members)) < len(members) else -1
+
+    rows = points.numpy()
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1, "openmp"):  # rows may repeat
-        found = KMeans(min(clusters, len(points)), n_init=1, random_state=clusters).fit(points.numpy())
-    centres = torch.from_numpy(found.cluster_centers_)
-    members = torch.from_numpy(found.labels_).long()
+        fits = (KMeans(min(count, len(rows)), n_init=1, random_state=count).fit(rows) for count in _CLUSTERS)
+        return max(fits, key=silhouette)
+
+
+def _mirrored(points: Tensor, clusters: KMeans, generator: torch.Generator, centres: Tensor | None = None) -> Tensor:
+    """Each cluster along axes of its own choosing, and around new `centres` if there are any."""
+    own_centres = torch.from_numpy(clusters.cluster_centers_)
+    members = torch.from_numpy(clusters.labels_).long()
+    mirrors = torch.randn(own_centres.shape, generator=generator, dtype=points.dtype).sign()
+    return (own_centres if centres is None else centres)[members] + (points - own_centres[members]) * mirrors[members]
+
+
+def _rearranged(points: Tensor, clusters: KMeans, generator: torch.Generator) -> Tensor:
+    """Each cluster gets a random centre. Then the cloud gets its covariance back."""
+    centres = torch.from_numpy(clusters.cluster_centers_)
     new_centres = torch.randn(centres.shape, generator=generator, dtype=points.dtype) * centres.std(0)
-    mirrors = torch.randn(centres.shape, generator=generator, dtype=points.dtype).sign()
-    moved = new_centres[members] + (points - centres[members]) * mirrors[members]
+    moved = _mirrored(points, clusters, generator, new_centres)
     whitened = torch.linalg.svd(moved - moved.mean(0), full_matrices=False)[0]
     return _standardized(whitened * torch.linalg.svdvals(points))
 
@@ -80,21 +107,32 @@ class Null:
         self.x = _standardized(scorer.x.points)
         self.y = _standardized(scorer.y.points)
         generator = torch.Generator().manual_seed(0)
+        self.clusters = _clusters(self.x), _clusters(self.y)
         agreements = [
             _best_agreement(kept, _rearranged(other, clusters, generator), generator)
-            for kept, other in ((self.x, self.y), (self.y, self.x))
-            for clusters in _CLUSTERS
+            for kept, other, clusters in ((self.x, self.y, self.clusters[1]), (self.y, self.x, self.clusters[0]))
+            for _ in range(_REARRANGEMENTS)
         ]
-        self.agreement = Agreement(*np.mean(agreements, 0).tolist())
+        self.typical = Agreement(*np.mean(agreements, 0).tolist())
+        #: A few clusters can match well by luck, so the best of the rearrangements is the one to beat.
+        self.luckiest = Agreement(*np.max(agreements, 0).tolist())
 
-    def lead_of(self, score: Score) -> float:
-        """The share of the null's disagreement that this alignment removes: the mean of the local and the direct one.
+    def _covariance(self, score: Score) -> Tensor:
+        """The rows are matched anew from it, by a rotation as under the nulls, so that neither has an advantage."""
+        return (self.scorer.x.points[:, :_AXES].T @ self.scorer.y.points[score.matching, :_AXES]).float()
 
-        It is matched anew on the null's rows, and by a rotation as the null is, so that neither has an advantage.
-        """
-        covariance = self.scorer.x.points[:, :_AXES].T @ self.scorer.y.points[score.matching, :_AXES]
-        own = _agreement(self.x, self.y, covariance.float())
-        null = self.agreement
-        local = (own.local - null.local) / max(1 - null.local, 1e-6)
-        direct = (own.direct - null.direct) / max(1 - null.direct, 1e-6)
-        return (local + direct) / 2
+    def lead_over_typical(self, score: Score) -> float:
+        return _agreement(self.x, self.y, self._covariance(score)).lead_over(self.typical)
+
+    def lead(self, score: Score) -> float:
+        """The mean of the leads over the luckiest rearrangement, and over clusters that are mirrored in place."""
+        covariance = self._covariance(score)
+        generator = torch.Generator().manual_seed(0)
+        sides = (self.x, self.y, self.clusters[1], covariance), (self.y, self.x, self.clusters[0], covariance.T)
+        in_place = [
+            _agreement(kept, _standardized(_mirrored(other, clusters, generator)), turn)
+            for kept, other, clusters, turn in sides
+            for _ in range(_MIRRORINGS)
+        ]
+        own = _agreement(self.x, self.y, covariance)
+        return (own.lead_over(self.luckiest) + own.lead_over(Agreement(*np.mean(in_place, 0).tolist()))) / 2

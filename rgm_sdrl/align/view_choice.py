@@ -102,7 +102,7 @@ def best_setting(
         # Orthogonal proposals are the better ones, where there are any.
         scored = sorted(proposals, key=lambda maps: not maps.are_networks)[:_SCORED_PROPOSALS]
         best = max(map(setting.scorer.score, scored), key=lambda score: score.total)
-        lead = setting.null.lead_of(best)
+        lead = setting.null.lead_over_typical(best)
         tried.append((lead + best.pair_agreement + _TIE * (setting is first), setting, Proposed(proposals)))
         if lead >= _GOOD_ENOUGH:
             break

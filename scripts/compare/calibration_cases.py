@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 from scipy import ndimage, stats
+from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
@@ -85,9 +86,15 @@ def _related(seed: int) -> Iterator[tuple[str, Views]]:
 
 def _unrelated(seed: int) -> Iterator[tuple[str, Views]]:
     rng = np.random.default_rng([seed, 1])
-    for first, second in ((3, 3), (3, 4), (4, 4), (4, 6), (6, 6), (6, 10), (10, 10), (3, 10)):
+    for first, second in [(3, 4), (4, 6), (6, 10), (3, 10), *((types, types) for types in (3, 4, 6, 8) * 4)]:
         clouds = simulated_cells(first, 0.1, rng)[0], simulated_cells(second, 0.1, rng)[1]
         yield f"{first} and {second} simulated types", clouds
+    for count, spread in product((3, 4, 5, 8), (0.5, 2.0)):
+        seeds = rng.integers(2**31, size=2).tolist()
+        first_blobs, second_blobs = (
+            make_blobs(_ROWS, 10, centers=count, cluster_std=spread, random_state=each)[0] for each in seeds
+        )
+        yield f"{count} round clusters with a spread of {spread}", (first_blobs, second_blobs)
     for features in ("pixels", "profiles", "top"):
         yield f"MNIST and Fashion: {features}", (image_view("MNIST", features), image_view("FashionMNIST", features))
     yield "Fashion and simulated types", (image_view("FashionMNIST", "pixels"), simulated_cells(4, 0.1, rng)[0])

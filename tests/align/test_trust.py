@@ -57,9 +57,9 @@ def test_confidence_falls_where_rival_alignments_disagree():
     x, y = np.array([centres[label] for label in labels]) + 0.3 * rng.normal(size=(2, 270, 2))
     aligner = brief(n_init=4).fit(x, y)
     confidence = aligner.transfer_labels(x, y, labels)["confidence"].groupby(labels).mean()
-    assert aligner.diagnosis_ == "ambiguous" and confidence["body"] > 0.95 and confidence[["left", "right"]].max() < 0.8
+    assert aligner.diagnosis_ == "ambiguous" and confidence["body"] > 0.8 and confidence[["left", "right"]].max() < 0.6
     settled = brief(n_init=4).fit(x, y, pairs=[(0, 0), (60, 60), (120, 120)])
-    assert settled.transfer_labels(x, y, labels)["confidence"].mean() > 0.95
+    assert settled.transfer_labels(x, y, labels)["confidence"][:120].mean() > confidence[["left", "right"]].max() + 0.15
 
 
 def test_with_many_pairs_it_is_no_worse_than_ridge_on_clouds_of_unlike_shape():
