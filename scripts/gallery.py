@@ -3,10 +3,14 @@
 import io
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from PIL import Image
+from scipy.spatial import KDTree
 from sklearn.model_selection import train_test_split
 
 from rgm_sdrl import SDRL, RGMAligner, RGMSampler
@@ -33,11 +37,38 @@ def sampled(preset: str, root: str) -> dict[str, np.ndarray]:
 
 
 @canvas.styled()
+def shapes_figure() -> Figure:
+    """The starfish of docs/shapes.md, by running that page's first block."""
+    block = (FIGURES.parent / "shapes.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0]
+    page: dict[str, Any] = {}
+    exec(block, page)
+    first, second = page["first"], page["second"]
+    angles = np.arctan2(first.vertices[:, 1], first.vertices[:, 0])
+    colours = colormaps["hsv"](angles / (2 * np.pi) % 1)[:, :3]
+    carried = colours[KDTree(first.vertices).query(page["aligner"].inverse_transform(second))[1]]
+    figure = Figure(figsize=(7, 3), layout="constrained")
+    panels_of = (first, colours, "the first mesh"), (second, carried, "the second, in the colours of its matches")
+    for place, (mesh, own, title) in enumerate(panels_of, start=1):
+        axes: Any = figure.add_subplot(1, 2, place, projection="3d")
+        faces = Poly3DCollection(
+            mesh.vertices[mesh.faces], facecolors=own[mesh.faces].mean(1), shade=True, linewidths=0
+        )
+        axes.add_collection3d(faces)
+        axes.auto_scale_xyz(*mesh.vertices.T)
+        axes.set_box_aspect(np.ptp(mesh.vertices, axis=0), zoom=1.35)
+        axes.view_init(40, -75)
+        axes.set(title=title)
+        axes.set_axis_off()
+    return figure
+
+
+@canvas.styled()
 def main(root: str = "outputs") -> None:
     cells, rows = snare_seq(), digits()
     aligner, reducer = RGMAligner(random_state=0).fit(cells.x, cells.y), SDRL(random_state=0).fit(rows.x, rows.y)
     keep(aligner.plot(cells.x, cells.y, cells.labels_x, cells.labels_y), "snare_seq")
     keep(reducer.plot(rows.x_test, rows.y_test), "digits")
+    keep(shapes_figure(), "shapes")
     frame, target = load_table("housing")
     training, held_out = train_test_split(frame, random_state=0)
     keep(RGMSampler(random_state=0).fit(training).plot(held_out, target), "housing")

@@ -315,14 +315,11 @@ class RGMAligner(TwoSidedEstimator):
         check_flag("one_to_one", one_to_one)
         x = self._scaled(X, "X")
         y = self._scaled(Y, "Y")
-        if one_to_one and self.node_partners_ is None:
-            return matching.one_to_one(*self.embed(X, Y))
+        by_edges = self.node_partners_
         if one_to_one:
-            return self.node_partners_.copy()
+            return matching.one_to_one(*self.embed(X, Y)) if by_edges is None else by_edges.copy()
         nearest = matching.nearest_rows(self._images(x, "X"), y[:])
-        return (
-            nearest if self.node_partners_ is None else np.where(self.node_partners_ < 0, nearest, self.node_partners_)
-        )
+        return nearest if by_edges is None else np.where(by_edges < 0, nearest, by_edges)
 
     def embed(self, X: Data, Y: Data) -> tuple[np.ndarray, np.ndarray]:
         """Both clouds in one space, as (x, F x) and (B y, y), after `preprocess` and scaling."""

@@ -7,7 +7,8 @@ import argparse
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -16,6 +17,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import normalize
 
 from rgm_sdrl import Graph, RGMAligner, Trainer
+from rgm_sdrl.align.views import Geodesic
 from rgm_sdrl.metrics.scores import foscttm_one_way
 from rgm_sdrl.training import Adam
 from scripts.bench.timing import in_fresh_process
@@ -27,13 +29,14 @@ from scripts.compare.alignment_cases import Case
 #: POT's solvers take hours on whole meshes, so it gets this many of the vertices, the same on both sides.
 _POT_VERTICES = 1000
 _PAIR_COUNTS = (100, 500)
+_UNTRAINED: dict[str, Any] = {"optimizer": Adam(1e-12), "trainer": Trainer(steps=1)}
 
 
 def _header(*columns: str) -> str:
     return f"| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|"
 
 
-def _fit(x: Any, y: Any, seed: int, known: dict[str, Any] = {}, **options: Any) -> tuple[RGMAligner, float]:  # noqa: B006
+def _fit(x: Any, y: Any, seed: int, known: Mapping[str, Any] = {}, **options: Any) -> tuple[RGMAligner, float]:
     start = time.process_time()
     aligner = RGMAligner(random_state=seed, **options).fit(x, y, **known)
     return aligner, time.process_time() - start
@@ -63,9 +66,6 @@ def clouds(seeds: range) -> Iterator[str]:
         ]
         views = ", ".join(sorted({str(aligner.preprocess_) for aligner, _ in fits}))
         yield f"| {name} | {_ours(fits, scores)} | {views} | {np.median(untrained):.3f} |"
-
-
-_UNTRAINED: dict[str, Any] = {"optimizer": Adam(1e-12), "trainer": Trainer(steps=1)}
 
 
 def align_cat() -> float:
@@ -100,40 +100,35 @@ def _all_distances(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(distances), distances, 1.2 * distances[np.isfinite(distances)].max())
 
 
+def _pot_on_graphs(x: Graph, y: Graph, truth: np.ndarray, nodes: np.ndarray, entropic: bool) -> tuple[float, float]:
+    theirs = np.sort(truth[nodes])
+    plan, seconds = pot.coupling(_all_distances(x, nodes), _all_distances(y, theirs), entropic)
+    found = theirs[plan.argmax(1)]
+    score = shapes.geodesic_error(y, found, truth[nodes]) if x.lengths else np.mean(found == truth[nodes])
+    return float(score), seconds
+
+
+def _pot_on_cats(entropic: bool) -> tuple[float, float]:
+    poses = [shapes.cat(pose, 0) for pose in range(shapes.POSES)]
+    nodes = np.random.default_rng(0).choice(len(poses[0][2]), _POT_VERTICES, replace=False)
+    scores, seconds = zip(*(_pot_on_graphs(*pose, nodes, entropic) for pose in poses))
+    return float(np.median(scores)), float(np.mean(seconds))
+
+
 def peers(_: range) -> Iterator[str]:
-    """POT gets what our default chose: rows of length 1, or geodesics. It is deterministic, so it runs once."""
+    """POT gets rows of length 1, or geodesics. It is deterministic, so it runs once."""
     yield _header("POT", "Exact GW", "CPU seconds", "Entropic GW", "CPU seconds")
-
-    def row(name: str, solve: Callable[[bool], tuple[float, float]]) -> str:
-        return (
-            f"| {name} | " + " | ".join("{:.3f} | {:.0f}".format(*solve(entropic)) for entropic in (False, True)) + " |"
-        )
-
-    def on_graphs(entropic: bool, x: Graph, y: Graph, truth: np.ndarray, nodes: np.ndarray) -> tuple[float, float]:
-        theirs = np.sort(truth[nodes])
-        plan, seconds = pot.coupling(_all_distances(x, nodes), _all_distances(y, theirs), entropic)
-        found = theirs[plan.argmax(1)]
-        return shapes.geodesic_error(y, found, truth[nodes]) if x.lengths else np.mean(found == truth[nodes]), seconds
-
-    for name in cases.CELLS:
-        x, y = map(normalize, cases.cells(name))
-        yield row(name, lambda entropic, x=x, y=y: pot.foscttm_of(x, y, entropic))  # type: ignore[misc]
+    works: dict[str, Callable[[bool], tuple[float, float]]] = {
+        name: partial(pot.foscttm_of, *map(normalize, cases.cells(name))) for name in cases.CELLS
+    }
     roll, sheet = cases.swiss_roll(0)
-    flat = _fit(roll, sheet, 0, preprocess="geodesic", **_UNTRAINED)[0].views_[0].transform(roll, "X")
-    yield row("roll", lambda entropic: pot.foscttm_of(flat, sheet, entropic))
+    works["roll"] = partial(pot.foscttm_of, Geodesic.fit(roll, "X").transform(roll, "X"), sheet)
     for more_edges in (5, 25):
-        pair = shapes.yeast(more_edges, 0)
-        yield row(
-            f"Yeast, {more_edges}%", lambda entropic, pair=pair: on_graphs(entropic, *pair, np.arange(len(pair[2])))
-        )  # type: ignore[misc]
-
-    def on_cats(entropic: bool) -> tuple[float, float]:
-        poses = [shapes.cat(pose, 0) for pose in range(shapes.POSES)]
-        nodes = np.random.default_rng(0).choice(len(poses[0][2]), _POT_VERTICES, replace=False)
-        scores, seconds = zip(*(on_graphs(entropic, *pose, nodes) for pose in poses))
-        return float(np.median(scores)), float(np.mean(seconds))
-
-    yield row(f"The cat, {_POT_VERTICES:,} vertices", on_cats)
+        x, y, truth = shapes.yeast(more_edges, 0)
+        works[f"Yeast, {more_edges}%"] = partial(_pot_on_graphs, x, y, truth, np.arange(len(x)))
+    works[f"The cat, {_POT_VERTICES:,} vertices"] = _pot_on_cats
+    for name, solve in works.items():
+        yield f"| {name} | {' | '.join('{:.3f} | {:.0f}'.format(*solve(entropic)) for entropic in (False, True))} |"
 
 
 def _verdicts(all_cases: Callable[[int], Iterable[Case]], seeds: range) -> Iterator[str]:
