@@ -12,7 +12,7 @@ from rgm_sdrl.align.selection import Selection
 
 #: A clear alignment removes this share of the disagreement under the nulls. A poor one removes less than the next
 #: of that under a typical rearrangement.
-_LEAST_LEAD_OVER_NULL = 0.21
+_LEAST_LEAD_OVER_NULL = 0.22
 _LEAST_LEAD_OVER_TYPICAL_NULL = 0.25
 #: Wide clouds may instead show that their rows' nearest neighbours are nearly as near across the clouds as within.
 _LEAST_NEIGHBOUR_LIKENESS = 0.7
