@@ -12,3 +12,5 @@ cn_mnist: [dcorae_mnist]
 sdrl_circles: [sdrl_gaussians3d, sdrl_moons]
 pca_year_prediction: [spca_year_prediction, pca_simulated_years, spca_simulated_years]
 sdrl_year_prediction: [sdrl_simulated_years]
+posterior_two_moons: [posterior_gaussian_mixture, posterior_gaussian_linear_uniform, posterior_slcp,
+  posterior_slcp_distractors, posterior_bernoulli_glm_raw, posterior_sir]

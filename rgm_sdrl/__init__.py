@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rgm_sdrl.align.aligner import RGMAligner
     from rgm_sdrl.baselines.sliced import SAVE, SIR
     from rgm_sdrl.graphs import Graph
+    from rgm_sdrl.inference.posterior import Posterior
     from rgm_sdrl.persistence.models import load
     from rgm_sdrl.rgm.convex import ConvexRGM
     from rgm_sdrl.rgm.gromov import gromov_bounds
@@ -15,12 +16,25 @@ if TYPE_CHECKING:
     from rgm_sdrl.training.trainer import Trainer
 
 __version__ = "0.2.0"
-__all__ = ["SAVE", "SDRL", "SIR", "ConvexRGM", "Graph", "RGMAligner", "RGMSampler", "Trainer", "gromov_bounds", "load"]
+__all__ = [
+    "SAVE",
+    "SDRL",
+    "SIR",
+    "ConvexRGM",
+    "Graph",
+    "Posterior",
+    "RGMAligner",
+    "RGMSampler",
+    "Trainer",
+    "gromov_bounds",
+    "load",
+]
 
 # Imported on first use, so that the command line answers without loading torch.
 _MODULES = {
     "ConvexRGM": "rgm.convex",
     "Graph": "graphs",
+    "Posterior": "inference.posterior",
     "RGMAligner": "align.aligner",
     "RGMSampler": "sample.sampler",
     "SAVE": "baselines.sliced",

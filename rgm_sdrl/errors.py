@@ -39,6 +39,10 @@ class AmbiguousAlignmentWarning(UserWarning):
     """The alignment is no better than one with noise, or a clearly different one scores nearly as well."""
 
 
+class UnlikeSimulationsWarning(UserWarning):
+    """An observation lies beyond the simulations, so the simulator may be unable to produce it."""
+
+
 class LinearFeaturesWarning(UserWarning):
     """On held-out rows the network did no better than a linear map, which was kept instead."""
 

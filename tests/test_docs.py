@@ -82,7 +82,9 @@ def test_the_guide_to_a_vector_index(command, tmp_path, monkeypatch):
     assert np.mean(names["found"] == range(100)) > 0.8 and np.load("moved.npy").shape == (600, 96)
 
 
-@pytest.mark.parametrize("name", ["RGMAligner", "RGMSampler", "SDRL", "ConvexRGM", "SIR", "Trainer", "gromov_bounds"])
+@pytest.mark.parametrize(
+    "name", ["RGMAligner", "RGMSampler", "Posterior", "SDRL", "ConvexRGM", "SIR", "Trainer", "gromov_bounds"]
+)
 def test_a_docstring_lists_every_parameter_in_order(name):
     described = inspect.getdoc(getattr(rgm_sdrl, name)).split("Parameters:\n")[1].split("\n\n")[0]
     assert re.findall(r"^    (\w+)", described, re.MULTILINE) == list(

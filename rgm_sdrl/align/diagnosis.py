@@ -93,6 +93,7 @@ def by_shape(selection: Selection, evidence: dict[str, float], pairs: int, unbal
     as_good_as_perfect = 1 + kept.pair_agreement - _SAMPLING_NOISE / len(kept.matching)
     tied = evidence["lead_over_rivals"] < _LEAST_LEAD_OVER_RIVALS
     tied |= any(rival.total > as_good_as_perfect for rival in selection.rivals)
+    tied &= by_neighbours < 1  # the agreement sees only a few axes, and a wrong map has no such neighbours
     # Unbalanced clouds with known pairs are chosen by their loss, and a one-to-one score says little of them.
     if tied and not (pairs and unbalanced):
         return Findings("ambiguous", _TIED, evidence, trust)

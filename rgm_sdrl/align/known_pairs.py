@@ -21,7 +21,7 @@ from rgm_sdrl.rgm import MapPair, Problem
 _FEWEST_PAIRS = 20
 #: From this many on, a regression is kept unless RGM's map is clearly better; below, it is the other way round.
 _PAIRS_FOR_REGRESSION = 60
-_STANDARD_ERRORS = 1.5
+_STANDARD_ERRORS = 2.5
 _FOLDS = 5
 _MOST_HELD_OUT = 500
 _MOST_FITTED = 5000
@@ -87,10 +87,16 @@ def _rotation(inputs: Tensor, outputs: Tensor) -> Tensor:
     return procrustes(inputs.T @ outputs) * outputs.norm() / inputs.norm().clamp_min(1e-30)
 
 
+def _blend(inputs: Tensor, outputs: Tensor) -> Tensor:
+    """Ridge shrinks too much where a rotation shrinks too little, so their mean is often better than either."""
+    return (_ridge(inputs, outputs) + _rotation(inputs, outputs)) / 2
+
+
 _REGRESSIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "ridge regression": _ridge,
     "ridge regression on standardized columns": _ridge_on_standardized,
     "Procrustes": _rotation,
+    "mean of ridge and Procrustes": _blend,
 }
 
 

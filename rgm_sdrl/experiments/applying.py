@@ -13,6 +13,7 @@ from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
 from rgm_sdrl.estimators.base import TwoSidedEstimator
 from rgm_sdrl.experiments.destinations import check_output
 from rgm_sdrl.experiments.new_rows import column_names, feature_names, read_given, read_nodes, read_rows, read_whole
+from rgm_sdrl.files.binary import load_arrays
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.writing import write_table
 from rgm_sdrl.persistence.models import load
@@ -159,11 +160,38 @@ def _given_file(given: Sequence[str]) -> Path | None:
     return existing_file(files[0], "--given") if files else None
 
 
+def _posterior_samples(
+    model: Any, folder: Path, count: int, seed: int | None, file: Path | None, given: Sequence[str]
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """For each observation that is given, and with its id or its row's number if there are several."""
+    if not given:
+        raise InputError(
+            "a posterior needs an observation; give a file with --given, or each value as --given NAME=VALUE"
+        )
+    ids = None
+    if file is None:
+        observations = model.x_layout_.rows(dict(word.split("=", 1) for word in given))
+    elif len(model.x_layout_.shape) > 1:
+        observations = model.x_layout_.rows(next(iter(load_arrays(file).values())))
+    else:
+        rows, ids = read_rows(file, model.input_encoding(), folder, 0, ReadOptions(flags=True))
+        observations = model.x_layout_.rows(rows)
+    samples = np.vstack([model.sample(count, x, seed) for x in observations])
+    if ids is None or not ids.shape[1]:
+        ids = pd.DataFrame({"observation": range(len(observations))}) if len(observations) > 1 else None
+    frame = pd.DataFrame(samples, columns=model.theta_layout_.labels)
+    return frame, None if ids is None else ids.iloc[np.arange(len(ids)).repeat(count)]
+
+
 def sample_file(folder: Path, count: int | None, destination: Path, seed: int | None, given: Sequence[str] = ()) -> int:
     """`given` holds COLUMN=VALUE words, or one file with a row for each sample."""
     file = _given_file(given)
     check_output(destination, folder, *([file] if file else []))
     model = _open(folder, "sample")
+    if hasattr(model, "theta_layout_"):
+        frame, ids = _posterior_samples(model, folder, _DEFAULT_SAMPLES if count is None else count, seed, file, given)
+        write_table(frame, destination, ids)
+        return len(frame)
     if file is None:
         ids = None
         known = _given_values(given, model)

@@ -33,7 +33,7 @@ def is_small(rows: int, width: int) -> bool:
     return rows <= _MOST_RIDGE_ROWS and width <= _MOST_RIDGE_COLUMNS
 
 
-def _ridge(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
+def ridge(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
     """The coefficients under the penalty with the least leave-one-out error, and the root of that error."""
     variances, axes = np.linalg.eigh(x.T @ x)
     turned = x @ axes
@@ -55,7 +55,7 @@ def regressions(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     coefficients = np.zeros((width, width))
     spreads = np.zeros(width)
     for place in range(width):
-        coefficients[place, :place], spreads[place] = _ridge(scores[:, :place], scores[:, place])
+        coefficients[place, :place], spreads[place] = ridge(scores[:, :place], scores[:, place])
     return coefficients, spreads
 
 

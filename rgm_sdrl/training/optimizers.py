@@ -183,9 +183,14 @@ class Optimizer:
                 group.rate = rate
                 group.lr.fill_(rate)
 
-    def descend(self, loss: Tensor) -> None:
-        """Take one step on `loss [replicas]`."""
-        grads = dict(zip(self.weights, torch.autograd.grad(loss.sum(), self.weights, materialize_grads=True)))
+    def descend(self, loss: Tensor, largest_norm: float | None = None) -> None:
+        """Take one step on `loss [replicas]`. For `largest_norm`, each weight's first axis must be the replicas'."""
+        gradients = torch.autograd.grad(loss.sum(), self.weights, materialize_grads=True)
         with torch.no_grad():
+            if largest_norm is not None:
+                norms = torch.stack([gradient.flatten(1).norm(dim=1) for gradient in gradients]).norm(dim=0)
+                factors = (largest_norm / norms).clamp_max(1)
+                gradients = tuple(each * factors.view(-1, *[1] * (each.ndim - 1)) for each in gradients)
+            grads = dict(zip(self.weights, gradients))
             for group in self._groups:
                 self.spec.update(group.weights, [grads[weight] for weight in group.weights], group.state, group.lr)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from torch import nn
 
-from rgm_sdrl import SAVE, SDRL, SIR, ConvexRGM, RGMAligner, RGMSampler, Trainer, gromov_bounds, load
+from rgm_sdrl import SAVE, SDRL, SIR, ConvexRGM, Posterior, RGMAligner, RGMSampler, Trainer, gromov_bounds, load
 from rgm_sdrl.baselines.linear import OLS, PCA, SparsePCA
 from rgm_sdrl.baselines.neural import CrossEntropyNetwork, DCorAE
 from rgm_sdrl.measures import Cost, Discrepancy
@@ -145,6 +145,20 @@ def reducing(make, x=X, y=TARGET, saved=True, **weights):
     return use
 
 
+def posterior_answers(model, theta, x):
+    return {"sample": model.sample(5, x[0], 0), "log_prob": model.log_prob(theta[:3], x[:3])}
+
+
+def inferring(x, **options):
+    def use(folder):
+        theta = np.tanh(X[:, :2])
+        return all_answers(
+            posterior_answers, Posterior(bounds=(-1, 1), **brief(**options)).fit(theta, x), folder, theta, x
+        )
+
+    return use
+
+
 def sdrl(**options):
     return lambda: SDRL(**brief(**options))
 
@@ -200,6 +214,9 @@ TRAINED = {
     "sdrl, auto": reducing(sdrl(n_components="auto")),
     "sdrl, images": reducing(sdrl(network=DenseNet(10, 2), augment=True, validation_fraction=0.2), IMAGES, LABELS),
     "sdrl, backbone": reducing(sdrl(network=BACKBONE), IMAGES, LABELS),
+    "posterior, with a likelihood": inferring(Y),
+    "posterior, trials": inferring(np.stack([Y, -Y, Y**2], axis=1)),
+    "posterior, summaries": inferring(Y, summaries=SDRL(**brief())),
     "cross-entropy": reducing(lambda: CrossEntropyNetwork(**brief(optimizer="sgd")), y=LABELS),
     "autoencoder": reducing(lambda: DCorAE(**brief(network=DenseNet(10, 2), optimizer="adamw")), IMAGES),
 }

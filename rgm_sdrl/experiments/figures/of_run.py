@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from rgm_sdrl.drawing import views
 from rgm_sdrl.drawing.canvas import grid, save, styled
+from rgm_sdrl.drawing.corner import corner_figure
 from rgm_sdrl.experiments.figures import panels
 from rgm_sdrl.experiments.messages import optional
 from rgm_sdrl.experiments.store import Run
@@ -52,6 +53,13 @@ def _evolution(run: Run) -> Figure:
     return figure
 
 
+def _corner(run: Run) -> Figure:
+    arrays = run.arrays
+    return corner_figure(
+        arrays["posterior"], arrays["parameters"].tolist(), arrays.get("truth"), arrays.get("reference")
+    )
+
+
 #: Each figure, under the array whose presence calls for it.
 _FIGURES: dict[str, tuple[str, Callable[[Run], Figure]]] = {
     "mapped_to_x": ("alignment", alignment),
@@ -61,6 +69,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Run], Figure]]] = {
     "sample_rows": ("samples", _sample_columns),
     "snapshot_images": ("samples_in_training", samples_in_training),
     "features": ("features", lambda run: side_by_side(run, panels.features, panels.gaussian_fit)),
+    "posterior": ("posterior", _corner),
     "snapshot_features": ("evolution", _evolution),
 }
 

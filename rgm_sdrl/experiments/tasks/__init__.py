@@ -8,8 +8,10 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.config import Config
 from rgm_sdrl.experiments.tasks.alignment import Alignment, Bounds
 from rgm_sdrl.experiments.tasks.base import Task
+from rgm_sdrl.experiments.tasks.inference import Inference
 from rgm_sdrl.experiments.tasks.reduction import Reduction
 from rgm_sdrl.experiments.tasks.sampling import Sampling
+from rgm_sdrl.inference.posterior import Posterior
 from rgm_sdrl.rgm.convex import ConvexRGM
 from rgm_sdrl.rgm.gromov import GromovWasserstein
 from rgm_sdrl.sample.sampler import RGMSampler
@@ -26,6 +28,8 @@ def task_for(estimator: Any, data: Clouds | Labelled, config: Config) -> Task:
                 f"dataset={dataset} is two clouds, which method={method} cannot take; use rgm, convex or gw"
             )
         return Alignment(estimator, data)
+    if isinstance(estimator, Posterior):
+        return Inference(estimator, data)
     if isinstance(estimator, RGMSampler):
         return Sampling(estimator, data, config["compare"], config.get("report_target"))
     if isinstance(estimator, RGMAligner | ConvexRGM):
