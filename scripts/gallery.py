@@ -36,12 +36,17 @@ def sampled(preset: str, root: str) -> dict[str, np.ndarray]:
     return Run(Path(root) / "runs" / str(job.run)).arrays
 
 
+def _first_block(guide: str) -> dict[str, Any]:
+    """The names that a guide's first block of code leaves."""
+    block = (FIGURES.parent / guide).read_text(encoding="utf-8").split("```python")[1].split("```")[0]
+    names: dict[str, Any] = {}
+    exec(block, names)
+    return names
+
+
 @canvas.styled()
 def shapes_figure() -> Figure:
-    """The starfish of docs/shapes.md, by running that page's first block."""
-    block = (FIGURES.parent / "shapes.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0]
-    page: dict[str, Any] = {}
-    exec(block, page)
+    page = _first_block("shapes.md")
     first, second = page["first"], page["second"]
     angles = np.arctan2(first.vertices[:, 1], first.vertices[:, 0])
     colours = colormaps["hsv"](angles / (2 * np.pi) % 1)[:, :3]
@@ -69,6 +74,7 @@ def main(root: str = "outputs") -> None:
     keep(aligner.plot(cells.x, cells.y, cells.labels_x, cells.labels_y), "snare_seq")
     keep(reducer.plot(rows.x_test, rows.y_test), "digits")
     keep(shapes_figure(), "shapes")
+    keep(_first_block("inference.md")["figure"], "posterior")
     frame, target = load_table("housing")
     training, held_out = train_test_split(frame, random_state=0)
     keep(RGMSampler(random_state=0).fit(training).plot(held_out, target), "housing")

@@ -35,6 +35,7 @@ def test_the_readmes_examples(tmp_path, monkeypatch):
     names = run_page("README.md", tmp_path, monkeypatch)
     assert names["in_y"].shape == (1000, 10) and np.mean(names["predicted"] == names["y"]) > 0.9
     assert names["features"].shape == (178, 2) and set(names["samples"]["grape"]) == {0, 1, 2}
+    assert names["parameters"].mean(0) == pytest.approx([60, 0.49], rel=0.12)
 
 
 @pytest.mark.slow
@@ -176,3 +177,13 @@ def test_the_guide_to_tissue_slices(tmp_path, monkeypatch):
     kept = names["kept"]
     assert np.linalg.norm(names["in_y"][kept] - names["y"], axis=1).mean() < 0.5
     assert np.mean(names["overlaps"] == kept) > 0.9
+
+
+@pytest.mark.slow
+def test_the_guide_to_inference(command, tmp_path, monkeypatch):
+    names = run_page("docs/inference.md", tmp_path, monkeypatch)
+    low, high = names["samples"].quantile([0.005, 0.995]).to_numpy()
+    assert (low < [0.4, 300]).all() and (high > [0.4, 300]).all() and names["checks"]["contraction"].min() > 0.6
+    np.testing.assert_allclose(names["checks"][["coverage_50", "coverage_90"]], [[0.5, 0.9]] * 3, atol=0.07)
+    run_commands("docs/inference.md", command)
+    assert pd.read_csv("posterior.csv")["rate"].between(0.1, 1.5).sum() == 10_000

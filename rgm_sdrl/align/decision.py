@@ -29,10 +29,12 @@ class Decision:
 
 def _evidence(selection: Selection, setting: Setting) -> dict[str, float]:
     kept = selection.kept
+    of_layout, within_clusters = setting.null.leads(kept)
     evidence = {
         "agreement": kept.agreement,
         "null_agreement": setting.null.typical.overall,
-        "lead_over_null": setting.null.lead(kept),
+        "lead_over_null": (of_layout + within_clusters) / 2,
+        "lead_within_clusters": within_clusters,
         "lead_over_typical_null": setting.null.lead_over_typical(kept),
         "lead_over_rivals": selection.lead(),
         "free_lead_over_rivals": selection.lead(free=True),

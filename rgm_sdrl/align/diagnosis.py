@@ -10,10 +10,12 @@ import numpy as np
 
 from rgm_sdrl.align.selection import Selection
 
-#: A clear alignment removes this share of the disagreement under the nulls. A poor one removes less than the next
-#: of that under a typical rearrangement.
-_LEAST_LEAD_OVER_NULL = 0.22
+#: Leads are shares of the disagreement under a null that an alignment removes. Below this one, it is poor.
 _LEAST_LEAD_OVER_TYPICAL_NULL = 0.25
+#: Luck is ruled out if the clusters' insides match this well; or if their layout does, and the agreement is this high.
+_LEAST_LEAD_WITHIN_CLUSTERS = 0.21
+_LEAST_LEAD_OVER_NULL = 0.13
+_LEAST_AGREEMENT = 0.88
 #: Wide clouds may instead show that their rows' nearest neighbours are nearly as near across the clouds as within.
 _LEAST_NEIGHBOUR_LIKENESS = 0.7
 #: A rival that trails by less than this leaves the answer open.
@@ -77,6 +79,11 @@ def _trust(share_of_needed: float) -> float:
     return float(np.clip(share_of_needed, 0, 1) ** 2)
 
 
+def _beats_luck(evidence: dict[str, float]) -> bool:
+    by_layout = evidence["lead_over_null"] >= _LEAST_LEAD_OVER_NULL and evidence["agreement"] >= _LEAST_AGREEMENT
+    return by_layout or evidence["lead_within_clusters"] >= _LEAST_LEAD_WITHIN_CLUSTERS
+
+
 def by_shape(selection: Selection, evidence: dict[str, float], pairs: int, unbalanced: bool) -> Findings:
     kept = selection.kept
     needed = max(_LEAST_PAIR_AGREEMENT, _CHANCE_PAIR_AGREEMENT / max(pairs, 1) ** 0.5)
@@ -85,7 +92,7 @@ def by_shape(selection: Selection, evidence: dict[str, float], pairs: int, unbal
     likeness = max(evidence["lead_over_typical_null"] / _LEAST_LEAD_OVER_TYPICAL_NULL, by_neighbours)
     if likeness < 1 and not pairs_vouch:
         return Findings("poor", _POOR, evidence, _LUCKY_TRUST * _trust(likeness))
-    may_be_luck = evidence["lead_over_null"] < _LEAST_LEAD_OVER_NULL and by_neighbours < 1 and not pairs_vouch
+    may_be_luck = not _beats_luck(evidence) and by_neighbours < 1 and not pairs_vouch
     trust = _LUCKY_TRUST if may_be_luck else 1.0
     if pairs and not pairs_vouch and kept.pair_agreement < (needed if pairs >= _ENOUGH_PAIRS else _CONTRADICTING):
         return Findings("ambiguous", _CONTRADICTED, evidence, trust)
@@ -117,8 +124,8 @@ def by_held_out_pairs(ranks: np.ndarray, evidence: dict[str, float]) -> Findings
 
 def by_orientation(handedness: float, has_rivals: bool, evidence: dict[str, float]) -> Findings:
     evidence = evidence | {"handedness": handedness}
-    if evidence["lead_over_null"] < _LEAST_LEAD_OVER_NULL:
-        return Findings("poor", _POOR, evidence, _trust(evidence["lead_over_null"] / _LEAST_LEAD_OVER_NULL))
+    if not _beats_luck(evidence):
+        return Findings("poor", _POOR, evidence, _trust(handedness) * _LUCKY_TRUST)
     if handedness < _LEAST_HANDEDNESS:
         reason = "parts of the mesh are mirrored, as when two limbs are swapped; give a few known pairs"
         return Findings("ambiguous", reason, evidence, _trust(handedness))

@@ -124,8 +124,8 @@ class Null:
     def lead_over_typical(self, score: Score) -> float:
         return _agreement(self.x, self.y, self._covariance(score)).lead_over(self.typical)
 
-    def lead(self, score: Score) -> float:
-        """The mean of the leads over the luckiest rearrangement, and over clusters that are mirrored in place."""
+    def leads(self, score: Score) -> tuple[float, float]:
+        """Over the luckiest rearrangement, and over clusters that are mirrored in place."""
         covariance = self._covariance(score)
         generator = torch.Generator().manual_seed(0)
         sides = (self.x, self.y, self.clusters[1], covariance), (self.y, self.x, self.clusters[0], covariance.T)
@@ -135,4 +135,4 @@ class Null:
             for _ in range(_MIRRORINGS)
         ]
         own = _agreement(self.x, self.y, covariance)
-        return (own.lead_over(self.luckiest) + own.lead_over(Agreement(*np.mean(in_place, 0).tolist()))) / 2
+        return own.lead_over(self.luckiest), own.lead_over(Agreement(*np.mean(in_place, 0).tolist()))

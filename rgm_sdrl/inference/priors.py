@@ -127,7 +127,7 @@ def draw_from(prior: Any, bounds: np.ndarray, count: int, seed: int) -> np.ndarr
     if prior is None:
         if not np.isfinite(bounds).all():
             raise InputError("running a simulator needs a prior to draw from, or bounds that are finite")
-        return np.random.default_rng(seed).uniform(*bounds, (count, bounds.shape[1]))
+        return np.random.default_rng(seed).uniform(bounds[0], bounds[1], (count, bounds.shape[1]))
     with seeded(seed):
         parts = [factor.sample((count,)).reshape(count, -1) for factor in _factors_of(prior)]
     return torch.cat(parts, 1).cpu().double().numpy()

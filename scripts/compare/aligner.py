@@ -28,6 +28,8 @@ from scripts.compare.alignment_cases import Case
 
 #: POT's solvers take hours on whole meshes, so it gets this many of the vertices, the same on both sides.
 _POT_VERTICES = 1000
+#: The form of the diagnosis's rule was settled with earlier seeds of the reported cases in view.
+_FIRST_UNSEEN_SEED = 10
 _PAIR_COUNTS = (100, 500)
 _UNTRAINED: dict[str, Any] = {"optimizer": Adam(1e-12), "trainer": Trainer(steps=1)}
 
@@ -149,7 +151,7 @@ def _verdicts(all_cases: Callable[[int], Iterable[Case]], seeds: range) -> Itera
 
 
 def diagnosis(seeds: range) -> Iterator[str]:
-    return _verdicts(cases.reported_cases, seeds)
+    return _verdicts(cases.reported_cases, range(_FIRST_UNSEEN_SEED, _FIRST_UNSEEN_SEED + len(seeds)))
 
 
 def calibration(seeds: range) -> Iterator[str]:
