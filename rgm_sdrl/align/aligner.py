@@ -346,7 +346,7 @@ class RGMAligner(TwoSidedEstimator):
         """For each row of X the `label` with most mass in its `coupling`, and a `confidence`.
 
         That is the label's mass, averaged with what rival alignments give it, and with its share of Y if the
-        diagnosis is poor.
+        diagnosis doubts the match.
         """
         from_x, from_y = self.embed(X, Y)
         codes, labels = pd.factorize(supervision.labels_of(labels_y, Y, len(from_y), "Y"))

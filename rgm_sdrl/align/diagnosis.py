@@ -40,7 +40,7 @@ _POOR_FOSCTTM = 0.35
 _LEAST_HANDEDNESS = 0.8
 LEAST_EDGE_LEAD = 0.6
 
-#: The trust in an alignment that luck could explain.
+#: The most trust in an alignment that luck could explain. It falls with the lead over the typical null.
 _LUCKY_TRUST = 0.7
 
 _ADVICE = "give a few known pairs, shared columns or labels"
@@ -90,10 +90,11 @@ def by_shape(selection: Selection, evidence: dict[str, float], pairs: int, unbal
     pairs_vouch = pairs >= _ENOUGH_PAIRS and kept.pair_agreement >= needed
     by_neighbours = evidence.get("neighbour_likeness", 0) / _LEAST_NEIGHBOUR_LIKENESS
     likeness = max(evidence["lead_over_typical_null"] / _LEAST_LEAD_OVER_TYPICAL_NULL, by_neighbours)
+    trust_if_lucky = _LUCKY_TRUST * float(np.clip(evidence["lead_over_typical_null"], 0, 1))
     if likeness < 1 and not pairs_vouch:
-        return Findings("poor", _POOR, evidence, _LUCKY_TRUST * _trust(likeness))
+        return Findings("poor", _POOR, evidence, trust_if_lucky * _trust(likeness))
     may_be_luck = not _beats_luck(evidence) and by_neighbours < 1 and not pairs_vouch
-    trust = _LUCKY_TRUST if may_be_luck else 1.0
+    trust = trust_if_lucky if may_be_luck else 1.0
     if pairs and not pairs_vouch and kept.pair_agreement < (needed if pairs >= _ENOUGH_PAIRS else _CONTRADICTING):
         return Findings("ambiguous", _CONTRADICTED, evidence, trust)
 
@@ -136,7 +137,7 @@ def by_edges(overlap: float, null: float, has_rivals: bool, evidence: dict[str, 
     evidence = evidence | {"edge_overlap": overlap, "null_edge_overlap": null}
     if has_rivals:
         return Findings("ambiguous", _TIED, evidence)
-    return Findings("clear", f"the matching keeps {overlap:.0%} of the edges, and one with chance {null:.0%}", evidence)
+    return Findings("clear", f"the matching keeps {overlap:.1%} of the edges, and chance {null:.1%}", evidence)
 
 
 def without_edges(overlap: float, null: float, of_coordinates: Findings) -> Findings:

@@ -22,10 +22,15 @@ _FIRST_BLUR = 0.25
 _BLUR_NEIGHBOUR = 10
 #: The matching sharpens round by round (graduated assignment), as a shared edge comes to count this much.
 _SHARPNESS = np.geomspace(1, 6, 20).tolist()
+#: A start that is sharp already would be blurred by the first rounds.
+_LAST_SHARPNESS = _SHARPNESS[-3:]
 _SINKHORN_ITERATIONS = 15
 _LARGEST_EXPONENT = 40
 _HARD_ROUNDS = 5
 _TRIED_MAPS = 3
+#: A node's profile is the logarithm of its number of walks, of each length up to this. Profiles this far apart differ.
+_LONGEST_WALK = 3
+_PROFILE_BLUR = 0.02
 
 
 class NodeMatching(NamedTuple):
@@ -52,8 +57,10 @@ def _softened(scores: np.ndarray) -> np.ndarray:
     return (soft * (min(soft.shape) / soft.sum())).numpy()
 
 
-def _refined(a: sparse.csr_array, b: sparse.csr_array, soft: np.ndarray) -> NodeMatching:
-    for sharpness in tracked(_SHARPNESS, "matching edges"):
+def _refined(
+    a: sparse.csr_array, b: sparse.csr_array, soft: np.ndarray, schedule: list[float] = _SHARPNESS
+) -> NodeMatching:
+    for sharpness in tracked(schedule, "matching edges"):
         soft = _softened(sharpness * (a @ soft @ b))
     scores = a @ soft @ b
     best = NodeMatching(np.zeros(0, int), -1.0)
@@ -79,11 +86,27 @@ def _by_coordinates(maps: MapPair, problem: Problem) -> np.ndarray:
     return _softened((-squares / (_FIRST_BLUR * typical)).numpy())
 
 
+def _profiles(strengths: sparse.csr_array) -> torch.Tensor:
+    walks = [np.ones(strengths.shape[0])]
+    for _ in range(_LONGEST_WALK):
+        walks.append(strengths @ walks[-1])
+    return torch.from_numpy(np.log1p(np.column_stack(walks))).float()
+
+
+def _matched_by_profiles(a: sparse.csr_array, b: sparse.csr_array) -> NodeMatching:
+    """Coordinates can swap two like branches of a network. In a near copy, the bare edges tell those apart."""
+    a = a.sign()
+    b = b.sign()
+    soft = _softened((-torch.cdist(_profiles(a), _profiles(b)) / _PROFILE_BLUR).numpy())
+    return _refined(a, b, soft, _LAST_SHARPNESS)
+
+
 def match_nodes(candidates: list[MapPair], problem: Problem, X: Graph, Y: Graph) -> list[NodeMatching]:
-    """From each of the first few candidates, the best first."""
-    found = (
-        _refined(_strengths(X), _strengths(Y), _by_coordinates(maps, problem)) for maps in candidates[:_TRIED_MAPS]
-    )
+    """From each of the first few candidates, and from the nodes' profiles; the best first."""
+    a = _strengths(X)
+    b = _strengths(Y)
+    found = [_refined(a, b, _by_coordinates(maps, problem)) for maps in candidates[:_TRIED_MAPS]]
+    found.append(_matched_by_profiles(a, b))
     return sorted(found, key=lambda matching: -matching.overlap)
 
 

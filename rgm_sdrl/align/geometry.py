@@ -59,11 +59,13 @@ def assignment(costs: Tensor) -> Tensor:
     Taking Sinkhorn's potentials off the costs leaves that matching as it is, and shortens the search.
     """
     reduced = costs - costs.amin(1, keepdim=True)
-    reduced = reduced - reduced.amin(0)
-    reduced = reduced / (_WARM_START_BLUR * reduced.mean()).clamp_min(1e-30)
-    kernel = (-reduced).clamp_min(-_LARGEST_EXPONENT).exp()
-    rows, columns = sinkhorn_scalings(kernel, _WARM_START_ITERATIONS)
-    return torch.from_numpy(linear_sum_assignment((reduced - rows.log() - columns.log().T).numpy())[1])
+    # In place, since a matrix of 10,000 rows takes 400 MB.
+    reduced -= reduced.amin(0)
+    reduced /= (_WARM_START_BLUR * reduced.mean()).clamp_min(1e-30)
+    rows, columns = sinkhorn_scalings((-reduced).clamp_min_(-_LARGEST_EXPONENT).exp_(), _WARM_START_ITERATIONS)
+    reduced -= rows.log()
+    reduced -= columns.log().T
+    return torch.from_numpy(linear_sum_assignment(reduced.numpy())[1])
 
 
 def mutual_neighbours(similarities: Tensor) -> tuple[Tensor, Tensor]:

@@ -55,7 +55,8 @@ def one_to_one(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The matching with the least sum of squared distances. If x has more rows, those left over get -1."""
     costs = _squared_distances(x, y, "one_to_one")
     if len(x) == len(y):
-        return assignment(costs.float()).numpy()
+        costs = costs.float()  # which frees the doubles
+        return assignment(costs).numpy()
     partners = np.full(len(x), -1)
     rows, partners_of_rows = linear_sum_assignment(costs.numpy())
     partners[rows] = partners_of_rows

@@ -177,11 +177,11 @@ def pair(
     shared: Any = None,
     use_labels: bool = False,
     matrix: Any = None,
-    form: str | None = None,
+    form: Any = None,
     lengths: bool = False,
     **reading: Any,
 ) -> Clouds:
-    """Two tables, meshes, or graphs of some `form`.
+    """Two tables, meshes, or graphs of some `form`. That and `matrix` may list one for each side.
 
     `partners` ("rows" or "id") is for scoring alone, as is the column `label` unless `use_labels`.
     """
@@ -189,8 +189,11 @@ def pair(
         raise InputError(f"dataset.partners must be rows (the files are in the same order) or id, not {partners!r}")
     check_flag("dataset.use_labels", use_labels)
     matrices = listed(matrix) or [None]
-    first = _Side("x", x, label, weight_x, id, ignore, ReadOptions(matrix=matrices[0], **reading), form, lengths)
-    second = _Side("y", y, label, weight_y, id, ignore, ReadOptions(matrix=matrices[-1], **reading), form, lengths)
+    forms = listed(form) or [None]
+    options_x = ReadOptions(matrix=matrices[0], **reading)
+    options_y = ReadOptions(matrix=matrices[-1], **reading)
+    first = _Side("x", x, label, weight_x, id, ignore, options_x, forms[0], lengths)
+    second = _Side("y", y, label, weight_y, id, ignore, options_y, forms[-1], lengths)
     for option, names in (("label", label), ("ignore", ignore)):
         if unknown := [name for name in listed(names) if name not in first.found + second.found]:
             raise InputError(f"neither file has the column {unknown[0]!r} of dataset.{option}; check its spelling")

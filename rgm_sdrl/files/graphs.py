@@ -62,6 +62,10 @@ def _matrix(path: Path, options: ReadOptions) -> object:
         return matrix
     file = TableFile(path, options)
     has_names = len(file.names) == len(file.cells) + 1
+    if len(file.names) - has_names != len(file.cells):
+        shape = f"{len(file.cells):,} rows and {len(file.names):,} columns"
+        advice = "if it holds points, give its side the form null, as in 'dataset.form=[distances,null]'"
+        raise InputError(f"{path} has {shape}, and so is no square matrix; {advice}")
     columns = file.names[has_names:]
     file.settle_decimal(columns)
     frame = file.read(columns, dict.fromkeys(columns, "number"), complete=columns)

@@ -169,7 +169,7 @@ class Posterior(Estimator):
     @property
     def simulations_(self) -> Simulations:
         if not self._store:
-            raise AttributeError("fit_simulator has not run any simulation")
+            raise AttributeError("there are no simulations_: fit_simulator has run none, and a saved model keeps none")
         return self._store.first(len(self._store))
 
     def __getstate__(self) -> dict[str, Any]:

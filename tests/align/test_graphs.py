@@ -96,6 +96,13 @@ def test_a_disconnected_network_is_matched_node_for_node_and_saved(tmp_path):
         aligner.match(h, g)
 
 
+def test_a_copy_with_like_branches_and_no_weights_keeps_every_edge():
+    novel = nx.les_miserables_graph()
+    x, y = Graph(novel), Graph.from_edges(np.random.default_rng(1).permutation(list(novel.edges)))
+    partners = dict(zip(x.node_names, y.node_names[brief().fit(x, y).match(x, y, one_to_one=True)]))
+    assert all(novel.has_edge(partners[a], partners[b]) for a, b in novel.edges)
+
+
 def test_unrelated_networks_are_not_clear():
     assert brief().fit(Graph(network(0)), Graph(network(1))).diagnosis_ != "clear"
 
@@ -118,6 +125,15 @@ def test_distances_are_aligned_with_points():
     points = np.random.default_rng(0).gamma([2, 4, 8], size=(150, 3))
     graph = Graph.from_distances(pd.DataFrame(cdist(points, points)).rename(index=str, columns=str))
     np.testing.assert_allclose(brief().fit(graph, points[::-1]).transform(graph), points, atol=0.01)
+
+
+def test_a_file_of_distances_is_aligned_with_one_of_points(command, no_figures):
+    points = np.random.default_rng(0).gamma([2, 4, 8], size=(60, 3))
+    np.savetxt("d.csv", cdist(points, points), delimiter=",")
+    pd.DataFrame(points, columns=list("abc")).to_csv("p.csv", index=False)
+    line = "dataset=pair dataset.x=d.csv dataset.y=p.csv dataset.partners=rows method.n_init=2 trainer.steps=10"
+    assert command(line, "dataset.form=distances").refused("[distances,null]")
+    assert "diagnosis clear" in command(line, "dataset.form=[distances,null]").out
 
 
 def test_edge_lists_are_matched_by_the_command(command, no_figures):

@@ -113,6 +113,8 @@ class Alignment:
             outcome.remarks.append(f"preprocess: {model.preprocess_}")
         if model.ambiguous_:
             outcome.caveats.append(f"diagnosis {model.diagnosis_}: {model.diagnosis_.reason}")
+        elif model.diagnosis_ == "clear":
+            outcome.remarks.append(f"diagnosis clear: {model.diagnosis_.reason}")
         if model.n_diverged_:
             outcome.caveats.append(f"{model.n_diverged_} of {model.n_init} restarts diverged, and were dropped")
         return outcome
