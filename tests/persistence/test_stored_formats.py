@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rgm_sdrl import SDRL, RGMAligner, load
+from rgm_sdrl import SDRL, Graph, RGMAligner, load
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.store import Run
 from rgm_sdrl.persistence.format import stored_attributes, stored_parameters
@@ -93,6 +93,31 @@ def test_a_model_of_format_4_gives_what_it_gave(opened):
     assert model.particle_steps == 2
     for output in ("transform", "predict_proba"):
         np.testing.assert_allclose(getattr(model, output)(stored["rows"]), stored[output], rtol=1e-5, atol=1e-6)
+
+
+def format_5_answers(name, model):
+    if name == "posterior":
+        x = [0.3, 0.6]
+        return {"log_prob": model.log_prob([[0.2, 0.5], [0.9, 0.1]], x), "sample": model.sample(3, x, 0)}
+    if name == "graphs":
+        # Node i of the first is node 7i mod 30 of the second.
+        edges = np.array(json.loads((FIXTURES / "format5/edges.json").read_text()))
+        x, y = Graph.from_edges(edges), Graph.from_edges(edges * 7 % 30)
+        return {"match": model.match(x, y), "transform": model.transform(x)[:2]}
+    samples = model.sample(4, 1)
+    return {
+        "amounts": samples[["net", "tax", "total"]],
+        "days": samples["day"].dt.dayofyear,
+        "stand-ins": samples["email"].str.contains("@").sum(),
+        "rules": len(model.rules_),
+    }
+
+
+@pytest.mark.parametrize("name", ["graphs", "posterior", "sampler"])
+def test_a_model_of_format_5_gives_what_it_gave(name, opened):
+    found = format_5_answers(name, opened(FIXTURES / "format5/models" / name))
+    for output, expected in json.loads((FIXTURES / "format5/expected.json").read_text())[name].items():
+        np.testing.assert_allclose(found[output], expected, rtol=1e-4, atol=1e-5, err_msg=output)
 
 
 def release_answers(name, model):
