@@ -52,6 +52,7 @@ def run_commands(page, command):
     return answer
 
 
+@pytest.mark.slow
 def test_the_sampling_guide(tmp_path, monkeypatch):
     names = run_page("docs/sampling.md", tmp_path, monkeypatch)
     real = names["table"].query("kind == 'house'")["area"].mean()
@@ -60,6 +61,7 @@ def test_the_sampling_guide(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_the_guide_to_sharing(command, tmp_path, monkeypatch):
     customers = run_page("docs/sharing.md", tmp_path, monkeypatch)["customers"]
     answer = run_commands("docs/sharing.md", command)
@@ -123,6 +125,7 @@ def test_the_guides_term_changes_the_fit(guide, command):
     assert "length_error" in command("method=rgm dataset=gaussian budget=smoke", term).result["metrics"]
 
 
+@pytest.mark.slow
 def test_the_guides_initializer_wins(guide, command):
     names = runpy.run_path("axes.py", run_name="__main__")
     assert "principal axes" in names["aligner"].origin_
@@ -134,6 +137,7 @@ def test_the_guides_initializer_wins(guide, command):
     assert "principal axes" in load(run.folder).origin_
 
 
+@pytest.mark.slow
 def test_the_guides_commands_use_its_cost_network_discrepancy_and_method(guide, command):
     lines = re.findall(r"PYTHONPATH=. rgm-sdrl (.*)", guide)
     with_cost, with_network, sweep = (command("", *shlex.split(line)) for line in lines)
@@ -172,6 +176,7 @@ def test_the_guide_to_shapes_and_graphs(command, tmp_path, monkeypatch):
     assert np.mean(names["names"] == truth) > 0.95 and pd.read_csv("matches.csv")["match"].eq(truth).mean() > 0.95
 
 
+@pytest.mark.slow
 def test_the_guide_to_tissue_slices(tmp_path, monkeypatch):
     names = run_page("docs/slices.md", tmp_path, monkeypatch)
     kept = names["kept"]

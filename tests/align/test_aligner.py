@@ -33,6 +33,7 @@ def test_a_rotated_rescaled_copy_is_aligned_on_new_points(device):
     assert np.mean(aligner.match(x, y[::-1]) == np.arange(300)[::-1]) > 0.8
 
 
+@pytest.mark.slow
 def test_a_mirror_symmetry_is_reported_and_pairs_settle_it():
     angle = np.sort(np.random.default_rng(0).uniform(0, np.pi, 400))
     x = np.column_stack([np.cos(angle), np.sin(angle)])
@@ -47,6 +48,7 @@ def test_a_mirror_symmetry_is_reported_and_pairs_settle_it():
         assert not aligner.ambiguous_ and score(aligner, x, partners) < 0.05
 
 
+@pytest.mark.slow
 def test_rows_of_weight_zero_are_ignored_on_both_sides():
     (x, y), junk = skewed_pair(600), np.random.default_rng(0).normal(30, 9, (400, 13))
     weights = np.r_[np.ones(600), np.zeros(400)]

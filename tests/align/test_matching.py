@@ -78,6 +78,7 @@ def test_counts_are_log_normalized_and_cut_to_principal_components():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_rotated_embedding_is_matched_row_for_row_and_saved(seed, tmp_path):
     rng = np.random.default_rng(0)
     centres, rotation = rng.normal(size=(12, 70)) * 0.9 ** np.arange(70), ortho_group.rvs(70, random_state=0)
@@ -92,6 +93,7 @@ def test_a_rotated_embedding_is_matched_row_for_row_and_saved(seed, tmp_path):
     assert np.mean(aligner.match(new, new @ rotation) == np.arange(100)) > 0.8 and aligner.diagnosis_ == "clear"
 
 
+@pytest.mark.slow
 def test_symmetric_groups_are_ambiguous_and_noise_is_poor():
     x, y = groups(200, 0)[0], groups(200, 1)[0]
     with pytest.warns(AmbiguousAlignmentWarning, match="known pairs"):
@@ -119,6 +121,7 @@ def test_what_the_user_knows_settles_a_symmetry(known):
     assert carried["confidence"].between(0.25, 1).all()
 
 
+@pytest.mark.slow
 def test_rows_without_a_counterpart_are_found_and_the_rest_matched():
     (x, labels_x), (y, labels_y) = groups(300, 0), groups(200, 1, (1, 1, 1, 0))
     pairs = [
@@ -151,6 +154,7 @@ def test_bad_knowledge_is_refused(options, arguments, words):
         brief(**options).fit(np.eye(3), np.eye(3), **arguments)
 
 
+@pytest.mark.slow
 def test_the_match_command_carries_ids_and_labels(command):
     (x, labels_x), (y, labels_y) = groups(120, 0), groups(100, 1)
     pd.DataFrame(x, columns=list("pqrs")).assign(id=[f"{n:03}" for n in range(120)]).to_csv("x.csv", index=False)

@@ -23,6 +23,7 @@ def brief(**options):
     return RGMAligner(**{"n_init": 2, "trainer": Trainer(steps=20), "random_state": 0} | options)
 
 
+@pytest.mark.slow
 def test_a_swiss_roll_is_unrolled_and_the_answer_is_in_its_own_units(tmp_path):
     roll, sheet = swiss_roll(0, 1100)
     named = pd.DataFrame(roll, columns=list("xyz"))
@@ -33,6 +34,7 @@ def test_a_swiss_roll_is_unrolled_and_the_answer_is_in_its_own_units(tmp_path):
     assert list(answer) == list("xyz") and np.median(np.linalg.norm(answer - roll[1000:], axis=1)) < 1
 
 
+@pytest.mark.slow
 def test_rows_of_arbitrary_length_are_aligned_by_direction_and_answered_at_their_length():
     rng = np.random.default_rng(0)
     x, y = (side[:300] for side in simulated_cells(6, 0.1, rng))

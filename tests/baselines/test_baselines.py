@@ -57,6 +57,7 @@ def test_the_unsupervised_baselines_are_scikit_learns():
     ],
     ids=repr,
 )
+@pytest.mark.slow
 def test_every_neural_method_learns_images(model, device):
     data = classes("moons", n=300)
     x, x_test = data.x[..., :8, :8], data.x_test[..., :8, :8]

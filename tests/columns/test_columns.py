@@ -131,6 +131,7 @@ def test_sparse_rows_give_the_dense_result(model):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_sparse_rows_are_made_dense_a_block_at_a_time(monkeypatch):
     rows = sparse.csr_array(sparse.random(6000, 2000, 0.01, random_state=np.random.default_rng(0)))
     sizes, toarray = [], sparse.csr_array.toarray

@@ -134,6 +134,7 @@ assert convolutions() == before
 """
 
 
+@pytest.mark.slow
 def test_convolutions_still_follow_the_global_precision():
     """In a process of its own, because `cudnn.flags` ends that for good."""
     subprocess.run([sys.executable, "-c", FRESH_PROCESS], check=True, cwd=Path(__file__).parents[2])

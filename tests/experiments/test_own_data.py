@@ -59,6 +59,7 @@ def test_shuffled_labels_score_at_chance_even_with_duplicate_rows(command):
     assert metrics["knn_accuracy"] == pytest.approx(0.5, abs=0.12) and metrics["dcor"] < 0.05
 
 
+@pytest.mark.slow
 def test_a_sampler_writes_the_numeric_columns_and_embeds_back(command, rows):
     folder = command(
         "method=rgm dataset=table dataset.path=rows.csv dataset.numeric_only=true trainer.steps=200"
@@ -81,6 +82,7 @@ def test_a_model_from_a_file_without_a_header_matches_by_position_and_says_so(co
     assert Path("one.csv").read_text() == Path("other.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_pair_of_files_is_aligned_and_scored(command):
     x, y = skewed_pair(300)
     label = np.where(x[:, 0] > 2.5, "$high", "_low$")

@@ -65,6 +65,7 @@ def interrupted(command, monkeypatch):
 
 
 @pytest.mark.parametrize("name", RUNS)
+@pytest.mark.slow
 def test_signals_checkpoint_and_the_run_ends_bit_for_bit(name, command, interrupted):
     Path("rows.csv").write_text("a,b\n" + "".join(f"{n % 17 + n / 9},{'uv'[n % 17 > 5]}\n" for n in range(99)))
     steps = (7, 19) if name == "images" else (11, 42)
@@ -110,6 +111,7 @@ def test_sigkill_in_the_middle_of_saving(name, fatal_saves, command):
 @pytest.mark.parametrize(
     "harm", [lambda b: b[: len(b) // 2], lambda b: b[:-1] + bytes([b[-1] ^ 1])], ids=["cut", "flipped"]
 )
+@pytest.mark.slow
 def test_a_damaged_checkpoint_is_set_aside(harm, command, interrupted):
     checkpoint = interrupted(RUNS["flow"], 30)
     checkpoint.write_bytes(harm(checkpoint.read_bytes()))
@@ -124,6 +126,7 @@ def test_a_newer_checkpoint_is_refused_and_kept(command, interrupted):
     assert command(RUNS["flow"]).refused("format 2", "upgrade") and checkpoint.exists()
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_no_checkpoint(command, interrupted, monkeypatch):
     checkpoint = interrupted(RUNS["flow"], 30)
     before, write = checkpoint.read_bytes(), Path.write_bytes

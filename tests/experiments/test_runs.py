@@ -130,7 +130,7 @@ def test_a_value_on_the_command_line_changes_a_presets_component_and_an_option_r
 def test_the_sampler_has_a_version_of_its_own(monkeypatch):
     monkeypatch.setitem(METHOD_VERSIONS, "RGMSampler", 99)
     for two_clouds, version in ((False, 99), (True, METHOD_VERSIONS["RGMAligner"])):
-        config = composed("method=rgm", "dataset=table")
+        config = composed("method=rgm", "dataset=gaussian")
         build_estimator(config, two_clouds)
         assert method_version(config) == version
 
@@ -206,6 +206,7 @@ def test_the_gaussians_are_isomorphic(command, no_figures):
     assert statistics.median(metrics["isomorphism_error"] for metrics in errors) <= 0.13
 
 
+@pytest.mark.slow
 def test_an_offline_mnist_run_is_complete_and_labelled(command):
     answer = command("method=rgm dataset=mnist budget=smoke optimizer.schedule=constant optimizer.lr=0.005")
     result = answer.result
@@ -302,6 +303,7 @@ def test_explain_names_each_settings_origin(command):
     assert command("explain method.lamm=1").refused("method.lamm")
 
 
+@pytest.mark.slow
 def test_a_new_version_of_a_method_runs_anew_and_marks_the_old_run(command, monkeypatch, no_figures):
     old, other = command("-m " + SMOKE), command("method=gw dataset=segment_circle").folder
     monkeypatch.setitem(METHOD_VERSIONS, "RGMAligner", 99)

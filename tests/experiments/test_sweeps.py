@@ -12,6 +12,7 @@ def metrics(root):
     return {path.parent.name: json.loads(path.read_text())["metrics"] for path in Path(root).glob("runs/*/result.json")}
 
 
+@pytest.mark.slow
 def test_a_failing_job_stops_no_other_and_keeps_its_traceback(command, no_figures):
     answer = command(SWEEP, "method.lam=1,abc,100", "seed=0,1")
     assert answer.status == 1 and len(answer.folders) == 4 and "4 of 6 jobs finished" in answer.out
@@ -28,6 +29,7 @@ def test_a_failing_job_stops_no_other_and_keeps_its_traceback(command, no_figure
     assert len(pd.read_csv(answer.sweep / "report.csv")) == 6 and (answer.sweep / "report.png").stat().st_size
 
 
+@pytest.mark.slow
 def test_a_sweep_over_methods_and_data_sets_takes_their_keys(command, no_figures):
     answer = command("-m method=sir,save dataset=model_a,model_b method.n_slices=5 dataset.folds=2 dataset.n=100")
     assert answer.status == 0 and "4 of 4 jobs finished" in answer.out and len(set(answer.folders)) == 4
@@ -76,6 +78,7 @@ def wandb_offline(monkeypatch, tmp_path):
     wandb.teardown()
 
 
+@pytest.mark.slow
 def test_wandb_gets_one_run_a_job_grouped_by_sweep(command, wandb_offline):
     answer = command(SWEEP, "method.lam=1,100", "logger=wandb")
     wandb_offline.teardown()
@@ -91,6 +94,7 @@ def test_wandb_gets_one_run_a_job_grouped_by_sweep(command, wandb_offline):
         assert float(summary["cost"]) == metrics("outputs")[run.display_name]["cost"]
 
 
+@pytest.mark.slow
 def test_a_resumed_job_keeps_its_wandb_run(command, wandb_offline, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt

@@ -150,6 +150,7 @@ def test_a_failed_figure_or_comparison_costs_no_model(broken, command, monkeypat
     assert "the run goes on without it" in answer.err and load(answer.folder).n_components_ == 1
 
 
+@pytest.mark.slow
 def test_a_huge_constant_and_rows_without_a_target(command):
     CLEAN.assign(stamp=1.7e18, y=CLEAN.y.mask(CLEAN.index < 3)).to_csv("t.csv", index=False)
     answer = command("method=rgm dataset=table dataset.path=t.csv dataset.target=y budget=smoke")

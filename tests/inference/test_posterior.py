@@ -53,6 +53,7 @@ def test_counts_under_a_gamma_prior_give_the_conjugate_posterior():
     assert np.exp(model.log_prob(grid, [1, 0, 3, 2, 1])).sum() * 0.01 == pytest.approx(1, abs=0.002)
 
 
+@pytest.mark.slow
 def test_reweighting_by_the_likelihood_keeps_the_density_normalized_and_the_samples_true_to_it(monkeypatch, tmp_path):
     monkeypatch.setattr("rgm_sdrl.inference.fitting._best_power", lambda _: 1.0)
     prior = distributions.LogNormal(0.0, 0.5)
@@ -80,6 +81,7 @@ def test_failures_that_depend_on_theta_are_counted_and_give_the_true_posterior()
     assert model.sample(4000, 0.2, 0).mean() == pytest.approx(grid @ weights / weights.sum(), abs=0.025)
 
 
+@pytest.mark.slow
 def test_calibration_passes_the_true_simulator_and_fails_a_noisier_one(posterior):
     theta, x = noisy(500, 1)
     found = posterior.calibration(theta, x)

@@ -88,8 +88,14 @@ def test_a_cpu_convolves_in_bfloat16_only_when_asked_to(precision, dtype, monkey
 def test_a_sampler_gives_its_training_values_back_even_beside_a_wide_gap():
     rows = np.random.default_rng(0).normal(size=(400, 3))
     rows[:200, 0] += 1000
-    sampler = RGMSampler(trainer=Trainer(steps=5, device="cpu"), random_state=0).fit(rows)
+    sampler = RGMSampler(protect=False, trainer=Trainer(steps=5, device="cpu"), random_state=0).fit(rows)
     np.testing.assert_allclose(sampler.inverse_transform(sampler.transform(rows)), rows, rtol=0, atol=1e-8)
+    # Protection draws in each column's extremes, and must leave the other values as they are.
+    sampler.set_params(protect=True).fit(rows)
+    inner = (rows > np.quantile(rows, 0.02, 0)) & (rows < np.quantile(rows, 0.98, 0))
+    np.testing.assert_allclose(
+        sampler.inverse_transform(sampler.transform(rows))[inner], rows[inner], rtol=0, atol=1e-8
+    )
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float64, 1e-12)])

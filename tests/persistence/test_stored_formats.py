@@ -107,7 +107,7 @@ def format_5_answers(name, model):
     samples = model.sample(4, 1)
     return {
         "amounts": samples[["net", "tax", "total"]],
-        "days": samples["day"].dt.dayofyear,
+        "days": samples["day"].dt.day_of_year,
         "stand-ins": samples["email"].str.contains("@").sum(),
         "rules": len(model.rules_),
     }

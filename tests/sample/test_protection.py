@@ -101,6 +101,7 @@ def test_stand_ins_have_the_form_of_the_real_values_and_agree_within_a_row(order
     assert sampler.transform(orders.drop(columns=IDENTIFIERS)) == pytest.approx(sampler.transform(orders))
 
 
+@pytest.mark.slow
 def test_public_data_are_sampled_as_they_are_and_the_report_counts_that(orders):
     public = RGMSampler(protect=False, **SHORT)
     with pytest.warns(UserWarning, match="looks like an id"):

@@ -115,6 +115,7 @@ def test_a_gap_that_a_rule_settles_is_filled_exactly(sampler, name):
     pd.testing.assert_frame_equal(sampler.impute(rows.assign(**{name: rows[name].where(rows.index % 2 == 0)})), rows)
 
 
+@pytest.mark.slow
 def test_the_report_counts_broken_rules_and_its_detector_sees_differences(sampler):
     held_out = bills(600, 1)
     fresh = bills(600, 2)

@@ -73,6 +73,7 @@ def test_given_columns_are_kept_and_followed(sampler):
         sampler.sample(given={"kind": "mid"})
 
 
+@pytest.mark.slow
 def test_the_report_ranks_the_flow_above_the_copula_and_a_saved_model_holds_no_rows(sampler, tmp_path):
     report = sampler.report(table(1000, 1), target="size")
     assert report.at["detector_auc", "sampler"] < min(0.62, report.at["detector_auc", "copula"] - 0.1)
@@ -192,6 +193,7 @@ def test_the_round_trip_is_its_formula():
     assert model.evaluate(x, y)["round_trip"] == pytest.approx(by_hand, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_run_reports_and_samples_given_values_or_a_file(command):
     table(300).to_csv("t.csv", index=False)
     answer = command("method=rgm dataset=table dataset.path=t.csv budget=smoke method.condition_on=[kind,count]")

@@ -103,6 +103,7 @@ def test_the_rarer_class_is_the_positive_one():
     )
 
 
+@pytest.mark.slow
 def test_a_run_is_judged_beside_trees_and_the_guess_and_predicts_files(command):
     pd.DataFrame(X).add_prefix("x").assign(id=range(1500), y=LABELS).to_csv("t.csv", index=False)
     answer = command("method=sdrl dataset=table dataset.path=t.csv dataset.target=y trainer.steps=200")

@@ -96,6 +96,7 @@ def test_a_nonlinear_response_among_irrelevant_inputs():
     assert judged(SDRL(random_state=0), scores.knn_rmse, *train_test_split(x, y, test_size=0.2, random_state=0)) <= 0.35
 
 
+@pytest.mark.slow
 def test_a_curved_response_gets_the_network_though_linear_features_lose_nothing():
     x = np.random.default_rng(0).normal(size=(2000, 2))
     model = SDRL(trainer=Trainer(steps=400), random_state=0).fit(x, x[:, 0] ** 2)
@@ -110,6 +111,7 @@ def test_small_noisy_data_are_no_worse_than_a_linear_method():
 
 
 @pytest.mark.parametrize(("link", "needed"), [(np.tanh, 1), (np.abs, 2)])
+@pytest.mark.slow
 def test_auto_finds_the_dimension(link, needed):
     rng = np.random.default_rng(0)
     x = rng.uniform(-2, 2, (1500, 3))
