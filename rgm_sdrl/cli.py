@@ -25,7 +25,7 @@ Train. Finished runs are skipped; interrupted ones continue.
   rgm-sdrl method=rgm dataset=pair dataset.x=atac.csv dataset.y=rna.csv
   rgm-sdrl method=rgm dataset=table dataset.path=rows.csv
   rgm-sdrl method=sdrl dataset=table dataset.path=wine.csv dataset.target=grade
-  rgm-sdrl method=posterior dataset=table dataset.path=runs.csv dataset.target=[a,b]
+  rgm-sdrl method=posterior dataset=table dataset.path=runs.csv dataset.target=a
   rgm-sdrl -m method=rgm dataset=segment_circle method.lam=1,100,10000
 Common keys: seed, budget=smoke|quick|paper, force, output_root, trainer.steps,
 trainer.device, method.lam, method.n_components. rgm-sdrl explain shows all.
@@ -34,8 +34,7 @@ Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz, mtx or h5ad.
   rgm-sdrl transform RUN_DIR new.csv -o out.csv     (also: inverse-transform)
   rgm-sdrl predict RUN_DIR new.csv -o out.csv
   rgm-sdrl match RUN_DIR x.csv y.csv -o out.csv
-  rgm-sdrl sample RUN_DIR -n 1000 -o out.csv        (a posterior: --given x.csv)
-  rgm-sdrl impute RUN_DIR rows.csv -o out.csv
+  rgm-sdrl sample RUN_DIR -n 1000 -o out.csv        (also: impute)
 
 Report.
   rgm-sdrl reproduce rgm-table2 [--plan]        a paper's table or figure

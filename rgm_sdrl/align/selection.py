@@ -56,6 +56,12 @@ def _row_for_row(scores: list[Score], scorer: Scorer) -> Selection | None:
     return Selection(best, scores, [score for score in scores if spacings[score] > spacings[best] + _FARTHER])
 
 
+def _is_more_exact(of_least_loss: Score, best: Score) -> bool:
+    """The agreement, on its few rows, can miss a mirrored minor axis. The loss and the residual together outvote it."""
+    is_contending = best.total - of_least_loss.total < _CONTENDING * (1 - best.agreement)
+    return is_contending and of_least_loss.distance(best) < DIFFERENT and of_least_loss.residual < best.residual
+
+
 def select(candidates: TrainedMaps, scorer: Scorer, by_loss: bool) -> Selection:
     """The trained pair with the lowest loss if `by_loss`; otherwise the pair whose matching agrees best."""
     trained = [scorer.score(maps) for maps in candidates.trained.values()]
@@ -81,4 +87,6 @@ def select(candidates: TrainedMaps, scorer: Scorer, by_loss: bool) -> Selection:
     if Selection(best, scores).lead() < TIE:
         contending = [score for score in by_residual if best.total - score.total < _CONTENDING * (1 - best.agreement)]
         best = max(contending, key=scorer.local_agreement, default=best)
+    if best in trained and _is_more_exact(trained[0], best):
+        best = trained[0]
     return Selection(best, scores)
