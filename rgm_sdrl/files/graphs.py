@@ -1,5 +1,6 @@
 """A file as a `Graph`: a mesh, a list of edges, or a square matrix."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,24 +36,36 @@ def _mesh(path: Path) -> Graph:
     return Graph.from_mesh(mesh.vertices, mesh.faces)
 
 
+def _edge_columns(file: TableFile, path: Path) -> tuple[list[str], list[str]]:
+    """The two of the nodes, and that of the weight if there is one: by their names, or else by their order."""
+    ends = [name for name in file.names if re.fullmatch(_HEADER, str(name))]
+    if len(ends) != 2:
+        ends = list(file.names[:2])
+    others = [name for name in file.names if name not in ends]
+    weight = [name for name in others if str(name).lower() == "weight"] or others
+    if len(ends) != 2 or len(weight) > 1:
+        advice = "an edge is two nodes and perhaps a weight; name those source, target and weight"
+        raise InputError(f"{path} has {len(file.names)} column(s), but {advice}")
+    return ends, weight
+
+
 def _edges(path: Path, lengths: bool, options: ReadOptions) -> Graph:
     file = TableFile(path, options)
     is_all_words = not any(pd.to_numeric(cells, errors="coerce").notna().all() for _, cells in file.cells.items())
     if options.header is None and is_all_words and file.grid.source is not None:
-        has_header = bool(pd.Series(file.names[:2]).str.fullmatch(_HEADER).all())
+        has_header = bool(pd.Series(file.names).str.fullmatch(_HEADER).sum() >= 2)
         nodes_in_header = file.ids(file.names[:2]).isin(file.names[:2]).any(axis=None)
         if not has_header and file.grid.has_header and not nodes_in_header:
             choice = options.spell("header", "true")
             raise InputError(f"the first row of {path} could be an edge or a header; set {choice} or false")
         file = TableFile(path, replace(options, header=has_header))
-    if len(file.names) not in (2, 3):
-        raise InputError(f"{path} has {len(file.names)} column(s), but an edge is two nodes and perhaps a weight")
-    file.settle_decimal(file.names[2:])
-    edges = file.ids(file.names[:2]).replace("", np.nan)
+    ends, weight = _edge_columns(file, path)
+    file.settle_decimal(weight)
+    edges = file.ids(ends).replace("", np.nan)
     if edges.apply(lambda nodes: nodes.astype("string").str.fullmatch(r"(0|[1-9][0-9]{0,17})(\.0)?")).all(axis=None):
         edges = edges.apply(pd.to_numeric).convert_dtypes()
-    if len(file.names) == 3:
-        edges = edges.join(file.read(file.names[2:], {file.names[2]: "number"}, complete=file.names[2:]), how="inner")
+    if weight:
+        edges = edges.join(file.read(weight, {weight[0]: "number"}, complete=weight), how="inner")
     return Graph.from_edges(edges, lengths)
 
 

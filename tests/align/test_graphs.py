@@ -10,6 +10,8 @@ from scipy.spatial.distance import cdist, pdist
 
 from rgm_sdrl import Graph, RGMAligner, Trainer, load
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.files.graphs import read_graph
+from rgm_sdrl.files.options import ReadOptions
 from rgm_sdrl.graphs.scaling import coordinates
 from scripts.compare import shapes
 
@@ -134,6 +136,14 @@ def test_a_file_of_distances_is_aligned_with_one_of_points(command, no_figures):
     line = "dataset=pair dataset.x=d.csv dataset.y=p.csv dataset.partners=rows method.n_init=2 trainer.steps=10"
     assert command(line, "dataset.form=distances").refused("[distances,null]")
     assert "diagnosis clear" in command(line, "dataset.form=[distances,null]").out
+
+
+@pytest.mark.parametrize("columns", ["source target weight", "weight source target", "note target weight source"])
+def test_an_edge_lists_columns_are_found_by_name(columns, tmp_path):
+    edges = pd.DataFrame({"source": [0, 1], "target": [1, 2], "weight": [5, 7], "note": ["old", "new"]})
+    edges[columns.split()].to_csv(tmp_path / "edges.csv", index=False)
+    graph = read_graph(tmp_path / "edges.csv", "edges", False, ReadOptions())
+    assert graph.edges.toarray().tolist() == [[0, 5, 0], [5, 0, 7], [0, 7, 0]]
 
 
 def test_edge_lists_are_matched_by_the_command(command, no_figures):
