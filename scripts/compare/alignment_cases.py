@@ -71,6 +71,10 @@ def cells(name: str) -> tuple[np.ndarray, np.ndarray]:
     return file["x"], file["y"]
 
 
+def cell_types(name: str) -> np.ndarray:
+    return np.load(data_folder() / f"single-cell/{name}.npz")["labels"]
+
+
 def digit_view(name: str) -> np.ndarray:
     return np.load(data_folder() / "geometry/digit_views.npz")[name]
 

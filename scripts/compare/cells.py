@@ -12,9 +12,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
 from rgm_sdrl import RGMAligner
-from rgm_sdrl.datasets.downloads import data_folder
 from scripts.bench.alignment import foscttm
 from scripts.bench.timing import in_fresh_process
+from scripts.compare.alignment_cases import cell_types, cells
 
 CUTS = {"no B": ("B cells", 0), "no monocytes": ("CD14+ Monocytes", 0), "quarter of CD4": ("CD4 T cells", 0.25)}
 
@@ -32,17 +32,14 @@ class Case:
 
 def case(name: str, form: str, seed: int) -> Case:
     """`form` is "all", "held out", a number of cells, or one of the cuts to a thousand cells."""
-    if name == "snare":
-        x, y = (np.load(data_folder() / f"snare-seq/SNAREseq_{side}_feat.npy") for side in ("atac", "rna"))
-    else:
-        x, y = ((file := np.load(data_folder() / f"single-cell/{name}.npz"))["x"], file["y"])
+    x, y = cells(name)
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(x))
     if form == "held out":
         first, second, test = np.split(order, [2 * len(x) // 5, 4 * len(x) // 5])
         return Case(x[first], y[second], x[test], y[test])
     rows = order if form == "all" else order[: int(form) if form.isdigit() else 1000]
-    cut = file["labels"][rows] == CUTS[form][0] if form in CUTS else np.zeros(len(rows), bool)
+    cut = cell_types(name)[rows] == CUTS[form][0] if form in CUTS else np.zeros(len(rows), bool)
     kept = rng.permutation(np.flatnonzero(~cut | (rng.random(len(rows)) < CUTS.get(form, ("", 0))[1])))
     pairs = np.column_stack([kept[:50], np.arange(50)])
     return Case(

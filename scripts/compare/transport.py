@@ -17,13 +17,9 @@ Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def _pot() -> Solver:
-    import ot
+    from scripts.compare import pot
 
-    def solve(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        costs = [distances / distances.max() for distances in (cdist(x, x), cdist(y, y))]
-        return ot.gromov.entropic_gromov_wasserstein(*costs, epsilon=5e-3, symmetric=True, tol=1e-6)
-
-    return solve
+    return lambda x, y: pot.coupling(cdist(x, x), cdist(y, y), entropic=True)[0]
 
 
 def _scot() -> Solver:
