@@ -32,7 +32,7 @@ class Surface:
     def patches(self, coordinates: np.ndarray) -> np.ndarray:
         """`[patches, vertices]`: neighbourhoods along the surface, whose distances these coordinates have."""
         size = min(int(np.clip(_PATCH_SHARE * len(coordinates), *_PATCH_LIMITS)), len(coordinates))
-        centres = systematic_sample(self.areas / self.areas.sum(), _PATCHES).clip(max=len(coordinates) - 1)
+        centres = systematic_sample(self.areas / self.areas.sum(), _PATCHES)
         return KDTree(coordinates).query(coordinates[centres], size)[1]
 
     def flattened(self, patches: np.ndarray) -> np.ndarray:

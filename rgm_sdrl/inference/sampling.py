@@ -35,5 +35,5 @@ def posterior_samples(density: Density, count: int, values: np.ndarray, rng: np.
         message = "at this x the learnt likelihood and the posterior disagree, so the samples are not reweighted"
         warnings.warn(message, stacklevel=3)
         return density.parameter_scale.inverse(standard[:count])
-    chosen = systematic_sample(softmax(log_weights), count).clip(max=len(standard) - 1)
+    chosen = systematic_sample(softmax(log_weights), count)
     return density.parameter_scale.inverse(standard[chosen])

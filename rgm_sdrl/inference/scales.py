@@ -14,6 +14,11 @@ _CENTRAL_SPAN = 2.563
 _TINY = 1e-300
 
 
+def _robust_spread(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """From each column's 10% and 90% quantile; or its deviation, where those are the same."""
+    return np.where(high > low, (high - low) / _CENTRAL_SPAN, values.std(0))
+
+
 @dataclass(eq=False)
 class ParameterScale:
     """A map from theta to about standardized numbers, with its Jacobian."""
@@ -29,7 +34,7 @@ class ParameterScale:
         low, median, high = np.quantile(values, [0.1, 0.5, 0.9], axis=0)
         # The mean keeps a regression without an intercept unbiased, unless heavy tails make it meaningless.
         centre = np.where(np.abs(values.mean(0) - median) < high - low, values.mean(0), median)
-        return cls(bounds, centre, np.where(high > low, (high - low) / _CENTRAL_SPAN, values.std(0)))
+        return cls(bounds, centre, _robust_spread(values, low, high))
 
     @property
     def _side(self) -> np.ndarray:
@@ -79,10 +84,9 @@ class ValueScale:
     def fit(cls, values: np.ndarray) -> "ValueScale":
         quantiles = np.quantile(values, np.linspace(0, 1, _QUANTILES), axis=0, method="nearest")
         low, median, high = np.quantile(values, [0.1, 0.5, 0.9], axis=0)
-        spread = np.where(high > low, (high - low) / _CENTRAL_SPAN, values.std(0))
-        spread = np.where(
-            spread > 0, spread, 1e-3 * np.abs(median).clip(1e-3)
-        )  # so that any change in a constant shows
+        spread = _robust_spread(values, low, high)
+        # A constant gets a small spread, so that any change in it shows.
+        spread = np.where(spread > 0, spread, 1e-3 * np.abs(median).clip(1e-3))
         ranked = np.flatnonzero((np.diff(quantiles, axis=0) > 0).sum(0) > 1)
         scale = cls(median, spread, quantiles, ranked, np.zeros(1))
         scale.means = scale(values).mean(0)
