@@ -24,6 +24,7 @@ METHOD_VERSIONS = {
     "ConvexRGM": 3,
     "GromovWasserstein": 3,
     "SDRL": 5,
+    "Posterior": 2,
     "CrossEntropyNetwork": 4,
     "DCorAE": 4,
     "SIR": 3,

@@ -6,6 +6,7 @@ The weights, means and scales of column k depend on the context and on y_1, ...,
 regression on those, plus what a network adds. Tensors are `[replicas, columns, rows, ...]` unless they say otherwise.
 """
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,6 +32,8 @@ _LARGEST_RESIDUAL = 5
 
 @dataclass(frozen=True)
 class MixtureArchitecture(NetworkSpec):
+    static = True
+
     trunk: int = 64
     head: int = 48
     components: int = 8
@@ -59,7 +62,10 @@ class _GatedBlock(nn.Module):
 
 
 class _Mixture(NamedTuple):
-    """Each has a last axis of components. The bounds are in each component's own units."""
+    """Each is `[replicas, columns, components, rows]`. The bounds are in each component's own units.
+
+    With the rows last, sums over the few components are vectorized.
+    """
 
     log_weights: Tensor
     means: Tensor
@@ -72,17 +78,18 @@ class _Mixture(NamedTuple):
         return self.log_weights.exp() * (ndtr(self.high) - ndtr(self.low))
 
     def log_prob(self, values: Tensor) -> Tensor:
-        standard = (values[..., None] - self.means) * (-self.log_scales).exp()
-        unbounded = (self.log_weights + log_normal(standard) - self.log_scales).logsumexp(-1)
-        return unbounded - self.masses.sum(-1).clamp_min(1e-20).log()
+        standard = (values.unsqueeze(-2) - self.means) * (-self.log_scales).exp()
+        unbounded = (self.log_weights + log_normal(standard) - self.log_scales).logsumexp(-2)
+        return unbounded - self.masses.sum(-2).clamp_min(1e-20).log()
 
     def draw(self, uniform: Tensor) -> Tensor:
-        """From two uniform numbers each, in the last axis: one picks the component, and one the place in it."""
-        cumulative = self.masses.cumsum(-1)
-        chosen = (cumulative < uniform[..., :1] * cumulative[..., -1:]).sum(-1, keepdim=True)
-        means, log_scales, low, high = (part.gather(-1, chosen.clamp_max(part.shape[-1] - 1)) for part in self[1:])
-        standard = normal_quantile(torch.lerp(ndtr(low), ndtr(high), uniform[..., 1:])).clamp(low, high)
-        return (means + log_scales.exp() * standard)[..., 0]
+        """From `[rows, 2]` uniform numbers: one picks the component, and one the place in it."""
+        cumulative = self.masses.cumsum(-2)
+        chosen = (cumulative < uniform[:, 0] * cumulative[..., -1:, :]).sum(-2, keepdim=True)
+        chosen = chosen.clamp_max(cumulative.shape[-2] - 1)
+        means, log_scales, low, high = (part.gather(-2, chosen) for part in self[1:])
+        standard = normal_quantile(torch.lerp(ndtr(low), ndtr(high), uniform[:, 1])).clamp(low, high)
+        return (means + log_scales.exp() * standard).squeeze(-2)
 
 
 class MixtureFlow(Network):
@@ -141,17 +148,27 @@ class MixtureFlow(Network):
         residuals = _LARGEST_RESIDUAL * ((y - means) / (_LARGEST_RESIDUAL * self.spread)).tanh()
         earlier = torch.cat([y.expand_as(residuals), residuals], -1)
         units = units[:, columns] + earlier[:, None] @ (self.from_earlier * self.is_earlier)[:, columns]
-        outputs = self.head(units, (slice(None), columns)) @ self.exit[:, columns] + self.exit_bias[:, columns]
-        logits, shifts, log_factors = outputs.chunk(3, -1)
+        units = self.head(units, (slice(None), columns))
+        outputs = self.exit[:, columns].mT @ units.mT + self.exit_bias[:, columns].mT
+        logits, shifts, log_factors = outputs.chunk(3, -2)
 
         spread, low, high = (values[columns, None, None] for values in (self.spread, *self.bounds))
         log_scales = spread.log() + _LOG_SCALE_BOUND * (log_factors / _LOG_SCALE_BOUND).tanh()
         scales = log_scales.exp()
-        centres = means.mT[:, columns, :, None] + spread * shifts
-        centres = centres.clamp(low - _MOST_OVERHANG * scales, high + _MOST_OVERHANG * scales)
+        centres = torch.addcmul(means.mT[:, columns, None], spread, shifts)
+        # This clamps the centres. The gradient of `clamp` with tensors for limits costs several times as much.
+        overhang = _MOST_OVERHANG * scales
+        centres = centres + (low - overhang - centres).relu() - (centres - high - overhang).relu()
+        precisions = scales.reciprocal()
         return _Mixture(
-            logits.log_softmax(-1), centres, log_scales, (low - centres) / scales, (high - centres) / scales
+            logits.log_softmax(-2), centres, log_scales, (low - centres) * precisions, (high - centres) * precisions
         )
+
+    def widened(self, log_factor: float) -> "MixtureFlow":
+        """A copy whose every component is wider by about this, in log units."""
+        flow = copy.deepcopy(self)
+        flow.exit_bias.detach().chunk(3, -1)[2].add_(log_factor)
+        return flow
 
     def log_prob(self, y: Tensor, context: Tensor) -> Tensor:
         """`[replicas, rows]`, for y within its bounds. The context has a row for each row of y, or one for all."""
@@ -164,6 +181,6 @@ class MixtureFlow(Network):
         log_prob = torch.zeros_like(y[:, 0])
         for place in range(y.shape[1]):
             mixture = self._mixture(summary, y, slice(place, place + 1))
-            y[:, place] = mixture.draw(uniform[None, None, :, place])[0, 0]
+            y[:, place] = mixture.draw(uniform[:, place])[0, 0]
             log_prob += mixture.log_prob(y[:, place])[0, 0]
         return y, log_prob

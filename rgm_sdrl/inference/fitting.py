@@ -1,4 +1,4 @@
-"""From simulations to a `Density`. Held-out simulations choose the statistics, the weight decay and any reweighting."""
+"""From simulations to a `Density`. Held-out simulations make every choice on the way."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from rgm_sdrl.inference.densities import Conditional, Density, Reweighting
 from rgm_sdrl.inference.priors import Prior
 from rgm_sdrl.inference.scales import ParameterScale, ValueScale
 from rgm_sdrl.inference.statistics import Statistics, candidates, flat
+from rgm_sdrl.inference.widening import widening
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Plan, Trainer
@@ -63,13 +64,15 @@ class _Fit:
         steps = int(np.clip(_STEPS_A_ROOT * rows**0.5, *_STEP_LIMITS))
         self.plan = trainer.planned(rows, steps, batch_size=128 if rows < _FEW_ROWS else 256)
 
-    def posterior(
-        self, statistics: Statistics, decays: tuple[float, ...], plan: Plan
-    ) -> tuple[FittedMixture, ValueScale]:
+    def examples(self, statistics: Statistics) -> tuple[Examples, Examples, ValueScale]:
+        """For training and held out, with the scale of their context."""
         values = [statistics(side.x) for side in self.sides]
         scale = ValueScale.fit(values[0])
         training, held_out = (Examples(y, scale(each)) for y, each in zip(self.standard, values))
-        return fit_mixture(training, held_out, self.scale.standard_bounds, decays, plan, self.seeds), scale
+        return training, held_out, scale
+
+    def posterior(self, training: Examples, held_out: Examples, decays: tuple[float, ...], plan: Plan) -> FittedMixture:
+        return fit_mixture(training, held_out, self.scale.standard_bounds, decays, plan, self.seeds)
 
     def best_statistics(self) -> Statistics:
         best, *others = candidates(self.sides[0].x, self.standard[0])
@@ -79,7 +82,8 @@ class _Fit:
 
         def loss(statistics: Statistics) -> float:
             plan = self.plan.preliminary(f"trying-{statistics.name.replace(' ', '-')}", steps)
-            return self.posterior(statistics, _DECAYS[1:2], plan)[0].loss
+            training, held_out, _ = self.examples(statistics)
+            return self.posterior(training, held_out, _DECAYS[1:2], plan).loss
 
         losses = {each: loss(each) for each in [best, *others]}
         return min(losses, key=lambda each: losses[each] + _WORTHWHILE_GAIN * (each is not best))
@@ -135,8 +139,10 @@ def fit_density(
         if transformer.get_params().get("random_state", 0) is None:
             transformer.set_params(random_state=seeds["summaries"])
         statistics = Statistics("summaries", transformer=transformer.fit(flat(training.x), fit.standard[0]))
-    mixture, value_scale = fit.posterior(statistics, _DECAYS, fit.plan)
-    density = Density(prior, fit.scale, statistics, value_scale, Conditional(mixture.flow))
+    learnt_from, judged_on, value_scale = fit.examples(statistics)
+    mixture = fit.posterior(learnt_from, judged_on, _DECAYS, fit.plan)
+    log_factor = widening(mixture.flow, judged_on, seeds["widening"])
+    density = Density(prior, fit.scale, statistics, value_scale, Conditional(mixture.flow.widened(log_factor)))
 
     power = 0.0
     if _can_reweight(density, training.x, failed_share):
@@ -145,7 +151,12 @@ def fit_density(
             _gains(replace(density, reweighting=Reweighting(likelihood, 1.0)), held_out, seeds["judging"])
         )
         density.reweighting = Reweighting(likelihood, power) if power else None
-    choices = {"statistics": statistics.name, "weight_decay": mixture.weight_decay, "reweighting": power}
+    choices: dict[str, Any] = {
+        "statistics": statistics.name,
+        "weight_decay": mixture.weight_decay,
+        "widening": round(float(np.exp(log_factor)), 2),
+        "reweighting": power,
+    }
     if statistics.columns is not None:
         choices["columns"] = statistics.columns.tolist()
     return Fitted(density, mixture.history.frame(mixture.replica), mixture.history.step, choices)

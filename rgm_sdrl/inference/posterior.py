@@ -53,7 +53,7 @@ class Posterior(Estimator):
     """Learns p(theta | x) from simulations, for a simulator that has no likelihood. It is ours, and not the papers'.
 
     It is an autoregressive mixture of Gaussians, cut off at the prior's bounds. Held-out simulations choose its
-    statistics of x, its weight decay, and whether a learnt likelihood reweights it.
+    statistics of x, its weight decay, any widening, and whether a learnt likelihood reweights it.
 
     Parameters:
         prior: A torch distribution, or a list of independent ones. The simulations' theta must come from it.
@@ -63,7 +63,7 @@ class Posterior(Estimator):
         random_state: The seed, of the simulator and of `sample` too.
 
     Attributes:
-        choices_ (dict): The statistics, the weight decay and the power of the reweighting that were chosen.
+        choices_ (dict): The statistics, the weight decay, the widening and the power of the reweighting that were chosen.
         n_failed_ (int): The simulations that gave NaN or infinity, and were left out.
         simulations_ (tuple): The theta and x that `fit_simulator` has run. They are not saved.
         summaries_: The fitted `summaries`.

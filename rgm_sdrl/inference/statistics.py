@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from scipy import stats
-from sklearn.linear_model import RidgeCV
 
+from rgm_sdrl.inference.projections import regression, score_compression
 from rgm_sdrl.inference.scales import ValueScale
 
 #: The screen cuts each column and each parameter at these quantiles, which shows effects on the spread too.
@@ -25,7 +25,6 @@ _STRETCHES = 8
 _BANDS = 8
 #: With more values than this, x is never taken whole.
 MOST_VALUES = 2000
-_PENALTIES = np.logspace(-2, 5, 15)
 
 
 def flat(x: np.ndarray) -> np.ndarray:
@@ -45,6 +44,10 @@ def _moments(x: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     first, second = np.triu_indices(x.shape[2], 1)
     correlations = (standard.transpose(0, 2, 1) @ standard)[:, first, second] / x.shape[1]
     return standard, [means, np.log(spreads), correlations]
+
+
+def of_means(x: np.ndarray) -> np.ndarray:
+    return _by_channel(x).mean(1)
 
 
 def of_trials(x: np.ndarray) -> np.ndarray:
@@ -81,6 +84,8 @@ _FIXED = {
     "all": flat,
     "screened": flat,
     "projected": flat,
+    "scores": flat,
+    "means": of_means,
     "trials": of_trials,
     "stationary series": of_stationary_series,
     "series": of_any_series,
@@ -93,7 +98,7 @@ class Statistics:
     name: str
     #: Those that are kept, if not all.
     columns: np.ndarray | None = None
-    #: For "projected": the scale of x, and the regression of theta on it.
+    #: For "projected" and "scores": the scale of x, and the linear map from it.
     scale: ValueScale | None = None
     projection: np.ndarray | None = None
     transformer: Any = None
@@ -136,9 +141,11 @@ def candidates(x: np.ndarray, theta: np.ndarray) -> list[Statistics]:
         found.append(Statistics("screened", kept))
     if values.shape[1] > max(2 * theta.shape[1], _FEWEST_STEPS_IF_FLAT) and (len(kept) or not found):
         scale = ValueScale.fit(values)
-        coefficients = RidgeCV(_PENALTIES).fit(scale.z_scores(values), theta).coef_
-        found.append(Statistics("projected", None, scale, coefficients.reshape(theta.shape[1], -1).T))
+        standard = scale.z_scores(values)
+        found.append(Statistics("projected", None, scale, regression(standard, theta)))
+        if values.shape[1] <= MOST_VALUES:
+            found.append(Statistics("scores", None, scale, score_compression(standard, theta)))
     steps, channels = _by_channel(x).shape[1:]
     if steps >= (_FEWEST_STEPS if x.ndim > 2 else _FEWEST_STEPS_IF_FLAT) and channels <= _MOST_CHANNELS:
-        found += map(Statistics, ("trials", "stationary series", "series"))
+        found += map(Statistics, ("means", "trials", "stationary series", "series"))
     return found

@@ -22,6 +22,8 @@ from rgm_sdrl.metrics.two_sample import quick_c2st
 
 _SAMPLES = 10_000
 _CALIBRATION_SIMULATIONS = 500
+#: The numbers of simulations, each with the tasks that get it.
+_SETTINGS = {10_000: list(BENCHMARKS), 1000: ["two_moons", "slcp", "bernoulli_glm_raw"]}
 _COLUMNS = [
     "Task",
     "Simulations",
@@ -76,7 +78,7 @@ def peer(data: Simulated, seed: int, flow: str) -> tuple[list[float], str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(BENCHMARKS))
-    parser.add_argument("--simulations", type=int, default=10_000)
+    parser.add_argument("--simulations", type=int, help="one number for all tasks")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--peer", type=int, default=1, help="sbi's number of seeds")
     options = parser.parse_args()
@@ -87,18 +89,16 @@ def main() -> None:
         "sbi, NSF": (options.peer, lambda data, seed: peer(data, seed, "nsf")),
     }
     print(f"| {' | '.join(_COLUMNS)} |\n" + "|---" * len(_COLUMNS) + "|")
-    for task in options.tasks:
+    settings = {options.simulations: options.tasks} if options.simulations else _SETTINGS
+    for count, task in [(count, task) for count, tasks in settings.items() for task in tasks if task in options.tasks]:
         for method, (seeds, run) in methods.items():
             if not seeds:
                 continue
-            runs = [
-                run(benchmark(task, options.simulations, _CALIBRATION_SIMULATIONS, seed=seed), seed)
-                for seed in range(seeds)
-            ]
+            runs = [run(benchmark(task, count, _CALIBRATION_SIMULATIONS, seed=seed), seed) for seed in range(seeds)]
             means = np.mean([scores for scores, _ in runs], 0)
             cells = "{:.3f} | {:.0f} | {:.2f} | {:.2f}".format(*means).replace("nan", "")
             choices = "; ".join(sorted({choice for _, choice in runs}))
-            print(f"| {task} | {options.simulations:,} | {method} | {seeds} | {cells} | {choices} |", flush=True)
+            print(f"| {task} | {count:,} | {method} | {seeds} | {cells} | {choices} |", flush=True)
 
 
 if __name__ == "__main__":

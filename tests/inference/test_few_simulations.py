@@ -1,0 +1,50 @@
+"""What keeps a posterior sharp and honest when x is wide or simulations are few."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.linalg import subspace_angles
+from scipy.special import expit
+
+from rgm_sdrl import Posterior
+from rgm_sdrl.flows.mixture_fitting import Examples
+from rgm_sdrl.flows.mixtures import MixtureArchitecture
+from rgm_sdrl.inference.projections import regression, score_compression
+from rgm_sdrl.inference.widening import widening
+
+
+def test_score_compression_finds_the_sufficient_statistics_of_a_logistic_model():
+    rng = np.random.default_rng(0)
+    design = rng.normal(size=(60, 3)) * rng.uniform(0.3, 3, (60, 1))
+    theta = rng.normal(size=(20_000, 3))
+    x = (rng.random((20_000, 60)) < expit(theta @ design.T)).astype(float)
+    by_scores, by_regression = (subspace_angles(fit(x, theta), design).max() for fit in (score_compression, regression))
+    assert by_scores < 0.06 < by_regression
+
+
+def test_score_compression_takes_constant_repeated_and_exact_values():
+    rng = np.random.default_rng(0)
+    theta = rng.normal(size=(200, 1))
+    noise = rng.normal(size=(200, 1))
+    x = np.hstack([np.zeros((200, 1)), noise, noise, theta])
+    assert np.corrcoef((x @ score_compression(x, theta))[:, 0], theta[:, 0])[0, 1] > 0.9999
+
+
+@pytest.mark.parametrize(("true_spread", "expected"), [(0.7, 1), (1.3, 1.3)])
+def test_widening_finds_the_true_spread_and_never_narrows(true_spread, expected):
+    flow = MixtureArchitecture(components=1).skeleton((1,), (3,))
+    with torch.no_grad():  # which leaves a standard Gaussian
+        flow.exit.zero_()
+        flow.exit_bias.zero_()
+    held_out = Examples(np.random.default_rng(0).normal(0, true_spread, (1000, 3)), np.zeros((1000, 1)))
+    assert np.exp(widening(flow, held_out, seed=0)) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
+def test_overdispersed_counts_still_get_the_conjugate_posterior_of_their_sum(seed):
+    model = Posterior(torch.distributions.Gamma(2.0, 0.5), random_state=seed)
+    model.fit_simulator(lambda rate, rng: rng.poisson(rate, (len(rate), 100)), 2000)
+    counts = np.random.default_rng(seed).negative_binomial(5, 5 / 8, 100)
+    mean, deviation = (2 + counts.sum()) / 100.5, (2 + counts.sum()) ** 0.5 / 100.5
+    assert model.sample(4000, counts, 0).mean() == pytest.approx(mean, abs=0.5 * deviation)
