@@ -10,7 +10,7 @@ That distribution is a softmax for a discrete column, and a spline after a shift
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +19,7 @@ from torch.special import ndtr
 
 from rgm_sdrl.flows.gaussian import log_normal, normal_quantile
 from rgm_sdrl.flows.missing import MissingValues
+from rgm_sdrl.flows.splines import Spline
 from rgm_sdrl.flows.walk import Walk
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 from rgm_sdrl.rows import blocks
@@ -27,8 +28,7 @@ from rgm_sdrl.rows import blocks
 MOST_LINEAR_COLUMNS = 2000
 # Later columns see a score through this many piecewise-linear bins of its rank.
 _RANK_BINS = 24
-# A spline bends within this many units of zero, and the scale before it moves by at most this in log units.
-_SPLINE_BOUND = 4.0
+# The scale before a spline moves by at most this, in log units.
 _LOG_SCALE_BOUND = 4
 _LARGEST_SCORE = 8
 _FEW_LEVELS = 24
@@ -48,6 +48,8 @@ def default_embedding(width: int) -> int:
 @dataclass(frozen=True)
 class FlowArchitecture(NetworkSpec):
     """All that fixes the shapes of a flow's weights."""
+
+    static = True
 
     #: For each column in the flow's order, its number of levels, or 0 if it is continuous.
     levels: Sequence[int]
@@ -86,16 +88,16 @@ class _Levels(NamedTuple):
 class Conditional(NamedTuple):
     """A continuous column's map to the Gaussian: `spline((score - shift) / exp(log_scale))`."""
 
-    spline: Any
+    spline: Spline
     shift: Tensor
     log_scale: Tensor
 
     def to_gaussian(self, scores: Tensor) -> _Mapped:
-        points, log_slopes = self.spline.call_and_ladj((scores - self.shift) * (-self.log_scale).exp())
+        points, log_slopes = self.spline((scores - self.shift) * (-self.log_scale).exp())
         return points, log_normal(points) + log_slopes - self.log_scale - log_normal(scores)
 
     def from_gaussian(self, points: Tensor) -> Tensor:
-        scores = self.spline.inv(points) * self.log_scale.exp() + self.shift
+        scores = self.spline.inverse(points) * self.log_scale.exp() + self.shift
         return scores.clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
 
 
@@ -105,13 +107,15 @@ class _Read(NamedTuple):
     #: With zeros for those columns.
     mapped: _Mapped
     levels: _Levels
+    #: The discrete columns' hidden units, from the fewest levels to the most.
     hidden: Tensor
 
 
-def _groups_by_levels(counts: list[int]) -> list[tuple[slice, int]]:
-    """Of sorted counts: the few, and the many, each with the largest. Apart, the few need little padding."""
-    few = sum(count <= _FEW_LEVELS for count in counts)
-    return [(group, counts[group][-1]) for group in (slice(few), slice(few, None)) if counts[group]]
+def _groups_by_levels(counts: list[int]) -> list[tuple[int, int]]:
+    """The columns with few levels, and those with many: their number, and their most levels. That saves padding."""
+    few = [count for count in counts if 0 < count <= _FEW_LEVELS]
+    many = [count for count in counts if count > _FEW_LEVELS]
+    return [(len(group), max(group)) for group in (few, many) if group]
 
 
 class AutoregressiveFlow(Network):
@@ -128,6 +132,8 @@ class AutoregressiveFlow(Network):
     incomplete_places: Tensor
     #: The discrete columns, counted among themselves, from the fewest levels to the most.
     slots_by_levels: Tensor
+    #: The places of the continuous, the incomplete and those discrete columns, end to end.
+    by_kind: Tensor
     #: For each discrete column, the ends of its levels' intervals of (0, 1), and its first row of `by_level`.
     edges: Tensor
     offsets: Tensor
@@ -146,7 +152,7 @@ class AutoregressiveFlow(Network):
         self.bins = spec.bins
         self.context_width = spec.context_width
         self.incomplete = list(spec.incomplete)
-        self._groups = _groups_by_levels(sorted(filter(None, self.levels)))
+        self._groups = _groups_by_levels(self.levels)
         self._register_buffers()
 
         embedding = spec.embedding or default_embedding(width)
@@ -179,11 +185,15 @@ class AutoregressiveFlow(Network):
         self.register_buffer("rotation", torch.eye(linear_width))
         if self.context_width:
             self.register_buffer("context_regression", torch.zeros(width, self.context_width))
+        continuous = (levels == 0).nonzero()[:, 0]
+        incomplete = torch.tensor(self.incomplete, dtype=torch.long)
+        slots_by_levels = levels[discrete].argsort(stable=True)
         derived = {
             "discrete": discrete,
-            "continuous": (levels == 0).nonzero()[:, 0],
-            "incomplete_places": torch.tensor(self.incomplete, dtype=torch.long),
-            "slots_by_levels": levels[discrete].argsort(stable=True),
+            "continuous": continuous,
+            "incomplete_places": incomplete,
+            "slots_by_levels": slots_by_levels,
+            "by_kind": torch.cat([continuous, incomplete, discrete[slots_by_levels]]),
             "offsets": (levels.cumsum(0) - levels)[discrete],
             "knots": torch.linspace(0, 1, _RANK_BINS + 1, dtype=torch.float32)[:-1],
         }
@@ -198,7 +208,7 @@ class AutoregressiveFlow(Network):
         values_a_cell = max(self.head.shape[1], self.edges.shape[1], self.to_spline.shape[2])
         return blocks(rows, _VALUES_A_PASS // (len(self.levels) * values_a_cell) + 1)
 
-    def _locate(self, scores: Tensor, slots: slice) -> _Levels:
+    def locate(self, scores: Tensor, slots: slice) -> _Levels:
         ranks = ndtr(scores)
         edges = self.edges[slots]
         number = (torch.searchsorted(edges, ranks.contiguous()) - 1).clamp_min(0)
@@ -211,41 +221,40 @@ class AutoregressiveFlow(Network):
         A discrete score is moved to the middle of its interval, since its place within it is only noise.
         """
         discrete = self.discrete[slots] - (columns.start or 0)
-        levels = self._locate(scores[discrete], slots)
+        levels = self.locate(scores[discrete], slots)
         middles = normal_quantile(self.edges[slots].gather(1, levels.number) + levels.share / 2)
         scores = scores.index_copy(0, discrete, middles)
 
         binned = ((ndtr(scores).unsqueeze(-1) - self.knots) * _RANK_BINS).clamp_(0, 1).sub_(0.5)
-        embeddings = torch.cat([scores.unsqueeze(-1), binned], -1) @ self.by_score[columns]
-        by_level = functional.embedding(levels.number + self.offsets[slots, None], self.by_level)
-        return scores, embeddings.index_add(0, discrete, by_level), levels
+        embeddings = torch.cat([scores.unsqueeze(-1), binned], -1).to(self.by_score.dtype) @ self.by_score[columns]
+        numbers = levels.number + self.offsets[slots, None]
+        by_level = self.by_level.index_select(0, numbers.flatten()).view(*numbers.shape, self.by_level.shape[1])
+        return scores, embeddings.index_add_(0, discrete, by_level), levels
 
     def hidden(self, earlier: Tensor, columns: slice) -> Tensor:
         """From the sum of the earlier embeddings. A constant unit is added, for the bias of the next layer."""
         hidden = torch.baddbmm(self.head_bias[columns], functional.silu(earlier), self.head[columns])
         return functional.pad(functional.silu(hidden), (0, 1), value=1.0)
 
-    def log_probabilities(self, hidden: Tensor, slots: slice | Tensor, levels: int | None = None) -> Tensor:
+    def logits(self, hidden: Tensor, slots: Tensor, levels: int | None = None) -> Tensor:
         """Of each level of these discrete columns, which have at most `levels`."""
-        log_shares = self.edges[slots].diff()[:, :levels].clamp_min(1e-30).log().unsqueeze(1)
-        return torch.baddbmm(log_shares, hidden, self.to_logits[slots, :, :levels]).log_softmax(-1)
+        log_shares = self.edges[slots].diff()[:, None, :levels].clamp_min(1e-30).log()
+        return torch.baddbmm(log_shares.to(hidden.dtype), hidden, self.to_logits[..., :levels].index_select(0, slots))
 
     def conditional(
         self, hidden: Tensor, slots: slice, columns: Tensor | slice, scores: Tensor, context: Tensor | None
     ) -> Conditional:
         """Of the continuous `columns`, given the `scores` of the leading ones."""
-        from zuko.transforms import MonotonicRQSTransform
-
-        sizes = [1, 1, self.bins, self.bins, self.bins - 1]
-        shift, log_scale, *spline = (hidden @ self.to_spline[slots]).split(sizes, -1)
+        outputs = (self.to_spline[slots].mT @ hidden.mT).to(scores.dtype)
+        shift, log_scale, spline = outputs.split([1, 1, 3 * self.bins - 1], 1)
         log_spread = self.log_spread[columns, None]
-        shift = shift[..., 0] * log_spread.exp()
+        shift = shift.squeeze(1) * log_spread.exp()
         if len(self.regression):
             shift = self.regression[columns, : len(scores)] @ scores + shift
         if context is not None:
             shift = self.context_regression[columns] @ context.T + shift
-        log_scale = log_spread + _LOG_SCALE_BOUND * (log_scale[..., 0] / _LOG_SCALE_BOUND).tanh()
-        return Conditional(MonotonicRQSTransform(*spline, bound=_SPLINE_BOUND), shift, log_scale)
+        log_scale = log_spread + _LOG_SCALE_BOUND * (log_scale.squeeze(1) / _LOG_SCALE_BOUND).tanh()
+        return Conditional(Spline(spline), shift, log_scale)
 
     def _sum_of_earlier(self, embeddings: Tensor) -> Tensor:
         if len(self.levels) > _MOST_COLUMNS_FOR_A_PRODUCT:
@@ -262,27 +271,30 @@ class AutoregressiveFlow(Network):
             present = scores.index_copy(0, incomplete, among_present)
         seen, embeddings, levels = self.embed(present, _ALL, _ALL)
         if missing is not None:
-            embeddings = embeddings.index_add(0, incomplete, self.missing.embed(missing))
+            embeddings.index_add_(0, incomplete, self.missing.embed(missing))
         earlier = self._sum_of_earlier(embeddings)
         if context is not None:
             earlier = earlier + self.by_context(context)
         hidden = self.hidden(earlier if dropout is None else earlier * dropout, _ALL)
+        # Each selection costs a pass over all the units in the gradient, so there is only one.
+        counts = [len(self.continuous), len(incomplete), len(self.discrete)]
+        of_continuous, of_incomplete, of_discrete = hidden.index_select(0, self.by_kind).split(counts)
 
         mapped = torch.zeros_like(scores), torch.zeros_like(scores)
-        conditional = self.conditional(hidden[self.continuous], _ALL, self.continuous, seen, context)
+        conditional = self.conditional(of_continuous, _ALL, self.continuous, seen, context)
         mapped = _put(mapped, self.continuous, conditional.to_gaussian(present[self.continuous]))
         if missing is not None:
-            logits = self.missing.logits(hidden[incomplete])
-            if_present = mapped[0][incomplete], mapped[1][incomplete]
+            logits = self.missing.logits(of_incomplete)
+            if_present = mapped[0].index_select(0, incomplete), mapped[1].index_select(0, incomplete)
             mapped = _put(
                 mapped, incomplete, self.missing.to_gaussian(scores[incomplete], missing, logits, *if_present)
             )
-        return _Read(mapped, levels, hidden)
+        return _Read(mapped, levels, of_discrete)
 
     def to_gaussian(self, scores: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The image of the rows, unrotated, and the log of each row's density over that of independent columns."""
         mapped, levels, hidden = self._read(scores, context)
-        gaussian, log_ratios = _put(mapped, self.discrete, self._map_discrete(levels, hidden[self.discrete]))
+        gaussian, log_ratios = _put(mapped, self.discrete[self.slots_by_levels], self._map_discrete(levels, hidden))
         return gaussian.T, log_ratios.sum(0)
 
     def log_ratios(self, scores: Tensor, context: Tensor | None = None, dropout: Tensor | None = None) -> Tensor:
@@ -292,14 +304,16 @@ class AutoregressiveFlow(Network):
         """
         mapped, levels, hidden = self._read(scores, context, dropout)
         total = mapped[1].sum(0) - levels.share.log().sum(0)
-        for group, most_levels in self._groups:
-            slots = self.slots_by_levels[group]
-            log_probabilities = self.log_probabilities(hidden[self.discrete[slots]], slots, most_levels)
+        sizes = [size for size, _ in self._groups]
+        for (_, most_levels), slots, units in zip(self._groups, self.slots_by_levels.split(sizes), hidden.split(sizes)):
+            log_probabilities = self.logits(units, slots, most_levels).log_softmax(-1)
             total = total + _pick(log_probabilities, levels.number[slots]).sum(0)
         return total
 
     def _map_discrete(self, levels: _Levels, hidden: Tensor) -> _Mapped:
-        log_probabilities = self.log_probabilities(hidden, _ALL)
+        """From the fewest levels to the most."""
+        levels = _Levels(*(part[self.slots_by_levels] for part in levels))
+        log_probabilities = self.logits(hidden, self.slots_by_levels).log_softmax(-1)
         of_level = _pick(log_probabilities, levels.number)
         up_to_level = _pick(log_probabilities.exp().cumsum(-1), levels.number)
         ranks = up_to_level - (1 - levels.position) * of_level.exp()

@@ -54,6 +54,13 @@ class TableFlow:
     def in_float64(self) -> AutoregressiveFlow:
         return copy.deepcopy(self.network).double().requires_grad_(False)
 
+    def for_drawing(self) -> AutoregressiveFlow:
+        """Scores in float64, but the layers in float32, which is twice as fast. Draws need no exact inverse."""
+        network = self.in_float64()
+        for weight in network.parameters():
+            weight.data = weight.data.float()
+        return network
+
     def scores_to_gaussian(
         self, scores: np.ndarray, context: np.ndarray | None = None, rotate: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -48,11 +48,13 @@ class Walk:
         self.context = context
         self.place = 0
         self._discrete_before = 0
-        self._seen = flow.head.new_zeros(len(flow.levels), rows)
+        self._seen = flow.log_spread.new_zeros(len(flow.levels), rows)
         self._earlier = flow.head.new_zeros(1, rows, flow.head.shape[1])
-        if context is not None:
-            self._earlier = self._earlier + flow.by_context(context)
-        self._hidden = flow.hidden(self._earlier, self._column)
+        if context is None:
+            self._hidden = flow.hidden(self._earlier[:, :1], self._column).expand(-1, rows, -1)
+        else:
+            self._earlier += flow.by_context(context)
+            self._hidden = flow.hidden(self._earlier, self._column)
 
     @property
     def _column(self) -> slice:
@@ -69,13 +71,23 @@ class Walk:
         slot = self.flow.incomplete.index(self.place)
         return slice(slot, slot + 1)
 
+    def _embed_levels(self, scores: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows with the same level have the same embedding, so each level is embedded once."""
+        starts, ends = self._level_ranks()
+        seen, embeddings, _ = self.flow.embed(normal_quantile((starts + ends) / 2), self._column, self._discrete_slot)
+        number = self.flow.locate(scores, self._discrete_slot).number[0]
+        return seen[:, number], embeddings[0].index_select(0, number)
+
     def advance(self, scores: Tensor) -> None:
         scores = scores[None]
         if self._missing_slot is not None:
             missing, scores = self.flow.missing.split(scores, self._missing_slot)
-            self._earlier = self._earlier + self.flow.missing.embed(missing, self._missing_slot)
-        self._seen[self._column], embedding, _ = self.flow.embed(scores, self._column, self._discrete_slot)
-        self._earlier = self._earlier + embedding
+            self._earlier += self.flow.missing.embed(missing, self._missing_slot)
+        if self.flow.levels[self.place]:
+            self._seen[self._column], embedding = self._embed_levels(scores)
+        else:
+            self._seen[self._column], embedding, _ = self.flow.embed(scores, self._column, self._discrete_slot)
+        self._earlier += embedding
         self._discrete_before = self._discrete_slot.stop
         self.place += 1
         if self.place < len(self.flow.levels):
@@ -84,7 +96,7 @@ class Walk:
     def free(self, points: Tensor, rows: Rows = _ALL) -> Tensor:
         """The scores that the flow sends to these points of the Gaussian."""
         if self.flow.levels[self.place]:
-            return self._level(self._log_probabilities(rows).exp(), ndtr(points), *self._level_ranks())
+            return self._level(self._logits(rows).softmax(-1), ndtr(points), *self._level_ranks())
         conditional = self._conditional(rows)
         if self._missing_slot is None:
             return conditional.from_gaussian(points[None])[0]
@@ -120,9 +132,9 @@ class Walk:
         points, log_mass = _truncated_normal(lowest, highest, uniform)
         return Draw(conditional.from_gaussian(points[None])[0].clamp(*ends), log_mass)
 
-    def _log_probabilities(self, rows: Rows) -> Tensor:
-        count = self.flow.levels[self.place]
-        return self.flow.log_probabilities(self._hidden[:, rows], self._discrete_slot, count)[0]
+    def _logits(self, rows: Rows) -> Tensor:
+        slot = torch.tensor([self._discrete_before], device=self._hidden.device)
+        return self.flow.logits(self._hidden[:, rows], slot, self.flow.levels[self.place])[0]
 
     def _level_ranks(self) -> tuple[Tensor, Tensor]:
         """`[1, levels]`: where each level's interval starts and ends."""
@@ -131,7 +143,8 @@ class Walk:
 
     def _level(self, probabilities: Tensor, uniform: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
         cumulative = probabilities.cumsum(-1)
-        number = (cumulative < uniform[:, None]).sum(-1, keepdim=True).clamp_max(probabilities.shape[1] - 1)
+        number = torch.searchsorted(cumulative, uniform[:, None].to(cumulative.dtype))
+        number = number.clamp_max(probabilities.shape[1] - 1)
         position = 1 - (cumulative.gather(1, number) - uniform[:, None]) / probabilities.gather(1, number)
         position = position.nan_to_num(0.5).clamp(_LEVEL_MARGIN, 1 - _LEVEL_MARGIN)
         start, end = (edges.expand_as(probabilities).gather(1, number) for edges in (starts, ends))
@@ -141,6 +154,7 @@ class Walk:
         all_starts, all_ends = self._level_ranks()
         starts = torch.maximum(all_starts, low[:, None] + _EDGE_ROUNDING)
         ends = torch.minimum(all_ends, high[:, None] - _EDGE_ROUNDING)
-        log_masses = self._log_probabilities(rows) + ((ends - starts).clamp_min(0) / (all_ends - all_starts)).log()
+        log_probabilities = self._logits(rows).to(starts.dtype).log_softmax(-1)
+        log_masses = log_probabilities + ((ends - starts).clamp_min(0) / (all_ends - all_starts)).log()
         scores = self._level(log_masses.softmax(-1), uniform.clamp(1e-9, 1 - 1e-9), starts, ends)
         return Draw(scores, log_masses.logsumexp(-1))

@@ -41,7 +41,7 @@ class Proposer:
         self.flow = flow
         self.parts = parts
         self.rules = rules
-        self.network = flow.in_float64()
+        self.network = flow.for_drawing()
         self.width = flow.width - parts.further
         self.rules_by_column: dict[int, list[Rule]] = defaultdict(list)
         for rule in rules:
@@ -174,7 +174,9 @@ class _Rows:
         held = limits.is_exact | (counts & limits.present)
         free = np.flatnonzero(~held)
         if len(free):
-            scores[free] = self.walk.free(torch.from_numpy(points[free]), torch.from_numpy(rows[free])).numpy()
+            # A slice spares the walk a copy of its units.
+            walked = slice(None) if len(free) == len(self.table) else torch.from_numpy(rows[free])
+            scores[free] = self.walk.free(torch.from_numpy(points[free]), walked).numpy()
             cells[free] = column.cells(scores[free])
             held[free] = ~limits[free].allow(cells[free]) | (counts[free] & ~np.isnan(cells[free]))
             uniform[free] = self.rng.random(len(free))

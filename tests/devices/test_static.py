@@ -1,9 +1,12 @@
 """Only code that declares itself static is compiled, or captured as a CUDA graph."""
 
+import numpy as np
+import pandas as pd
 import pytest
 import torch
+from torch._subclasses import FakeTensorMode
 
-from rgm_sdrl import SDRL, RGMAligner, Trainer
+from rgm_sdrl import SDRL, Posterior, RGMAligner, RGMSampler, Trainer
 from rgm_sdrl.measures import MMD, RBF, Energy
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.rgm import Term
@@ -70,6 +73,7 @@ def accelerations(monkeypatch):
 
 
 TRAINER = Trainer(steps=1, device="cpu", compile=True)
+MIXED = pd.DataFrame({"number": X[:, 0], "with gaps": np.where(X[:, 0] > 0, X[:, 1], np.nan), "level": X[:, 1] > 0})
 BOTH = ["compiled", "captured"]
 
 
@@ -103,3 +107,33 @@ def test_the_aligners_step(options, expected, accelerations):
 def test_sdrls_step(discrepancy, expected, accelerations):
     SDRL(discrepancy=discrepancy, trainer=TRAINER, random_state=0).fit(X, TARGET)
     assert accelerations == expected
+
+
+def test_the_table_flows_step(accelerations):
+    RGMSampler(trainer=TRAINER, random_state=0).fit(MIXED)
+    assert accelerations == BOTH
+
+
+def test_the_posteriors_step(accelerations):
+    Posterior(trainer=TRAINER, random_state=0).fit(X, X + Y[: len(X), :1])
+    assert accelerations[:2] == BOTH
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [lambda: RGMSampler(trainer=TRAINER).fit(MIXED), lambda: Posterior(trainer=TRAINER).fit(X, X + Y[: len(X), :1])],
+    ids=["table", "posterior"],
+)
+def test_a_flows_step_reads_no_value_on_the_host(fit, monkeypatch):
+    """Fake tensors have shapes and no values, so an `.item()` or a mask fails on them."""
+    traced = []
+
+    def trace(step, example):
+        with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+            traced.append(step({name: mode.from_tensor(rows) for name, rows in example.items()}).shape)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(acceleration, "_compiled", trace)
+    with pytest.raises(KeyboardInterrupt):
+        fit()
+    assert traced[0][0] == 1

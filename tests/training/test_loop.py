@@ -4,8 +4,9 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
+from sklearn.preprocessing import StandardScaler
 
-from rgm_sdrl import SDRL, RGMAligner, RGMSampler, Trainer
+from rgm_sdrl import SDRL, Posterior, RGMAligner, RGMSampler, Trainer
 from rgm_sdrl.errors import DivergedError
 from rgm_sdrl.networks import MLP, DenseNet
 from rgm_sdrl.training import SGD, Adam, AdamW, acceleration
@@ -145,8 +146,20 @@ def sampler_curves(**options):
     return RGMSampler(2, lam=1, trainer=Trainer(steps=60, batch_size=64, **options), **TINY).fit(wide).history_
 
 
+def table_flow_curves(**options):
+    table = np.column_stack([X[:, 0], np.where(X[:, 0] > 0, X[:, 1], np.nan), X[:, 1] > 0])
+    return RGMSampler(trainer=Trainer(steps=9, batch_size=32, **options), random_state=0).fit(table).history_
+
+
+def posterior_curves(**options):
+    posterior = Posterior(
+        trainer=Trainer(steps=9, batch_size=32, **options), summaries=StandardScaler(), random_state=0
+    )
+    return posterior.fit(X[:, :1], X[:, 1:]).history_
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("curves", [flow_curves, sampler_curves])
+@pytest.mark.parametrize("curves", [flow_curves, sampler_curves, table_flow_curves, posterior_curves])
 @pytest.mark.parametrize("way", ["_compiled", "_captured"])
 def test_a_compiled_or_captured_step_follows_the_eager_one(curves, way, device, monkeypatch):
     if way == "_captured" and device != "cuda":
@@ -184,7 +197,14 @@ def test_auto_compiles_long_runs_only_and_needs_a_compiler(monkeypatch):
 
 @pytest.mark.parametrize(
     "model",
-    [RGMSampler(discrepancy="mmd"), RGMSampler(discrepancy="sinkhorn"), SDRL(), SDRL(recipe="stable")],
+    [
+        RGMSampler(),
+        Posterior(),
+        RGMSampler(discrepancy="mmd"),
+        RGMSampler(discrepancy="sinkhorn"),
+        SDRL(),
+        SDRL(recipe="stable"),
+    ],
     ids=repr,
 )
 @pytest.mark.parametrize("steps", [10, 1000], ids=["eager", "captured"])
