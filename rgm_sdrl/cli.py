@@ -1,6 +1,7 @@
 """The `rgm-sdrl` command. Each branch imports what it needs, so that help and typos answer at once."""
 
 import argparse
+import gc
 import shlex
 import sys
 import textwrap
@@ -16,6 +17,8 @@ from rgm_sdrl.experiments.store import Run
 from rgm_sdrl.files.options import ReadOptions
 from rgm_sdrl.progress import showing
 from rgm_sdrl.sdrl.recipes import RECIPES
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 HELP = """\
 rgm-sdrl: maps between point clouds (RGM), and Gaussian features (SDRL)
@@ -235,18 +238,15 @@ def _explain(arguments: list[str]) -> int:
     return 0
 
 
-_COMMANDS: dict[str, Callable[[list[str]], int]] = {
+_APPLYING: dict[str, Callable[[list[str]], int]] = {
     "transform": _transform,
     "inverse-transform": lambda arguments: _transform(arguments, inverse=True),
     "predict": _predict,
     "match": _match,
     "sample": _sample,
     "impute": _impute,
-    "reproduce": _reproduce,
-    "report": _report,
-    "list": _list,
-    "explain": _explain,
 }
+_COMMANDS = _APPLYING | {"reproduce": _reproduce, "report": _report, "list": _list, "explain": _explain}
 
 
 def run(arguments: list[str]) -> int:
@@ -275,4 +275,10 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Importing torch and scikit-learn makes a million lasting objects. Searching them for garbage, again and again
+    # and once more at exit, would be a quarter of a short command.
+    if sys.argv[1:2] and sys.argv[1] in _APPLYING:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

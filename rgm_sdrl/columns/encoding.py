@@ -193,7 +193,9 @@ class Encoding:
         for rows, block in statistics.row_blocks(matrix, self.shape[0]):
             values = (self._unscaled(block) - self.centre) * factor
             values[np.isnan(values)] = 0
-            encoded[rows] = np.hstack([values, self.bins(block)]) if self.bins else values
+            encoded[rows, : values.shape[1]] = values
+            if self.bins:
+                encoded[rows, values.shape[1] :] = self.bins(block)
         return encoded
 
     def numbers(self, data: Data, name: str = "X", owner: str = "the model") -> Matrix:

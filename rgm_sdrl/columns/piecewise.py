@@ -51,5 +51,11 @@ class PiecewiseLinear:
         return len(self.columns)
 
     def __call__(self, block: np.ndarray) -> np.ndarray:
-        heights = ((block[:, self.columns] - self.starts) / self.widths).clip(0, 1) - self.centres
-        return np.nan_to_num(heights / 2, copy=False)
+        # In place, since there are hundreds of bins for each row.
+        heights = block.take(self.columns, axis=1) - self.starts
+        heights /= self.widths
+        heights.clip(0, 1, out=heights)
+        heights -= self.centres
+        heights /= 2
+        heights[np.isnan(heights)] = 0
+        return heights

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.binary import array_frame
@@ -40,8 +41,14 @@ class Grid:
         """Some columns as the file spells them, so that 007 stays 007."""
         if self.source is None or not names:
             return self.cells[names]
-        text = self.source.verbatim([self.numbers[name] for name in names])
-        return text.loc[self.cells.index].set_axis(names, axis=1)
+        # Text without a missing value is as it was written, which spares a second reading.
+        distinct = list(dict.fromkeys(names))
+        changed = [name for name in distinct if not is_string_dtype(self.cells[name]) or self.cells[name].hasnans]
+        if not changed:
+            return self.cells[names]
+        text = self.source.verbatim([self.numbers[name] for name in changed])
+        text = text.loc[self.cells.index].set_axis(changed, axis=1)
+        return pd.concat([self.cells[distinct].drop(columns=changed), text], axis=1)[names]
 
 
 def _data_rows(cells: pd.DataFrame, source: TextSource) -> pd.DataFrame:
