@@ -27,7 +27,7 @@ from rgm_sdrl.sdrl.fitting import train_features
 from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.importances import importances
 from rgm_sdrl.sdrl.linear_fallback import linear_network
-from rgm_sdrl.sdrl.ordering import is_a_score
+from rgm_sdrl.sdrl.ordering import are_many_labels, is_a_score
 from rgm_sdrl.sdrl.readout import Readout
 from rgm_sdrl.sdrl.selection import Choice, candidate_counts, choose_features, smallest_sufficient
 from rgm_sdrl.sdrl.settings import Settings
@@ -127,7 +127,7 @@ class SDRL(NeuralReducer):
 
     def _response_kind(self, X: Data, y: Data) -> str:
         if not holds_classes(y, self.response):
-            return "numbers"
+            return "classes" if self.response == "auto" and are_many_labels(X, y) else "numbers"
         needs_classes = self.classifier_weight or self.class_weight
         may_be_score = self.response == "auto" and self.recipe == "direct" and not needs_classes
         return "numbers" if may_be_score and not holds_images(X) and is_a_score(X, y) else "classes"

@@ -12,7 +12,7 @@ from rgm_sdrl import SDRL, Trainer, load
 from rgm_sdrl.errors import InputError, LinearFeaturesWarning
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.metrics.prediction import prediction_scores
-from rgm_sdrl.sdrl.ordering import is_a_score
+from rgm_sdrl.sdrl.ordering import are_many_labels, is_a_score
 from rgm_sdrl.sdrl.ridge import ridge
 from rgm_sdrl.training import Adam
 from scripts.compare.sdrl import measure
@@ -74,6 +74,23 @@ def test_a_score_is_ordered_and_numbered_classes_are_not():
         *make_blobs(300, 5, centers=6, random_state=0)
     )
     assert brief(trainer=Trainer(steps=2)).fit(X, grade).response_.classes is None
+
+
+@pytest.mark.parametrize("spelt", [int, float, str])
+def test_fifty_numbered_classes_are_classes(spelt):
+    x, labels = make_blobs(1000, 8, centers=50, random_state=0)
+    model = brief(trainer=Trainer(steps=30)).fit(x, labels.astype(spelt))
+    assert len(model.classes_) == 50 and np.mean(model.predict(x) == labels.astype(spelt)) > 0.4
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.3, 1]))
+def test_counts_ranks_and_hours_stay_numbers(seed, signal):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(1000, 4))
+    counts = rng.negative_binomial(3, 1 / (1 + 3 * np.exp(signal * x[:, 0]))).clip(max=40)
+    ranks = np.argsort(np.argsort(signal * x[:, 0] + (1 - signal) * rng.normal(size=1000))) // 25
+    hours = (12 + np.arctan2(x[:, 0], x[:, 1]) * 12 / np.pi).astype(int)
+    assert not any(are_many_labels(x, y) for y in (counts, ranks, hours))
 
 
 @given(st.integers(0, 10**6), st.sampled_from([3, 60]))
