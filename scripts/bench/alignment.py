@@ -1,17 +1,22 @@
-"""Aligning two clouds, beside POT's Gromov-Wasserstein solvers."""
+"""Aligning two clouds, beside Gromov-Wasserstein solvers that run to their own end."""
 
-import multiprocessing
-import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.preprocessing import normalize
 
 from rgm_sdrl import RGMAligner, Trainer
 from rgm_sdrl.metrics.scores import foscttm_one_way
 from scripts.bench.timing import Row, timed
+from scripts.compare import alignment_cases, pot, scot
 
-TIME_LIMIT = 75
+#: Few enough for every peer to reach its own end.
+_POINTS = 2000
+_CELLS = 1000
+#: From x and y, each side's rows in the other's space.
+Align = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def skewed_pair(rows: int, seed: int = 0, noise: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
@@ -26,26 +31,24 @@ def foscttm(x: np.ndarray, y: np.ndarray, forward: np.ndarray, backward: np.ndar
     return (foscttm_one_way(forward, y) + foscttm_one_way(backward, x)) / 2
 
 
-def _race(rows: int, align: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]) -> tuple[float, float]:
-    x, y = skewed_pair(rows, noise=0.2)
-    order = np.random.default_rng(0).permutation(rows)
+def _race(x: np.ndarray, y: np.ndarray, align: Align) -> tuple[float, float]:
+    """The seconds and the FOSCTTM. Rows are partners, but the method gets y's in another order."""
+    order = np.random.default_rng(0).permutation(len(y))
     seconds, (forward, backward) = timed(lambda: align(x, y[order]))
     return seconds, foscttm(x, y, forward, backward[np.argsort(order)])
 
 
-def pot(rows: int, solver: str) -> tuple[float, float]:
-    import ot
+def _by_coupling(plan: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row goes to the mean of its partners."""
+    return normalize(plan, "l1") @ y, normalize(plan.T, "l1") @ x
 
-    def align(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        costs = [distances / distances.max() for distances in (cdist(x, x), cdist(y, y))]
-        with warnings.catch_warnings(action="ignore"):
-            if solver == "exact":
-                plan = ot.gromov.gromov_wasserstein(*costs, symmetric=True, numItermaxEmd=10**8)
-            else:
-                plan = ot.gromov.entropic_gromov_wasserstein(*costs, epsilon=1e-3, symmetric=True)
-        return rows * plan @ y, rows * plan.T @ x
 
-    return _race(rows, align)
+def _pot(x: np.ndarray, y: np.ndarray, entropic: bool) -> tuple[np.ndarray, np.ndarray]:
+    return _by_coupling(pot.coupling(cdist(x, x), cdist(y, y), entropic)[0], x, y)
+
+
+def _scot(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return _by_coupling(scot.coupling(x, y), x, y)
 
 
 def _ours(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,17 +56,25 @@ def _ours(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return aligner.transform(x), aligner.inverse_transform(y)
 
 
-def align(device: str) -> Iterator[Row]:
-    import ot  # noqa: F401  (neither side is timed on importing it)
+_POT: dict[str, Align] = {
+    "POT's exact GW": partial(_pot, entropic=False),
+    "POT's entropic GW": partial(_pot, entropic=True),
+}
 
-    for rows in (2000, 5000):
-        seconds, ours = _race(rows, _ours)
-        for solver in ("exact", "entropic"):
-            work = f"Aligning {rows:,} points", f"POT's {solver} GW"
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                pool.apply(pot, (20, solver))
-                try:
-                    theirs, score = pool.apply_async(pot, (rows, solver)).get(TIME_LIMIT)
-                    yield Row(*work, seconds, theirs, f"FOSCTTM {ours:.4f} against {score:.4f}")
-                except multiprocessing.TimeoutError:
-                    yield Row(*work, seconds, TIME_LIMIT, f"FOSCTTM {ours:.4f}; POT was stopped", stopped=True)
+
+def _beside(work: str, x: np.ndarray, y: np.ndarray, peers: dict[str, Align]) -> Iterator[Row]:
+    seconds, score = _race(x, y, _ours)
+    for name, peer in peers.items():
+        their_seconds, their_score = _race(x, y, peer)
+        yield Row(work, name, seconds, their_seconds, f"FOSCTTM {score:.3f} against {their_score:.3f}")
+
+
+def align(device: str) -> Iterator[Row]:
+    return _beside(f"Aligning {_POINTS:,} simulated points", *skewed_pair(_POINTS, noise=0.2), _POT)
+
+
+def pbmc(device: str) -> Iterator[Row]:
+    x, y = alignment_cases.cells("pbmc")
+    rows = np.random.default_rng(0).choice(len(x), _CELLS, replace=False)
+    x, y = (normalize(side[rows]).astype(float) for side in (x, y))
+    return _beside(f"Aligning {_CELLS:,} PBMC cells", x, y, _POT | {"SCOT+": _scot})

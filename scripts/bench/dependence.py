@@ -1,4 +1,4 @@
-"""Distance covariance on 20,000 rows."""
+"""Distance covariance on 10,000 rows."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from scripts.bench.timing import Row, in_fresh_process, timed
 
 def _data() -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
-    z = rng.standard_normal((20_000, 8), dtype=np.float32)
+    z = rng.standard_normal((10_000, 8), dtype=np.float32)
     return z, z[:, :2] ** 2 + rng.standard_normal((len(z), 2), dtype=np.float32)
 
 
@@ -42,4 +42,4 @@ def dcov(device: str) -> Iterator[Row]:
     )
     quality = f"in float32, {value:.5f} against {expected:.5f} (ours in float64: {ours(double=True)[1]:.5f})"
     quality += f"; peak {memory:.2f} GB against {their_memory:.1f} GB"
-    yield Row("Distance covariance and gradient, n = 20,000", "dcor, value only", mine, theirs, quality)
+    yield Row("Distance covariance and gradient, n = 10,000", "dcor, value only", mine, theirs, quality)

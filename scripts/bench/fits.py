@@ -1,4 +1,4 @@
-"""Whole default fits, and the aligner beside its peers on real cells."""
+"""Whole default fits."""
 
 import time
 from collections.abc import Iterator
@@ -10,8 +10,6 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from rgm_sdrl import SDRL, RGMSampler
 from scripts.bench.timing import Row
-from scripts.compare.cells import case, fitted
-from scripts.compare.transport import LIMIT, PEERS, within_limit
 
 
 def _seconds_to_fit(model: Any, *data: np.ndarray) -> float:
@@ -41,14 +39,3 @@ def fits(device: str) -> Iterator[Row | str]:
     seconds = _seconds_to_fit(sampler, table)
     detector = sampler.report(np.column_stack(new_rows)).loc["detector_auc"].iloc[0]
     yield f"| The sampler's default fit, 500 rows | | {seconds:.2f} s | | | detector AUC {detector:.3f} |"
-
-
-def pbmc(device: str) -> Iterator[Row | str]:
-    try:
-        data, (score, _, _, seconds) = case("pbmc", "all", 0), fitted("pbmc", "all", 0)
-        for peer in PEERS:
-            found = within_limit(peer, data.x_test, data.y_test)
-            quality = f"FOSCTTM {score:.3f}" + (f" against {found[0]:.3f}" if found else "; the peer was stopped")
-            yield Row("Aligning PBMC, CPU time", peer, seconds, found[1] if found else LIMIT, quality, not found)
-    except (FileNotFoundError, ImportError) as error:
-        yield f"| Aligning PBMC | missing: {error} | | | | |"

@@ -10,7 +10,6 @@ from rgm_sdrl.datasets.images import images
 from rgm_sdrl.datasets.simulated import segment_circle
 from rgm_sdrl.measures import MMD, RBF, Discrepancy, Sinkhorn, Wasserstein
 from rgm_sdrl.networks import MLP
-from rgm_sdrl.shortcuts.distances import product
 from rgm_sdrl.training import Adam
 from scripts.bench import plain
 from scripts.bench.timing import OurStep, Row, in_fresh_process, step_times, timed
@@ -57,22 +56,10 @@ class _Race:
         return f"{abs(self.ours()[0].item() / theirs - 1):.2%}"
 
 
-def _matrix_products(device: str) -> Callable[[], object]:
-    """Five among the images, and five in the networks' wide layers."""
-    rows, pairs, hidden, layer = (
-        torch.randn(shape, device=device) for shape in ((256, 784), (256, 256), (256, 50), (50, 784))
-    )
-    among_images = [(rows, rows)] * 3 + [(pairs, rows.T)] * 2
-    in_layers = [(hidden, layer), (rows, layer.T), (rows, layer.T), (hidden.T, rows), (rows.T, hidden)]
-    return lambda: ([product(a, b) for a, b in among_images], [a @ b for a, b in in_layers])
-
-
 def mmd(device: str) -> Iterator[Row]:
     race = _Race(device, 2, 100, MMD(RBF("dim")), plain.mmd_penalties)
-    ours, theirs, products = step_times(race.ours, race.plain_step, _matrix_products(device), calls=60)
+    ours, theirs = step_times(race.ours, race.plain_step, calls=60)
     yield Row("RGM step, MNIST, MMD", "plain PyTorch", ours, theirs, f"losses {race.gap()} apart")
-    if device == "cpu":
-        yield Row("the same", "its matrix products alone", ours, products)
 
 
 def wasserstein(device: str) -> Iterator[Row]:

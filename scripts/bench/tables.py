@@ -1,18 +1,20 @@
-"""Reading large tables beside pandas, and a whole run on a wide one."""
+"""Reading large tables beside pandas, and whole commands."""
 
 import contextlib
 import io
+import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import make_friedman1
 
-from rgm_sdrl import SIR
+from rgm_sdrl import SDRL, SIR
 from rgm_sdrl.cli import run
 from rgm_sdrl.datasets.user import table
 from scripts.bench.timing import Row, duration, in_fresh_process, memory_now, step_times, timed
@@ -54,18 +56,37 @@ def reading(device: str) -> Iterator[Row | str]:
         yield f"| A whole SDRL run on 200 x 20,000 | | {duration(seconds)} | | | peak {peak:.2f} GB |"
 
 
+def _whole_command(*words: str) -> Callable[[], object]:
+    # An installed package has its bytecode, so the first run may write it.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    return partial(subprocess.run, [sys.executable, *words], env=environment, check=True, capture_output=True)
+
+
 def applying(device: str) -> Iterator[Row]:
-    """Inside one process, and as whole commands with their imports."""
+    """A large file inside one process, and a small one as a whole command."""
     with tempfile.TemporaryDirectory() as folder:
-        path, model = Path(folder) / "rows.csv", Path(folder) / "model"
-        write_rows(path, 1_000_000, 11)
-        rows = pd.read_csv(path, nrows=5000)
-        SIR().fit(rows.drop(columns="y"), rows["y"]).save(model)
-        words = "transform", str(model), str(path), "-o", f"{folder}/features.parquet"
-        work = "`transform` by SIR, a million rows, CSV to Parquet"
-        ours, theirs = step_times(lambda: command(*words), lambda: pd.read_csv(path), calls=1, rounds=3)
-        yield Row(work, "pandas reading it", ours, theirs)
-        commands = ["run.py", *words], ["-c", f"import pandas; pandas.read_csv({str(path)!r})"]
-        whole = (partial(subprocess.run, [sys.executable, *rest], check=True, capture_output=True) for rest in commands)
-        ours, theirs = step_times(*whole, calls=1, rounds=3)
-        yield Row("The same, with each side's imports", "pandas reading it", ours, theirs)
+        large, small = Path(folder) / "large.csv", Path(folder) / "small.csv"
+        write_rows(large, 300_000, 11)
+        write_rows(small, 100, 11)
+        x, y = make_friedman1(5000, noise=1, random_state=0)
+        x = pd.DataFrame(4 * x - 2).add_prefix("g")
+        for name, model in (("SIR", SIR()), ("SDRL's default network", SDRL(random_state=0))):
+            model.fit(x, pd.Series(y, name="y")).save(f"{folder}/model")
+            words = "transform", f"{folder}/model", str(large), "-o", f"{folder}/features.parquet"
+            ours, theirs = step_times(partial(command, *words), partial(pd.read_csv, large), calls=1, rounds=5)
+            yield Row(f"Transforming 300,000 x 10 by {name}, CSV to Parquet", "pandas reading them", ours, theirs)
+
+        ours, libraries, with_sklearn = step_times(
+            _whole_command("run.py", "transform", f"{folder}/model", str(small), "-o", f"{folder}/features.csv"),
+            _whole_command("-c", "import torch, pandas"),
+            _whole_command("-c", "import torch, pandas, sklearn"),
+            calls=1,
+        )
+        yield Row("`rgm-sdrl transform` on 100 rows, as a whole command", "importing torch and pandas", ours, libraries)
+        yield Row("The same", "importing scikit-learn too", ours, with_sklearn)
+
+
+def startup(device: str) -> Iterator[str]:
+    for word in ("--help", "method.lamm=3", "dataset=mnst"):
+        answer = partial(subprocess.run, [sys.executable, "run.py", word], capture_output=True)
+        yield f"| `rgm-sdrl {word}` | | {duration(*step_times(answer, calls=1))} | | | |"

@@ -24,12 +24,11 @@ class Row:
     ours: float
     theirs: float
     quality: str = ""
-    #: Whether the peer was stopped at its time limit.
-    stopped: bool = False
 
     def __str__(self) -> str:
-        above = "over " * self.stopped
-        times = f"{duration(self.ours)} | {above}{duration(self.theirs)} | {above}{self.theirs / self.ours:,.2f}x"
+        ratio = self.ours / self.theirs
+        verdict = f"{ratio:,.2f} times as long" if ratio >= 1 else f"{1 / ratio:,.2f} times as fast"
+        times = f"{duration(self.ours)} | {duration(self.theirs)} | {verdict}"
         return f"| {self.work} | {self.against} | {times} | {self.quality} |"
 
 
@@ -64,15 +63,26 @@ class OurStep:
     """The step that `fit` would take, with its batches and schedules: caught as the loop is about to start."""
 
     def __init__(self, fit: Callable[[], Any]) -> None:
-        with mock.patch.object(loop._Loop, "run", autospec=True, side_effect=_Caught) as run:
+        run = loop._Loop.run
+
+        def catch(started: Any) -> Any:
+            if started.plan.is_preliminary:
+                return run(started)
+            raise _Caught(started)
+
+        with mock.patch.object(loop._Loop, "run", catch):
             try:
                 fit()
-            except _Caught:
-                caught = run.call_args.args[0]
+            except _Caught as error:
+                (caught,) = error.args
         self.learner, self.batches, self.steps, self.count = caught.learner, caught.batches, caught.plan.steps, 0
         self.setup_seconds, self.step = timed(
             lambda: accelerated(EagerStep(self.learner), self.batches(0), caught.plan)
         )
+
+    def eager_step(self) -> torch.Tensor:
+        """Neither compiled nor captured, so that its operations can be watched."""
+        return EagerStep(self.learner)(self.batches(self.count))
 
     def __call__(self) -> torch.Tensor:
         self.learner.set_progress(min(self.count / self.steps, 1))
