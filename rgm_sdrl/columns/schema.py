@@ -139,6 +139,10 @@ class Schema:
                 "sampled or mapped; drop the empty columns, or reduce them first"
             )
 
+    def codec(self, index: int) -> Codec:
+        """Data without codecs hold plain numbers."""
+        return self.codecs[index] if self.codecs else Number()
+
     def label(self, index: int) -> Any:
         return self.names[index] if self.names else int(index)
 

@@ -63,7 +63,7 @@ class Posterior(Estimator):
         random_state: The seed, of the simulator and of `sample` too.
 
     Attributes:
-        choices_ (dict): The statistics, the weight decay, the widening and the power of the reweighting that were chosen.
+        choices_ (dict): The chosen statistics, weight decay, widening, and power of the reweighting.
         n_failed_ (int): The simulations that gave NaN or infinity, and were left out.
         simulations_ (tuple): The theta and x that `fit_simulator` has run. They are not saved.
         summaries_: The fitted `summaries`.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl.columns.arrays import Data
-from rgm_sdrl.columns.codecs import Codec, Number, Text, Whole
+from rgm_sdrl.columns.codecs import Codec, Text, Whole
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.holdout import COMMON, row_groups
 from rgm_sdrl.errors import InputError
@@ -135,12 +135,9 @@ def _columns(names: list[Any], encoding: Encoding, ranges: np.ndarray) -> list[_
     if len(places) < len(names):
         raise InputError("given names a column twice; leave one out")
     missing = np.zeros(encoding.used_width) if encoding.missing is None else encoding.missing
-    codecs = encoding.schema.codecs
     lows, highs = ranges
     return [
-        _Column(
-            str(name), place, codecs[place] if codecs else Number(), lows[place], highs[place], bool(missing[place])
-        )
+        _Column(str(name), place, encoding.schema.codec(place), lows[place], highs[place], bool(missing[place]))
         for name, place in zip(names, places)
     ]
 

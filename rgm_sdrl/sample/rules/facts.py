@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rgm_sdrl.columns.codecs import Codec, Date, Number, Text
+from rgm_sdrl.columns.codecs import Codec, Date, Text
 from rgm_sdrl.columns.numerals import fewest_decimals
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.rows import subsample
@@ -62,7 +62,7 @@ class Facts:
         ]
 
     def codec(self, place: int) -> Codec:
-        return self.schema.codecs[place] if self.schema.codecs else Number()
+        return self.schema.codec(place)
 
     def calendar(self, place: int) -> Date | None:
         """The codec of a column of dates, unlike durations and times of day."""
