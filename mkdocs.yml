@@ -6,7 +6,7 @@ theme:
 validation:
   omitted_files: warn
   anchors: warn
-markdown_extensions: [pymdownx.superfences]
+markdown_extensions: [pymdownx.superfences, pymdownx.snippets]
 plugins:
   - search
   - mkdocstrings:
@@ -25,4 +25,4 @@ nav:
   - gallery.md
   - Guides: [aligning.md, cell-labels.md, vector-index.md, shapes.md, slices.md, reducing.md, sampling.md, sharing.md, inference.md, files.md]
   - Experiments: [configuration.md, sweeps.md, results.md, performance.md]
-  - Reference: [methods.md, api.md, extending.md, architecture.md, upgrading.md]
+  - Reference: [methods.md, api.md, extending.md, architecture.md, changelog.md]

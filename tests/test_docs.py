@@ -17,7 +17,7 @@ from rgm_sdrl import load
 from rgm_sdrl.errors import InputError
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 pytestmark = [
     pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning"),
     pytest.mark.usefixtures("no_figures"),

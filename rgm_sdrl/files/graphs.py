@@ -36,12 +36,13 @@ def _mesh(path: Path) -> Graph:
     return Graph.from_mesh(mesh.vertices, mesh.faces)
 
 
-def _edge_columns(file: TableFile, path: Path) -> tuple[list[str], list[str]]:
+def _edge_columns(file: TableFile, path: Path, lengths: bool) -> tuple[list[str], list[str]]:
     """The two of the nodes, and that of the weight if there is one: by their names, or else by their order."""
     ends = [name for name in file.names if re.fullmatch(_HEADER, str(name))]
     if len(ends) != 2:
         ends = list(file.names[:2])
-    others = [name for name in file.names if name not in ends]
+    # A column that was left blank, as a template's weights often are, counts only if lengths are asked for.
+    others = [name for name in file.names if name not in ends and (lengths or file.cells[name].notna().any())]
     weight = [name for name in others if str(name).lower() == "weight"] or others
     if len(ends) != 2 or len(weight) > 1:
         advice = "an edge is two nodes and perhaps a weight; name those source, target and weight"
@@ -59,7 +60,7 @@ def _edges(path: Path, lengths: bool, options: ReadOptions) -> Graph:
             choice = options.spell("header", "true")
             raise InputError(f"the first row of {path} could be an edge or a header; set {choice} or false")
         file = TableFile(path, replace(options, header=has_header))
-    ends, weight = _edge_columns(file, path)
+    ends, weight = _edge_columns(file, path, lengths)
     file.settle_decimal(weight)
     edges = file.ids(ends).replace("", np.nan)
     if edges.apply(lambda nodes: nodes.astype("string").str.fullmatch(r"(0|[1-9][0-9]{0,17})(\.0)?")).all(axis=None):

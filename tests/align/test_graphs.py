@@ -146,6 +146,14 @@ def test_an_edge_lists_columns_are_found_by_name(columns, tmp_path):
     assert graph.edges.toarray().tolist() == [[0, 5, 0], [5, 0, 7], [0, 7, 0]]
 
 
+def test_a_blank_column_of_weights_is_no_weights_and_no_lengths(tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target,weight\n0,1,\n1,2,\n")
+    graph = read_graph(tmp_path / "edges.csv", "edges", False, ReadOptions())
+    assert graph.edges.toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+    with pytest.raises(InputError, match="weight"):
+        read_graph(tmp_path / "edges.csv", "edges", True, ReadOptions())
+
+
 def test_edge_lists_are_matched_by_the_command(command, no_figures):
     edges = pd.DataFrame(nx.barabasi_albert_graph(80, 3, seed=0).edges, columns=["source", "target"]).map("n{}".format)
     edges.to_csv("x.csv", index=False)
