@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.codecs import Number
+from rgm_sdrl.columns.codecs import Number, Whole
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import Kind
 from rgm_sdrl.errors import InputError, listed
@@ -106,6 +106,7 @@ def _read_columns(
     codecs = dict(zip(kinds, encoding.schema.codecs or ()))
     name_of = dict(zip(columns, names))
     table.settle_decimal(columns)
+    table.check_whole([column for column, name in name_of.items() if isinstance(codecs.get(name), Whole)])
     table.last_years = {column: getattr(codecs.get(name), "last_year", None) for column, name in name_of.items()}
     kind_of = {column: kinds[name] for column, name in name_of.items()}
     return table.read(columns, kind_of, complete=columns if complete else ()).set_axis(names, axis=1)

@@ -21,6 +21,7 @@ from rgm_sdrl.files.sources import SHEET_SUFFIXES, grid_reader
 
 log = logging.getLogger(__name__)
 #: How many columns, and how many cells of each, are searched for signs of the decimal mark.
+_GROUPED_BY_A_POINT = r"-?[1-9]\d{0,2}\.\d{3}"
 _PROBE_COLUMNS = 100
 _PROBE_CELLS = 20_000
 _SHOWN_NAMES = 15
@@ -133,6 +134,20 @@ class TableFile:
             self.decimal = str(self._decided)
             self.grid = self._read_grid(self.decimal).renamed(self.names)  # a sheet's names may be numbers
             self._parsed.clear()
+
+    def check_whole(self, names: Sequence[str]) -> None:
+        """Where a model knows whole numbers, the point in 77.516 may well mark thousands."""
+        if self.options.decimal_mark or self.decimal != ".":
+            return
+        is_float = {name for name, dtype in zip(self.names, self.cells.dtypes) if dtype.kind == "f"}
+        for name in [name for name in names if name in is_float][:_PROBE_COLUMNS]:
+            cells = self._written_numbers([name]).str.strip()
+            with_points = cells[cells.str.contains(r"\d\.\d")]
+            if len(with_points) and with_points.str.fullmatch(_GROUPED_BY_A_POINT).all():
+                raise InputError(
+                    f"column {name!r} held whole numbers in training, so the point in {with_points.iloc[0]!r} "
+                    f"(in {self.path}) could mark thousands; set {self.options.spell('decimal', 'comma')} or point"
+                )
 
     def _parse(self, column: pd.Series, kind: Kind | None = None) -> Parsed:
         order = self.options.remembered.get("day_first") if self.day_first is None else self.day_first

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rgm_sdrl import SIR, RGMSampler, Trainer
+from rgm_sdrl import SIR, RGMSampler, Trainer, load
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)).round(3), columns=["a", "b", "y"])
@@ -94,3 +94,15 @@ def test_two_digit_years_in_new_rows_lie_in_trainings_century(command):
     run = command(RUN, "dataset.target=y").folder
     assert [command("transform", run, name, "-o", f"z_{name}").status for name in ("rows.csv", "oldest.csv")] == [0, 0]
     pd.testing.assert_frame_equal(pd.read_csv("z_oldest.csv"), pd.read_csv("z_rows.csv")[:3])
+
+
+def test_points_that_may_mark_thousands_in_a_column_of_whole_numbers_need_a_choice(command):
+    rows = pd.DataFrame({"pay": np.arange(40) * 1237, "town": ["u", "v"] * 20})
+    SIR(1).fit(rows, np.arange(40.0)).save("model")
+    Path("new.csv").write_text("pay;town\n12.370;u\n950;v\n")
+    assert command("transform model new.csv -o out.csv").refused("could mark thousands; set --decimal")
+    assert command("transform model new.csv -o out.csv --decimal comma").status == 0
+    expected = load("model").transform(pd.DataFrame({"pay": [12_370, 950], "town": ["u", "v"]}))
+    np.testing.assert_allclose(pd.read_csv("out.csv"), expected)
+    Path("new.csv").write_text("pay;town\n12.370;u\n950.5;v\n")
+    assert command("transform model new.csv -o out.csv").status == 0
