@@ -40,6 +40,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+def _may_have_classes(model: "SDRL") -> bool:
+    """Once it is fitted to numbers, `classes_` raises the error that names the cause and the fix."""
+    return len(model.classes_) > 0 if hasattr(model, "response_") else model.response != "numbers"
+
+
 @dataclass(repr=False, eq=False)
 class SDRL(NeuralReducer):
     """Learns a few Gaussian features R(x) that keep what x says about y.
@@ -257,7 +262,7 @@ class SDRL(NeuralReducer):
         expected = self._expected(X)
         return self.response_.decode(expected)
 
-    @available_if(lambda self: hasattr(self, "classes_") if hasattr(self, "response_") else self.response != "numbers")
+    @available_if(_may_have_classes)
     def predict_proba(self, X: Data) -> np.ndarray:
         """A column for each of `classes_`."""
         return self._expected(X)

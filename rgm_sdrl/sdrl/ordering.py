@@ -24,9 +24,10 @@ _MAX_VALUES = 5_000_000
 _MIN_ROWS_FOR_A_VARIANCE = 3
 _MIN_NEIGHBOURS = 15
 # Among labels, the mean rows of consecutive ones differ by this many times their sampling noise, in squared distance;
-# and by this share of what any two do.
-_MIN_SEPARATION = 2
-_MIN_SHARE_OF_ANY_TWO = 0.6
+# and by this share of what those a few apart do. Labels further apart may lie in other groups, and differ more.
+_MIN_SEPARATION = 3
+_FEW_APART = 3
+_MIN_SHARE_OF_FEW_APART = 0.6
 
 
 def is_a_score(X: Data, y: Data) -> bool:
@@ -64,7 +65,7 @@ def _are_numbered_from_the_start(y: Data) -> bool:
 def are_many_labels(X: Data, y: Data) -> bool:
     """Whether many whole numbers, such as 0 to 99, name classes.
 
-    They do if x tells consecutive ones apart as well as any two. Rows with consecutive counts or ages are alike.
+    They do if x tells consecutive ones apart as well as those a few apart. Counts and ages change x gradually.
     """
     if not _are_numbered_from_the_start(y):
         return False
@@ -81,6 +82,6 @@ def are_many_labels(X: Data, y: Data) -> bool:
     means = np.array([group.mean(0) for group in groups])
     noise = 2 * np.mean([group.var(0, ddof=1).sum() / len(group) for group in groups])
     of_neighbours = np.square(np.diff(means, axis=0)).sum(1).mean()
-    of_any_two = 2 * means.var(0, ddof=1).sum()
+    of_few_apart = np.square(means[_FEW_APART:] - means[:-_FEW_APART]).sum(1).mean()
     is_separated = of_neighbours > _MIN_SEPARATION * noise
-    return bool(is_separated and of_neighbours - noise > _MIN_SHARE_OF_ANY_TWO * (of_any_two - noise))
+    return bool(is_separated and of_neighbours - noise > _MIN_SHARE_OF_FEW_APART * (of_few_apart - noise))

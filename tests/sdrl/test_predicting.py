@@ -83,6 +83,11 @@ def test_fifty_numbered_classes_are_classes(spelt):
     assert len(model.classes_) == 50 and np.mean(model.predict(x) == labels.astype(spelt)) > 0.4
 
 
+def test_classes_that_are_numbered_group_by_group_are_classes():
+    x, labels = make_blobs(1000, 4, centers=60, random_state=0)
+    assert are_many_labels(np.column_stack([x, np.eye(4)[labels // 15], labels // 15]), labels)
+
+
 @given(st.integers(0, 10**6), st.sampled_from([0, 0.3, 1]))
 def test_counts_ranks_and_hours_stay_numbers(seed, signal):
     rng = np.random.default_rng(seed)
