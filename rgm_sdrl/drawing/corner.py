@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from rgm_sdrl.drawing.canvas import COLOURS, grid, literal, styled
 
 _MOST_PARAMETERS = 10
+#: Steps of 2.5 would add a digit to each label, and the labels would touch.
+_ROUND_STEPS = (1, 2, 5, 10)
 _BINS = 40
 _SHOWN_QUANTILES = (0.001, 0.999)
 
@@ -44,7 +46,7 @@ def corner_figure(
             axes.set_ylabel(literal(names[row]) if column == 0 else "")
             axes.locator_params("y", nbins=3)
         axes.set(xlim=bins[column][[0, -1]], xlabel=literal(names[column]) if row == count - 1 else "")
-        axes.locator_params("x", nbins=3)
+        axes.locator_params("x", nbins=3, steps=_ROUND_STEPS)
         axes.tick_params(labelbottom=row == count - 1, labelleft=column == 0 and row > 0)
     if truth is not None or reference is not None:
         figure.legend(*cells[0].get_legend_handles_labels(), loc="upper right")

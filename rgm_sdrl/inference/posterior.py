@@ -42,7 +42,7 @@ _MOST_HELD_OUT = 2000
 _NORMALIZING_DRAWS = 300_000
 _NORMALIZING_LIMITS = (1000, 30_000)
 #: An observation is flagged if at most this share of simulations lie as far out.
-_UNLIKE = 0.002
+_UNLIKE = 0.005
 _PLOTTED_SAMPLES = 5000
 #: Parameters may lie this share of their spread outside the prior, by the rounding of a file or of float32.
 _ROUNDING = 1e-5
@@ -199,8 +199,8 @@ class Posterior(Estimator):
     def typicality(self, x: Data) -> np.ndarray:
         """For each x, a p-value: the share of simulations that lie as far from all others. It is 0 beyond them all."""
         rows = self._observations(x)
-        least = np.min([each.p_values(rows) for each in self.neighbourhoods_], axis=0)
-        return np.minimum(len(self.neighbourhoods_) * least, 1)
+        p_values = np.vstack([each.p_values(rows) for each in self.neighbourhoods_])
+        return np.minimum(len(p_values) * p_values.min(0), 1)  # Bonferroni's correction
 
     def _statistics_of_one(self, x: Data) -> np.ndarray:
         rows = self._observations(x)

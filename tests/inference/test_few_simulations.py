@@ -6,7 +6,8 @@ import torch
 from scipy.linalg import subspace_angles
 from scipy.special import expit
 
-from rgm_sdrl import Posterior
+from rgm_sdrl import Posterior, Trainer
+from rgm_sdrl.errors import UnlikeSimulationsWarning
 from rgm_sdrl.flows.mixture_fitting import Examples
 from rgm_sdrl.flows.mixtures import MixtureArchitecture
 from rgm_sdrl.inference.projections import regression, score_compression
@@ -48,3 +49,15 @@ def test_overdispersed_counts_still_get_the_conjugate_posterior_of_their_sum(see
     counts = np.random.default_rng(seed).negative_binomial(5, 5 / 8, 100)
     mean, deviation = (2 + counts.sum()) / 100.5, (2 + counts.sum()) ** 0.5 / 100.5
     assert model.sample(4000, counts, 0).mean() == pytest.approx(mean, abs=0.5 * deviation)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_counts_far_noisier_than_poissons_are_flagged_under_a_wide_prior(seed):
+    rng = np.random.default_rng(seed)
+    design = np.column_stack([np.ones(100), rng.random((100, 3)) < 0.5])
+    theta = rng.normal([2, 0, 0, 0], 1, (4000, 4))
+    counts = rng.poisson(np.exp(theta @ design.T))
+    model = Posterior(trainer=Trainer(steps=2, device="cpu"), random_state=0).fit(theta[:3000], counts[:3000])
+    assert np.mean(model.typicality(counts[3000:]) <= 0.005) < 0.015
+    with pytest.warns(UnlikeSimulationsWarning):
+        model.sample(5, rng.negative_binomial(1, 1 / 17, 100))

@@ -92,7 +92,7 @@ def test_calibration_passes_the_true_simulator_and_fails_a_noisier_one(posterior
 
 
 def test_an_impossible_observation_is_flagged_and_still_sampled_within_the_prior(posterior):
-    assert np.mean(posterior.typicality(noisy(1000, 1)[1]) <= 0.002) < 0.01
+    assert np.mean(posterior.typicality(noisy(1000, 1)[1]) <= 0.005) < 0.015
     with pytest.warns(UnlikeSimulationsWarning):
         samples = posterior.sample(100, [1e6, -1e6])
     assert samples["a"].between(0, 1).all() and samples["b"].between(0, 100).all()
