@@ -11,13 +11,14 @@ from sklearn.preprocessing import normalize, scale
 
 from rgm_sdrl.align.geometry import mutual_neighbours
 from rgm_sdrl.align.views import View
-from rgm_sdrl.columns.arrays import Data, Matrix, dense, row_names, to_host
+from rgm_sdrl.columns.arrays import Data, Matrix, dense, row_names
 from rgm_sdrl.columns.holdout import row_groups
 from rgm_sdrl.columns.kinds import as_labels, is_missing
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.graphs import Graph
+from rgm_sdrl.host import to_host
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rows import subsample
 

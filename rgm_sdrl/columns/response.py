@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl.columns import statistics
-from rgm_sdrl.columns.arrays import Data, numeric_array, to_host
+from rgm_sdrl.columns.arrays import Data, numeric_array
 from rgm_sdrl.columns.codecs import Codec, Text, codec_for
 from rgm_sdrl.columns.dtypes import standard_column
 from rgm_sdrl.columns.kinds import as_labels, is_missing, parse
 from rgm_sdrl.columns.outliers import Tails
 from rgm_sdrl.errors import InputError, check_choice
+from rgm_sdrl.host import to_host
 from rgm_sdrl.rows import MAX_DENSE_VALUES, Inputs, LazyRows
 
 MAX_CLASSES = 1000

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.model_selection import KFold
 
-from rgm_sdrl.columns.arrays import to_host
 from rgm_sdrl.columns.holdout import hold_out, row_groups
 from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.errors import InputError, check_count, check_number
+from rgm_sdrl.host import to_host
 from rgm_sdrl.rows import take
 
 _FEWEST_ROWS = 4

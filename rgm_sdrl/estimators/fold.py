@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rgm_sdrl.columns.arrays import Data, Matrix, normalized_weights, to_host
+from rgm_sdrl.columns.arrays import Data, Matrix, normalized_weights
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.holdout import hold_out, row_groups
 from rgm_sdrl.columns.privacy.policy import Protection, ProtectLike
@@ -15,6 +15,7 @@ from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.scaling import Scaling
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, check_count
+from rgm_sdrl.host import to_host
 from rgm_sdrl.measures.dependence import MIN_ROWS
 from rgm_sdrl.rows import Inputs, subsample, systematic_sample, take
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from rgm_sdrl.errors import InputError, check_flag
+from rgm_sdrl.host import to_host
 
 MOST_NODES = 200_000
 #: A distance matrix is dense, and at this size takes 0.8 GB.
@@ -22,8 +23,7 @@ _LEAST_LENGTH = 1e-9
 
 
 def _as_numbers(data: Any, name: str) -> Any:
-    if hasattr(data, "detach"):
-        data = data.detach().cpu()
+    data = to_host(data)
     try:
         return sparse.csr_array(data, dtype=float, copy=True) if sparse.issparse(data) else np.array(data, float)
     except (TypeError, ValueError) as error:
@@ -131,6 +131,7 @@ class Graph:
     def from_distances(cls, distances: Any) -> "Graph":
         """From a symmetric matrix with zeros on its diagonal. Infinity is between nodes that nothing connects."""
         name = "the distance matrix"
+        distances = to_host(distances)
         if sparse.issparse(distances):
             raise InputError(f"{name} must be dense; for the lengths of some edges, use Graph(matrix, lengths=True)")
         matrix, names = _square(distances, name, MOST_DISTANCE_ROWS)

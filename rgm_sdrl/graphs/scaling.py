@@ -22,7 +22,7 @@ _MOST_DISTANCES = 40_000_000
 _UNCONNECTED = 1.2
 
 
-def _finite(distances: np.ndarray) -> np.ndarray:
+def with_unconnected_far(distances: np.ndarray) -> np.ndarray:
     is_finite = np.isfinite(distances)
     return np.where(is_finite, distances, _UNCONNECTED * distances[is_finite].max())
 
@@ -44,7 +44,7 @@ def _farthest_points(graph: Graph, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 def scaled(distances: np.ndarray, landmarks: np.ndarray, axes: int) -> np.ndarray:
     """`[nodes, at most axes]`, from the distances `[landmarks, nodes]`."""
-    squares = _finite(distances) ** 2
+    squares = with_unconnected_far(distances) ** 2
     among = squares[:, landmarks]
     means = among.mean(1, keepdims=True)
     gram = (means + means.T - among - means.mean()) / 2

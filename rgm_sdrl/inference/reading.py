@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.arrays import Data, to_host
+from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.names import column_names, places_by_name
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.host import to_host
 
 
 def as_array(data: Data, name: str) -> np.ndarray:

@@ -15,10 +15,10 @@ import numpy as np
 import torch
 
 from rgm_sdrl import storage
-from rgm_sdrl.columns.arrays import to_host
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.binary import load_arrays
 from rgm_sdrl.files.writing import write_arrays
+from rgm_sdrl.host import to_host
 from rgm_sdrl.inference.fitting import Simulations
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.progress import tracked

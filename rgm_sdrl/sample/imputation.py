@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, softmax
 
-from rgm_sdrl.columns.arrays import Data, to_host
+from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.codecs import Text
 from rgm_sdrl.columns.names import places_by_name
 from rgm_sdrl.columns.schema import Schema
+from rgm_sdrl.host import to_host
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import blocks
 from rgm_sdrl.sample.cells import with_cells

@@ -18,6 +18,7 @@ from sklearn.preprocessing import normalize
 
 from rgm_sdrl import Graph, RGMAligner, Trainer
 from rgm_sdrl.align.views import Geodesic
+from rgm_sdrl.graphs.scaling import with_unconnected_far
 from rgm_sdrl.metrics.scores import foscttm_one_way
 from rgm_sdrl.training import Adam
 from scripts.bench.timing import in_fresh_process
@@ -98,8 +99,7 @@ def graphs(seeds: range) -> Iterator[str]:
 
 
 def _all_distances(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    distances = graph.distances_from(nodes)[:, nodes]
-    return np.where(np.isfinite(distances), distances, 1.2 * distances[np.isfinite(distances)].max())
+    return with_unconnected_far(graph.distances_from(nodes)[:, nodes])
 
 
 def _pot_on_graphs(x: Graph, y: Graph, truth: np.ndarray, nodes: np.ndarray, entropic: bool) -> tuple[float, float]:

@@ -2,6 +2,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,7 +55,8 @@ def test_every_way_to_give_a_graph_has_the_shortest_paths_of_networkx(seed, leng
     expected = nx.floyd_warshall_numpy(graph, weight="weight" if lengths else None)
     matrix = nx.to_numpy_array(graph)
     edges = list(graph.edges(data="weight"))
-    forms = [graph, matrix, np.tril(matrix), sparse.csr_matrix(matrix)]
+    tensor = torch.tensor(matrix, requires_grad=True)
+    forms = [graph, matrix, np.tril(matrix), sparse.csr_matrix(matrix), tensor, tensor.to_sparse(), tensor.bfloat16()]
     both_ways = edges + [(second, first, weight) for first, second, weight in edges]
     for found in [*(Graph(form, lengths) for form in forms), Graph.from_edges(both_ways, lengths)]:
         np.testing.assert_allclose(found.distances_from(np.arange(9)), expected)
@@ -71,6 +73,7 @@ def test_every_way_to_give_a_graph_has_the_shortest_paths_of_networkx(seed, leng
         (lambda: Graph([["a"] * 3] * 3), "holds no text"),
         (lambda: Graph(sparse.coo_array((10**6, 10**6))), "above the limit"),
         (lambda: Graph.from_distances(np.ones((4, 4))), "zeros on its diagonal"),
+        (lambda: Graph.from_distances(torch.ones(4, 4).to_sparse()), "must be dense"),
         (lambda: Graph.from_distances(np.triu(np.ones((4, 4)), 1)), "not symmetric"),
         (lambda: Graph.from_edges([("a", "b"), ("b", None)]), "edge 1 .* lacks a node"),
         (lambda: Graph.from_mesh(np.eye(3), [[1, 2, 3]]), "number them from 0"),
