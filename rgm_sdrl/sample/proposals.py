@@ -19,6 +19,7 @@ from rgm_sdrl.rows import blocks
 from rgm_sdrl.sample.limits import Limits
 from rgm_sdrl.sample.parts import Parts
 from rgm_sdrl.sample.rules.kinds import Rule
+from rgm_sdrl.training.precision import exact_float32
 
 #: A cell that breaks a rule is drawn anew this often, before its whole row is given up.
 _TRIES_A_CELL = 8
@@ -48,6 +49,7 @@ class Proposer:
             for place in rule.columns:
                 self.rules_by_column[place].append(rule)
 
+    @exact_float32()
     def __call__(self, gaussian: np.ndarray, given: Limits, rng: np.random.Generator) -> Proposals:
         """`gaussian` is `[rows, parts]`, in the flow's order, and `given` is `[rows, columns]`."""
         drawn = [_Rows(self, gaussian[rows], given[rows], rng).draw() for rows in blocks(len(given), SAMPLES_A_BLOCK)]

@@ -70,6 +70,7 @@ SURROUNDINGS = {
         "aligner, own network",
         "flow",
         "sampler",
+        "posterior, with a likelihood",
         "sdrl, stable",
         "sdrl, images",
         "cross-entropy",
