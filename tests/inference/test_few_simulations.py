@@ -7,11 +7,13 @@ from scipy.linalg import subspace_angles
 from scipy.special import expit
 
 from rgm_sdrl import Posterior, Trainer
+from rgm_sdrl.datasets.simulations import benchmark
 from rgm_sdrl.errors import UnlikeSimulationsWarning
 from rgm_sdrl.flows.mixture_fitting import Examples
 from rgm_sdrl.flows.mixtures import MixtureArchitecture
 from rgm_sdrl.inference.projections import regression, score_compression
 from rgm_sdrl.inference.widening import widening
+from rgm_sdrl.metrics.two_sample import quick_c2st
 
 
 def test_score_compression_finds_the_sufficient_statistics_of_a_logistic_model():
@@ -61,3 +63,12 @@ def test_counts_far_noisier_than_poissons_are_flagged_under_a_wide_prior(seed):
     assert np.mean(model.typicality(counts[3000:]) <= 0.005) < 0.015
     with pytest.warns(UnlikeSimulationsWarning):
         model.sample(5, rng.negative_binomial(1, 1 / 17, 100))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_two_moons_from_a_thousand_simulations(real_data, seed):
+    data = benchmark("two_moons", 1000)
+    model = Posterior(data.prior, random_state=seed).fit(data.y, data.x)
+    scores = [quick_c2st(model.sample(10_000, x, 0), truth) for x, truth in zip(data.observations, data.references)]
+    assert np.mean(scores) <= 0.65

@@ -6,7 +6,7 @@ from scipy.integrate import solve_ivp
 
 from rgm_sdrl import Posterior, Trainer
 from rgm_sdrl.datasets import simulators
-from rgm_sdrl.datasets.simulations import benchmark, simulations
+from rgm_sdrl.datasets.simulations import simulations
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.binary import load_arrays
 from rgm_sdrl.metrics.two_sample import quick_c2st, sbibm_c2st
@@ -107,11 +107,3 @@ def test_the_two_sample_test_reaches_the_best_accuracy(c2st):
     first, second = np.random.default_rng(0).normal(size=(2, 1500, 1))
     assert c2st(first, second) == pytest.approx(0.5, abs=0.04)
     assert c2st(first + 1, second) == pytest.approx(0.691, abs=0.04)  # the normal distribution function at 1/2
-
-
-@pytest.mark.slow
-def test_two_moons_from_a_thousand_simulations(real_data):
-    data = benchmark("two_moons", 1000)
-    model = Posterior(data.prior, random_state=0).fit(data.y, data.x)
-    scores = [quick_c2st(model.sample(10_000, x, 0), truth) for x, truth in zip(data.observations, data.references)]
-    assert np.mean(scores) <= 0.65
