@@ -31,6 +31,7 @@ def run_page(page, folder, monkeypatch):
     return runpy.run_path(str(script))
 
 
+@pytest.mark.slow
 def test_the_readmes_examples(tmp_path, monkeypatch):
     names = run_page("README.md", tmp_path, monkeypatch)
     assert names["in_y"].shape == (1000, 10) and np.mean(names["predicted"] == names["y"]) > 0.9
@@ -152,6 +153,7 @@ def test_the_guides_commands_use_its_cost_network_discrepancy_and_method(guide, 
     assert len(sweep.folders) == 2 and sweep.result["metrics"]["rmse"] < 1
 
 
+@pytest.mark.slow
 def test_the_guides_discrepancy_and_network_serve_sdrl(guide):
     x = np.random.default_rng(0).normal(size=(600, 4))
     parts = {"network": runpy.run_path("gated.py")["gated"], "discrepancy": runpy.run_path("moments.py")["Moments"]()}

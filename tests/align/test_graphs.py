@@ -112,6 +112,7 @@ def test_unrelated_networks_are_not_clear():
     assert brief().fit(Graph(network(0)), Graph(network(1))).diagnosis_ != "clear"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mirrored", "inside_out"), [(False, False), (True, False), (False, True)])
 def test_a_mesh_keeps_its_left_and_right(mirrored, inside_out):
     """In a mirrored copy each vertex's distances are the same, but its true partner is on the other side."""
@@ -157,6 +158,7 @@ def test_a_blank_column_of_weights_is_no_weights_and_no_lengths(tmp_path):
         read_graph(tmp_path / "edges.csv", "edges", True, ReadOptions())
 
 
+@pytest.mark.slow
 def test_edge_lists_are_matched_by_the_command(command, no_figures):
     edges = pd.DataFrame(nx.barabasi_albert_graph(80, 3, seed=0).edges, columns=["source", "target"]).map("n{}".format)
     edges.to_csv("x.csv", index=False)

@@ -103,6 +103,7 @@ def test_symmetric_groups_are_ambiguous_and_noise_is_poor():
     assert diagnosis == "poor" and diagnosis.evidence["lead_over_null"] < 0.13
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("known", ["labels", "shared", "names"])
 def test_what_the_user_knows_settles_a_symmetry(known):
     (x, labels_x), (y, labels_y) = groups(200, 0), groups(200, 1)

@@ -43,6 +43,7 @@ def test_rows_of_arbitrary_length_are_aligned_by_direction_and_answered_at_their
     assert np.mean((aligner.transform(x) - 50 * y) ** 2) < 0.4 * np.mean((50 * y) ** 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_clusters_alone_do_not_make_unrelated_clouds_clear(seed):
     rng = np.random.default_rng([7, seed])
@@ -51,6 +52,7 @@ def test_clusters_alone_do_not_make_unrelated_clouds_clear(seed):
     assert aligner.diagnosis_ != "clear" and aligner.diagnosis_.evidence["null_agreement"] > 0.5
 
 
+@pytest.mark.slow
 def test_confidence_falls_where_rival_alignments_disagree():
     """Mirroring swaps the two equal wings, and leaves the body where it is."""
     rng = np.random.default_rng(0)
@@ -64,6 +66,7 @@ def test_confidence_falls_where_rival_alignments_disagree():
     assert settled.transfer_labels(x, y, labels)["confidence"][:120].mean() > confidence[["left", "right"]].max() + 0.15
 
 
+@pytest.mark.slow
 def test_with_many_pairs_it_is_no_worse_than_ridge_on_clouds_of_unlike_shape():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 10))
@@ -77,6 +80,7 @@ def test_with_many_pairs_it_is_no_worse_than_ridge_on_clouds_of_unlike_shape():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [12, 100])
 def test_random_pairs_vouch_for_nothing(count):
     case = with_pairs("", *np.random.default_rng(0).normal(size=(2, 300, 10)), count, seed=0, random=True)

@@ -54,6 +54,7 @@ def test_sdrl_learns_every_level_of_a_table_with_few_distinct_rows():
     assert (model.predict(table) == np.array(list("uvw"))[level % 3]).all()
 
 
+@pytest.mark.slow
 def test_adults_husbands_are_men(real_data):
     adult = pd.read_csv(real_data / "tables/adult.csv").rename(columns=lambda name: name.replace(".", "-"))
     table = adult[[name for name in adult if name.startswith(("marital", "relationship", "sex"))]]

@@ -14,9 +14,11 @@ from tests.devices.uses import IMAGES, LABELS, PAIRS, TABLE, TARGET, WEIGHTS, X,
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 # Scores are summed in float64 on the host, and in float32 on a device.
 TOLERANCE = 1e-4
+# The aligner has many options, and each costs a whole fit on the second device.
+USES = [pytest.param(name, marks=[pytest.mark.slow] if name.startswith("aligner, ") else []) for name in uses.USES]
 
 
-@pytest.mark.parametrize("name", uses.USES)
+@pytest.mark.parametrize("name", USES)
 def test_a_use_gives_the_hosts_answers(name, second_device, tmp_path):
     with second_device() as operations:
         found = uses.USES[name](tmp_path)
@@ -24,6 +26,7 @@ def test_a_use_gives_the_hosts_answers(name, second_device, tmp_path):
     uses.assert_same(found, uses.USES[name](tmp_path), TOLERANCE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["aligner, mmd", "aligner, sinkhorn", "sdrl, direct"])
 def test_without_shortcuts_too(name, second_device, tmp_path, monkeypatch):
     monkeypatch.setattr("rgm_sdrl.shortcuts.enabled", False)
@@ -32,6 +35,7 @@ def test_without_shortcuts_too(name, second_device, tmp_path, monkeypatch):
     uses.assert_same(found, uses.USES[name](tmp_path), TOLERANCE)
 
 
+@pytest.mark.slow
 def test_a_report_and_the_plots_are_made(second_device, monkeypatch):
     monkeypatch.setattr("rgm_sdrl.sample.sampler.SAMPLES", 60)
     with second_device():

@@ -24,6 +24,7 @@ SHORT = Trainer(steps=3, device="cpu")
 X = np.random.default_rng(0).normal(size=(120, 3))
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [
         *(kind(trainer=SHORT) for kind in (SDRL, DCorAE, CrossEntropyNetwork)),

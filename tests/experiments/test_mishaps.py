@@ -19,6 +19,7 @@ RUN = "method=rgm dataset=segment_circle trainer.steps=20 trainer.device=cpu"
 QUICK = "method=gw dataset=segment_circle"
 
 
+@pytest.mark.slow
 def test_a_forced_run_that_is_interrupted_goes_on(command, monkeypatch):
     first, original = command(RUN).result, _Loop._take_snapshot
     with monkeypatch.context() as patch:
@@ -122,6 +123,7 @@ class Outage(http.server.BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.slow
 def test_a_wandb_outage_holds_up_no_job(command, monkeypatch, tmp_path):
     import wandb
 

@@ -43,6 +43,7 @@ def test_a_table_is_reduced_and_new_files_are_matched_by_name(command, rows):
     assert command("sample", answer.folder, "-o", "out.csv").refused("has no sample")
 
 
+@pytest.mark.slow
 def test_a_changed_file_is_a_new_run_and_a_moved_one_is_not(command, rows):
     first = command(REDUCE, "budget=smoke").folder
     rows.to_csv("moved.csv", index=False, sep=";")
@@ -51,6 +52,7 @@ def test_a_changed_file_is_a_new_run_and_a_moved_one_is_not(command, rows):
     assert command(REDUCE, "budget=smoke").folder != first
 
 
+@pytest.mark.slow
 def test_shuffled_labels_score_at_chance_even_with_duplicate_rows(command):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(600, 20))).add_prefix("x").assign(y=rng.choice(["no", "yes"], 600))

@@ -60,6 +60,7 @@ def test_a_methods_file_lists_its_constructors_parameters(method):
     assert set(node) == {name for kind in kinds for name in inspect.signature(kind).parameters}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", options("preset"))
 def test_every_preset_composes_and_has_its_methods_slots(preset):
     method = max((name for name in options("method") if f"{preset}_".startswith(f"{name}_")), key=len)

@@ -108,6 +108,7 @@ def test_a_resumed_job_keeps_its_wandb_run(command, wandb_offline, monkeypatch):
     assert [record.name for record in records] == [f"run-{identity}.wandb"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("broken", ["wandb.init", "wandb.Run.log", "wandb.Image"])
 def test_a_wandb_failure_loses_no_run(broken, command, wandb_offline, monkeypatch):
     monkeypatch.setattr(broken, lambda *_, **__: 1 / 0)

@@ -65,6 +65,7 @@ def test_genes_in_rows_with_the_classes_among_them_or_apart(tmp_path):
     np.testing.assert_array_equal(among.x, apart.x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["t.mtx", "t.npz"])
 def test_a_sparse_file_gives_the_dense_files_features(name, command):
     counts = RNG.poisson(1, (60, 8)).astype(float)
@@ -129,6 +130,7 @@ def test_a_column_that_would_cost_most_rows_is_named_and_dropping_is_not_advised
         table(tmp_path / "t.csv", "y")
 
 
+@pytest.mark.slow
 def test_input_past_a_limit_is_refused_before_it_is_read(tmp_path, monkeypatch):
     book = openpyxl.Workbook()
     book.active["XFD1"] = book.active["A1048576"] = 1

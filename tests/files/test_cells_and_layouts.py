@@ -259,6 +259,7 @@ TOO_LARGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TOO_LARGE)
 def test_each_format_is_refused_above_its_limit_unparsed(name, tmp_path, monkeypatch):
     write, unit = TOO_LARGE[name]

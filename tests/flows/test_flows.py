@@ -66,6 +66,7 @@ def flow():
     return fit_flow(y, context, trainer=Trainer(steps=600, device="cpu"), random_state=0).flow
 
 
+@pytest.mark.slow
 def test_log_prob_gains_over_independent_columns_what_the_true_density_does(flow):
     y, context, truth = simulate(2000, 1)
     grid = np.linspace(-1, 1, 400)

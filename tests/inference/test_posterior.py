@@ -34,6 +34,7 @@ def posterior():
     return brief(200, bounds=([0, 0], [1, 100])).fit(*noisy(4000))
 
 
+@pytest.mark.slow
 def test_a_uniform_prior_gives_the_truncated_normal(posterior):
     observed = {"v": 95, "u": 0.1}
     truths = stats.truncnorm(-0.5, 4.5, 0.1, 0.2), stats.truncnorm(-9.5, 0.5, 95, 10)
@@ -67,6 +68,7 @@ def test_reweighting_by_the_likelihood_keeps_the_density_normalized_and_the_samp
     assert stats.kstest(model.sample(3000, 0.6, 0)[:, 0], truth.cdf).statistic < 0.06
 
 
+@pytest.mark.slow
 def test_failures_that_depend_on_theta_are_counted_and_give_the_true_posterior():
     """An x that was observed did not fail, which is itself evidence: here, a factor of theta."""
 

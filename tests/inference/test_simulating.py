@@ -102,6 +102,7 @@ def test_sbibms_observations_are_typical_of_our_simulator_at_their_true_paramete
     assert simulations(name, 5, 0)[0].shape == (5, arrays["parameters"].shape[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("c2st", [quick_c2st, sbibm_c2st])
 def test_the_two_sample_test_reaches_the_best_accuracy(c2st):
     first, second = np.random.default_rng(0).normal(size=(2, 1500, 1))

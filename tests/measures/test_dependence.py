@@ -33,6 +33,7 @@ def test_distance_covariance_is_the_u_statistic_of_equation_5(seed, n, d):
     assert distance_covariance(z, y) == pytest.approx(expected, abs=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [64, 1200])
 def test_the_three_statistics_match_dcor(n, device):
     dcor = pytest.importorskip("dcor")

@@ -137,6 +137,7 @@ def test_sdrl_leaves_identifiers_out(orders, tmp_path):
         assert SDRL(1, protect=False, **SHORT).fit(X, orders["age"] + 0.5).columns_["replaced"].eq("").all()
 
 
+@pytest.mark.slow
 def test_a_run_replaces_ids_says_so_and_leaves_no_secret_in_its_files(orders, command, no_figures):
     orders.to_csv("orders.csv", index=False)
     answer = command("method=rgm dataset=table dataset.path=orders.csv budget=smoke")

@@ -95,6 +95,7 @@ def test_the_judges_at_their_extremes():
     assert judges.detector_auc(a, b, np.zeros(2, bool)) == pytest.approx(0.5, abs=0.06)
 
 
+@pytest.mark.slow
 def test_score_samples_is_the_true_log_density_of_a_curve_that_no_copula_fits():
     def draw(rows, seed):
         first, noise = np.random.default_rng(seed).normal(size=(2, rows))
@@ -215,6 +216,7 @@ def test_abalone_passes_for_real(real_data):
     assert detector <= 0.57 < copula and trained >= 0.5 and nearer <= 0.55
 
 
+@pytest.mark.slow
 def test_the_plot_names_levels_and_dates():
     days = pd.date_range("2020-01-01", periods=101)
     frame = pd.DataFrame({"kind": ["flat", "house"] * 50 + [None], "day": days, "size": np.arange(101.0)})

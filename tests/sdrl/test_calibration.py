@@ -34,6 +34,7 @@ def test_shifted_logits_predict_each_class_as_often_as_it_occurs(classes, seed):
     np.testing.assert_allclose(shifted.mean(0), frequencies, rtol=0.01)
 
 
+@pytest.mark.slow
 def test_a_rare_class_keeps_its_frequency_and_a_far_row_gets_no_certainty():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1000, 5))

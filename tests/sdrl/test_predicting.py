@@ -76,6 +76,7 @@ def test_a_score_is_ordered_and_numbered_classes_are_not():
     assert brief(trainer=Trainer(steps=2)).fit(X, grade).response_.classes is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelt", [int, float, str])
 def test_fifty_numbered_classes_are_classes(spelt):
     x, labels = make_blobs(1000, 8, centers=50, random_state=0)

@@ -62,6 +62,7 @@ def test_the_velocity_weight_is_r_times_the_second_derivative(divergence, f):
     )
 
 
+@pytest.mark.slow
 def test_a_capped_flow_learns_where_the_features_cannot_be_gaussian():
     x = np.random.default_rng(0).normal(size=(2000, 12))
     networks = {"network": MLP((2,), "leaky_relu"), "critic": MLP((32, 8), "leaky_relu")}  # rank 2 in 10 dimensions

@@ -34,6 +34,7 @@ def test_a_y_that_is_never_negative_is_not_predicted_so_and_keeps_its_total():
     assert predicted[:, 1].min() < -1
 
 
+@pytest.mark.slow
 def test_two_small_groups_with_huge_responses_are_told_apart():
     rng = np.random.default_rng(0)
     group = np.repeat([0, 1, 2], [2976, 12, 12])
