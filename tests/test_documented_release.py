@@ -103,6 +103,7 @@ def test_every_key_of_a_data_set_reaches_its_loader(dataset):
     inspect.signature(get_object(node.pop("_target_"))).bind(**node)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", SHOWN["lines"], ids=lambda line: line[:60])
 def test_overrides_compose_and_build(line):
     words = line.split()

@@ -10,6 +10,7 @@ SHORT = {"trainer": Trainer(steps=8, device="cpu"), "random_state": 0}
 RGM = SHORT | {"n_init": 2, "init": "random"}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
 @pytest.mark.parametrize(
     "model",

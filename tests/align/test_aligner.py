@@ -118,6 +118,7 @@ def test_a_wrong_width_is_refused():
         brief().fit(x, y).transform(y)
 
 
+@pytest.mark.slow
 def test_samples_follow_a_table_under_its_names_and_units(device):
     rng = np.random.default_rng(0)
     mass = rng.gamma(3, 1000, 1500)
@@ -135,6 +136,7 @@ class Shift(Term):
         return (maps.fx[..., 0] - 5).square().mean(-1)
 
 
+@pytest.mark.slow
 def test_an_added_term_is_trained_ranked_and_evaluated():
     x, y = skewed_pair(100)
     aligner = brief(terms=[Shift(10.0)], n_init=2, trainer=Trainer(steps=300)).fit(x, y)

@@ -133,6 +133,7 @@ def test_distances_are_aligned_with_points():
     np.testing.assert_allclose(brief().fit(graph, points[::-1]).transform(graph), points, atol=0.01)
 
 
+@pytest.mark.slow
 def test_a_file_of_distances_is_aligned_with_one_of_points(command, no_figures):
     points = np.random.default_rng(0).gamma([2, 4, 8], size=(60, 3))
     np.savetxt("d.csv", cdist(points, points), delimiter=",")

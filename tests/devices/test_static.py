@@ -77,6 +77,7 @@ MIXED = pd.DataFrame({"number": X[:, 0], "with gaps": np.where(X[:, 0] > 0, X[:,
 BOTH = ["compiled", "captured"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "expected"),
     [

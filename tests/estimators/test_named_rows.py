@@ -53,6 +53,7 @@ def test_folds_of_sorted_classes_are_stratified_at_the_defaults():
     assert is_regressor(SDRL(response="numbers")) and not is_classifier(model.fit(X, X["a"]))
 
 
+@pytest.mark.slow
 def test_global_pandas_output_and_metadata_routing_change_no_result():
     def outcome():
         pipeline = make_pipeline(StandardScaler(), SDRL(**SHORT)).fit(X, X["a"])

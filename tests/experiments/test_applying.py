@@ -32,6 +32,7 @@ def test_an_output_replaces_no_training_file_and_none_of_a_run(command, tmp_path
     assert [command("transform", run, "../new.csv", "-o", "z.csv").status for _ in range(2)] == [0, 0]
 
 
+@pytest.mark.slow
 def test_reports_replace_only_their_own_files(command):
     ROWS.to_csv("rows.csv", index=False)
     sweep = command("-m", *RUN.split(), "dataset.target=y", "seed=0").sweep

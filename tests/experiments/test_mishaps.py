@@ -14,12 +14,11 @@ import pytest
 from rgm_sdrl.drawing import canvas
 from rgm_sdrl.training.loop import _Loop
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_figures")]
 RUN = "method=rgm dataset=segment_circle trainer.steps=20 trainer.device=cpu"
 QUICK = "method=gw dataset=segment_circle"
 
 
-@pytest.mark.slow
 def test_a_forced_run_that_is_interrupted_goes_on(command, monkeypatch):
     first, original = command(RUN).result, _Loop._take_snapshot
     with monkeypatch.context() as patch:
@@ -85,7 +84,6 @@ def test_a_label_that_no_font_can_draw_is_named():
         canvas.literal("\U00013000")  # an Egyptian hieroglyph
 
 
-@pytest.mark.slow
 def test_a_dead_job_hides_no_other(spawn, tmp_path, monkeypatch):
     (tmp_path / "fatal.py").write_text(
         "import os\nfrom rgm_sdrl.datasets.simulated import segment_circle\n"
@@ -98,7 +96,6 @@ def test_a_dead_job_hides_no_other(spawn, tmp_path, monkeypatch):
     assert "1 of 2 jobs finished" in out and err.count("lost: ") == 1 and "the launcher" not in err
 
 
-@pytest.mark.slow
 def test_a_pipe_with_windows_code_page(spawn, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     process = spawn("reproduce rgm-table2 budget=smoke method.lam=1 method.solver=structured")
@@ -123,7 +120,6 @@ class Outage(http.server.BaseHTTPRequestHandler):
         pass
 
 
-@pytest.mark.slow
 def test_a_wandb_outage_holds_up_no_job(command, monkeypatch, tmp_path):
     import wandb
 

@@ -101,6 +101,7 @@ def test_the_baselines_presets_repeat_sdrls_published_training(name):
     assert ours["recipes"]["authors"]["optimizer"] == theirs["recipes"]["authors"]["optimizer"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choice", ["recipe=direct", "recipe=printed method.pull=direct"])
 @pytest.mark.parametrize("dataset", ["model_a", "moons", "year_prediction", "cifar10"])
 def test_a_presets_particle_flow_gives_way_to_the_direct_pull(dataset, choice):
@@ -165,6 +166,7 @@ def polynomial_mmd(a, b):
     return np.mean((a @ a.T + 1) ** 2 + (b @ b.T + 1) ** 2 - 2 * (a @ b.T + 1) ** 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "discrepancy", "tolerance"),
     [
@@ -182,6 +184,7 @@ def test_a_run_reports_the_discrepancy_that_was_chosen(name, discrepancy, tolera
     assert answer.result["device"].startswith(device)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("choice", "cost"),
     [
@@ -237,6 +240,7 @@ def test_a_finished_run_is_skipped_and_force_moves_it_aside(command, no_figures)
     assert f"{first.folder.name}  finished  {SMOKE} force=true" in command("list").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("override", "words"),
     [

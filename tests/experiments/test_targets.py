@@ -21,6 +21,7 @@ from rgm_sdrl.experiments.reports.cells import as_sweeps, spelt
 from rgm_sdrl.experiments.reports.targets import Target
 from rgm_sdrl.training.loop import _Loop
 
+pytestmark = pytest.mark.slow
 OWN = """
 title: My table
 sweeps:
@@ -59,7 +60,6 @@ def rmse(answer):
     return [json.loads((folder / "result.json").read_text())["metrics"]["rmse"] for folder in answer.folders]
 
 
-@pytest.mark.slow
 def test_cells_accumulate_and_the_report_counts_them(own, command):
     first = command(REPRODUCE, "method=sir", "dataset.sigma=3")
     assert "1 of 4 cells done" in first.out and "| Theirs, published | 1.0 | 2.0 |" in first.out
@@ -70,7 +70,6 @@ def test_cells_accumulate_and_the_report_counts_them(own, command):
     assert "3 of 4 cells done" in Path("outputs/report.html").read_text()
 
 
-@pytest.mark.slow
 def test_the_outputs_of_two_machines_can_be_copied_together(own, command):
     here = command(REPRODUCE, "method=sir", "dataset.sigma=3", "seed=0")
     there = command(REPRODUCE, "method=sir", "dataset.sigma=3", "seed=0,1", "output_root=other machine")
@@ -80,7 +79,6 @@ def test_the_outputs_of_two_machines_can_be_copied_together(own, command):
     assert "not the same in all" in command(REPRODUCE, "method=pca", "dataset.sigma=3", "seed=1,2").out
 
 
-@pytest.mark.slow
 def test_a_cell_shows_its_largest_budget_then_its_latest_overrides_and_never_mixes_them(own, command):
     cell = f"{REPRODUCE} method=sir dataset.sigma=3"
     plain = command(cell)
@@ -92,7 +90,6 @@ def test_a_cell_shows_its_largest_budget_then_its_latest_overrides_and_never_mix
     assert "(a) with method.n_slices=3" in changed.out and "1 with overrides" in changed.out
 
 
-@pytest.mark.slow
 def test_what_finished_before_an_interruption_counts(own, command, monkeypatch):
     def interrupt(run):
         if run.config["choices"]["method"] == "pca":
@@ -181,7 +178,6 @@ def test_merged_sweeps_hold_each_job_exactly_once(values):
     assert sorted(sorted(job.items()) for job in swept) == sorted(sorted(job.items()) for job in jobs)
 
 
-@pytest.mark.slow
 def test_a_plan_knows_what_is_done_and_how_many_steps_are_left_and_trains_nothing(command, no_figures, monkeypatch):
     target = "reproduce rgm-table1 seed=0 trainer.steps=300 trainer.device=cpu"
     command(target, "method.lam=1")
@@ -210,7 +206,6 @@ def test_a_table_without_its_data_reports_missing_cells_and_its_plan_says_why(co
     assert "blocked" in plan and "YearPredictionMSD" in plan and "1 could not be timed" in plan
 
 
-@pytest.mark.slow
 def test_a_table_shows_mean_spread_published_and_failed_cells(command, no_figures):
     answer = command("reproduce rgm-table1 budget=smoke seed=0,1 method.lam=1,-1")
     assert answer.status == 1
@@ -235,7 +230,6 @@ def test_a_table_shows_mean_spread_published_and_failed_cells(command, no_figure
     assert "| value | 0.171 | 0.061 | 0.135 |" in bounds.out
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sdrl-table2", "sdrl-table4", "sdrl-images"])
 def test_each_cell_of_a_table_is_filled_by_exactly_one_of_its_targets_cells(name):
     target = Target(name, Path("unused"))

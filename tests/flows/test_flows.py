@@ -105,6 +105,7 @@ def test_samples_keep_the_means_of_skewed_counts():
     assert np.sqrt(np.mean(errors**2)) < standard_errors.mean()
 
 
+@pytest.mark.slow
 def test_samples_follow_their_context_and_rows_come_back_from_the_gaussian(flow):
     samples = flow.sample(3000, np.array([1040.0, 975.0]), seed=0)
     assert samples.mean(0) == pytest.approx([2 * 0.8**2, 0, 0.82], abs=0.1)
@@ -118,6 +119,7 @@ def test_samples_follow_their_context_and_rows_come_back_from_the_gaussian(flow)
     np.testing.assert_allclose(flow.from_gaussian(gaussian, context), y, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("context", [None, np.zeros(3), np.zeros((4, 2)), np.array([np.nan, 0])])
 def test_a_wrong_context_is_refused(flow, context):
     with pytest.raises(InputError, match="context"):

@@ -35,6 +35,7 @@ def judged(model, judge, x, x_test, y, y_test):
     return judge(known, y, new, y_test)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("divergence", VELOCITY_WEIGHTS)
 def test_the_flow_carries_a_shifted_gaussian_to_the_standard_one(divergence, device):
     step = 0.02 / VELOCITY_WEIGHTS[divergence](torch.zeros(())).item()  # the same speed near the end

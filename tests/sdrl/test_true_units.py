@@ -17,6 +17,7 @@ def brief(steps=5):
     return SDRL(1, trainer=Trainer(steps=steps), random_state=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "share"), [(3000, 0.03), (3000, 0.012), (50_000, 0.005)])
 def test_predicted_losses_add_up_to_the_losses(rows, share):
     rng = np.random.default_rng(0)

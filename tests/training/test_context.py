@@ -26,6 +26,7 @@ FITS = [
 ]
 
 
+@pytest.mark.slow
 def test_fits_in_threads_and_in_inference_mode_are_the_same_fits():
     in_turn = [fit() for fit in FITS]
     with ThreadPoolExecutor(3) as pool:
