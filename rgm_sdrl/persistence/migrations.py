@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 #: Of models and results.
-FORMAT = 5
+FORMAT = 6
 
 Node = dict[str, Any]
 #: The model's tensors by key. A step may add some.
@@ -239,6 +239,7 @@ _MODEL_STEPS: dict[int, dict[str, Change]] = {
         "FlowModel": _flow_model_to_5,
         "NetworkModel": _network_model_to_5,
     },
+    5: {},
 }
 
 
@@ -266,7 +267,17 @@ def _unchanged(_: Node) -> None:
     """Formats 2 and 4 changed models only."""
 
 
-_RESULT_STEPS: dict[int, Callable[[Node], None]] = {1: _unchanged, 2: _result_to_3, 3: _unchanged, 4: _result_to_5}
+def _result_to_6(result: Node) -> None:
+    result["commit"] = None
+
+
+_RESULT_STEPS: dict[int, Callable[[Node], None]] = {
+    1: _unchanged,
+    2: _result_to_3,
+    3: _unchanged,
+    4: _result_to_5,
+    5: _result_to_6,
+}
 
 
 def migrate_result(result: Node) -> None:
