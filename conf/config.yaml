@@ -5,6 +5,7 @@ defaults:
   - dataset: gaussian
   - logger: none
   - preset: ${method}_${dataset}
+  - reduced: null
   - experiment: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
@@ -14,6 +15,7 @@ budget: quick           # smoke, quick or paper
 recipe: direct          # SDRL's: printed, stable, authors or direct
 compare: false          # also score simple baselines on the same rows
 report_target: null     # the column that a sampler's report predicts; null: the last
+statistic_rows: null    # the rows behind dcor and the information metrics; null: 10,000
 force: false            # move a finished run aside, and run it anew
 output_root: outputs
 checkpoint_seconds: 60

@@ -5,3 +5,5 @@ n: null         # null: the budget's, or all
 n_test: null    # null: the budget's, or all
 source: auto    # full, sample, or auto: the bundled sample when offline
 path: null      # a folder to use in place of RGM_SDRL_DATA
+backbone: null  # a name in timm: its frozen features stand in for the images
+backbone_size: null

@@ -3,3 +3,4 @@ hidden: [64, 64]
 activation: silu
 output: null
 bias: true
+centred: null   # RGM only: subtract the inputs' mean first

@@ -4,6 +4,7 @@ hidden: null
 activation: null
 output: null
 bias: null
+centred: null
 depth: null
 growth: null
 name: null

@@ -6,3 +6,4 @@ schedule: null
 milestones: null
 decay: null
 momentum: null
+epsilon: null

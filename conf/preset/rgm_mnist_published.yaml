@@ -1,5 +1,6 @@
 # @package _global_
 # RGM, Figures 2(a), 3, 8(b) and 9: four of MNIST's digits, with the MMD.
+# Ours: the restarts, and B's centred input. `method.n_init=1 network_back.centred=false` trains as printed.
 defaults:
   - /cost: preset
   - /cost@cost_y: same
@@ -11,7 +12,7 @@ defaults:
 
 dataset:
   classes: [2, 4, 6, 7]
-method: {n_components: 2, lam: 100, scale: range, protect: false}
+method: {n_components: 2, lam: 100, n_init: 4, scale: range, protect: false}
 trainer:
   batch_size: 256
   snapshots: [0, 0.02, 0.05, 1]
@@ -21,8 +22,9 @@ settings:
     _target_: rgm_sdrl.measures.MMD
     kernel: {_target_: rgm_sdrl.measures.RBF, bandwidth: dim}
   network: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu, output: tanh}
-  network_back: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu}
-  optimizer: {lr: 0.005, schedule: step, milestones: [0.5], decay: 0.5}
+  network_back: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu, centred: true}
+  # This loss is 100 times the paper's (F.1), and so is Adam's epsilon.
+  optimizer: {lr: 0.005, epsilon: 1.0e-6, schedule: step, milestones: [0.5], decay: 0.5}
 budgets:
   smoke: {n: 300, n_test: 200}
   quick: {steps: 12000, n: 20000}

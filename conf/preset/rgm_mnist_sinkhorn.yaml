@@ -1,5 +1,6 @@
 # @package _global_
 # RGM, Figure 2(b): four of MNIST's digits, with the Sinkhorn divergence.
+# Ours: B's centred input. `network_back.centred=false` trains as printed.
 defaults:
   - /cost: preset
   - /cost@cost_y: same
@@ -19,7 +20,7 @@ settings:
   cost: {_target_: rgm_sdrl.measures.RBF, bandwidth: dim, standardize: true}
   discrepancy: {_target_: rgm_sdrl.measures.Sinkhorn, epsilon: 1.0e-4, scaling: 0.5}
   network: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu, output: tanh}
-  network_back: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu}
+  network_back: {_target_: rgm_sdrl.networks.MLP, hidden: [50, 50], activation: relu, centred: true}
   optimizer: {lr: 0.005, schedule: step, milestones: [0.5], decay: 0.5}
 budgets:
   smoke: {n: 300, n_test: 200}

@@ -1,9 +1,9 @@
 title: "SDRL, Table 3: MNIST and Fashion-MNIST"
 sweeps:
-  - overrides: method=sdrl dataset=mnist,fashion_mnist recipe=authors,direct method.n_components=16,32,64 budgets.quick.steps=1000
-  - overrides: method=dcorae,cn dataset=mnist,fashion_mnist recipe=printed,direct method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=sdrl dataset=mnist,fashion_mnist reduced=scratch recipe=authors,direct method.n_components=16,32,64 seed=range(3)
+  - overrides: method=dcorae,cn dataset=mnist,fashion_mnist reduced=scratch recipe=printed,direct method.n_components=16,32,64 seed=range(3)
   # As printed, the loss falls far behind on images. So it gets a long run only if recipe=printed asks for it.
-  - overrides: method=sdrl dataset=mnist,fashion_mnist recipe=printed method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=sdrl dataset=mnist,fashion_mnist reduced=scratch recipe=printed method.n_components=16,32,64 seed=range(3)
     most_budget: quick
     lifted_by: recipe=printed
 tables:

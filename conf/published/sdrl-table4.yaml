@@ -1,14 +1,14 @@
 title: "SDRL, Table 4: CIFAR-10, from scratch and by transfer"
 sweeps:
-  - overrides: method=sdrl dataset=cifar10 preset=sdrl_cifar10 recipe=authors,direct method.n_components=16,32,64 budgets.quick.steps=1000
-  - overrides: method=dcorae,cn dataset=cifar10 preset=cn_cifar10 recipe=printed,direct method.n_components=16,32,64 budgets.quick.steps=1000
-  - overrides: method=sdrl,sdrl_cn dataset=cifar10 preset=sdrl_transfer recipe=authors,direct method.n_components=16,32,64
-  - overrides: method=cn dataset=cifar10 preset=cn_transfer recipe=printed,direct method.n_components=16,32,64
+  - overrides: method=sdrl dataset=cifar10 preset=sdrl_cifar10 reduced=scratch recipe=authors,direct method.n_components=16,32,64 seed=range(3)
+  - overrides: method=dcorae,cn dataset=cifar10 preset=cn_cifar10 reduced=scratch recipe=printed,direct method.n_components=16,32,64 seed=range(3)
+  - overrides: method=sdrl,sdrl_cn dataset=cifar10 preset=sdrl_transfer reduced=transfer recipe=authors,direct method.n_components=16,32,64 seed=range(3)
+  - overrides: method=cn dataset=cifar10 preset=cn_transfer reduced=transfer recipe=printed,direct method.n_components=16,32,64 seed=range(3)
   # As printed, the loss falls far behind on images. So it gets a long run only if recipe=printed asks for it.
-  - overrides: method=sdrl dataset=cifar10 preset=sdrl_cifar10 recipe=printed method.n_components=16,32,64 budgets.quick.steps=1000
+  - overrides: method=sdrl dataset=cifar10 preset=sdrl_cifar10 reduced=scratch recipe=printed method.n_components=16,32,64 seed=range(3)
     most_budget: quick
     lifted_by: recipe=printed
-  - overrides: method=sdrl,sdrl_cn dataset=cifar10 preset=sdrl_transfer recipe=printed method.n_components=16,32,64
+  - overrides: method=sdrl,sdrl_cn dataset=cifar10 preset=sdrl_transfer reduced=transfer recipe=printed method.n_components=16,32,64 seed=range(3)
     most_budget: quick
     lifted_by: recipe=printed
 tables:

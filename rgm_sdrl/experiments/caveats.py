@@ -27,7 +27,19 @@ def _network(config: Config) -> list[str]:
     kind = (network.get("_target_") or "default").rpartition(".")[2]
     stated = [key for key in ("depth", "name", "size", "hidden") if network.get(key) is not None]
     sizes = ", ".join(f"{key}={network[key]}" for key in stated)
-    return [f"substitute network: {kind}({sizes})"]
+    return [f"substitute network: {kind}" + f"({sizes})" * bool(sizes)]
+
+
+def _departures(config: Config) -> list[str]:
+    """From the published training of RGM's networks."""
+    if not config["paper_network"]:
+        return []
+    departures = []
+    if select(config, "method.network_back.centred"):
+        departures.append("B's input is centred")
+    if (restarts := select(config, "method.n_init") or 1) > 1:
+        departures.append(f"the best of {restarts} starts, by the loss")
+    return [f"our departure: {'; '.join(departures)}"] if departures else []
 
 
 def known_failure(config: Config) -> str | None:
@@ -36,13 +48,19 @@ def known_failure(config: Config) -> str | None:
     if config["budget"] == "paper" and as_printed and select(config, "dataset.name") in _IMAGE_SETS:
         return (
             "In shortened runs the loss as printed diverges or falls far behind on images, and this run is "
-            "long; recipe=authors and recipe=direct do not. See docs/results.md."
+            "long; recipe=authors and recipe=direct do not. See docs/papers.md."
         )
     return None
 
 
+def substitutions(config: Config) -> list[str]:
+    """How its training differs from the published one, but for the length."""
+    note = config["budgets"][config["budget"]].get("note")
+    return _network(config) + _departures(config) + ([note] if note else [])
+
+
 def set_up_caveats(config: Config, steps: int, training_rows: int) -> list[str]:
-    caveats = _length(config, steps, training_rows) + _network(config) if steps else []
+    caveats = _length(config, steps, training_rows) + substitutions(config) if steps else []
     paper = config["budgets"]["paper"]
     rows = select(config, "dataset.n")
     if "n" in paper and rows is not None and rows < (paper["n"] or math.inf):

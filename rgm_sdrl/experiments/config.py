@@ -20,7 +20,7 @@ BUDGETS = ("smoke", "quick", "paper")
 #: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
 METHOD_VERSIONS = {
     "RGMAligner": 5,
-    "RGMSampler": 5,
+    "RGMSampler": 6,
     "ConvexRGM": 3,
     "GromovWasserstein": 3,
     "SDRL": 5,
@@ -35,11 +35,12 @@ METHOD_VERSIONS = {
 }
 #: Raise a loader's number when a change touches every method on its data alone. It is added to the method's.
 LOADER_REVISIONS = {"rgm_sdrl.datasets.user.table": 2, "rgm_sdrl.datasets.user.arrays": 1}
-_IN_HASH = ("method", "dataset", "compare", "report_target")
+_IN_HASH = ("method", "dataset", "compare", "report_target", "statistic_rows")
 # Where the data lie and what runs them decide nothing. The data's checksum stands in for the paths.
 _NOT_IN_HASH = {"dataset": ("path", "x", "y", "target_file", "source"), "trainer": ("device", "compile", "progress")}
 _HASH_DIGITS = 12
 _SEED_LIMIT = 2**32
+_FEWEST_STATISTIC_ROWS = 100
 # An added key that is at least this similar to a known one is taken for a typo.
 _TYPO_SIMILARITY = 0.7
 
@@ -105,6 +106,8 @@ def resolve(composed: Any, choices: dict[str, Any], overrides: Sequence[str] = (
     check_number("checkpoint_seconds", composed.checkpoint_seconds)
     _check_added_keys(composed, overrides)
     fill_from_preset(composed, choices, overrides)
+    if composed.statistic_rows is not None:
+        check_count("statistic_rows", composed.statistic_rows, _FEWEST_STATISTIC_ROWS)
     config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     if config["dataset"].get("seed") is not None:
         check_number("dataset.seed", check_count("dataset.seed", config["dataset"]["seed"], 0), below=_SEED_LIMIT)
@@ -144,6 +147,6 @@ def method_version(config: Config) -> int:
 
 def run_name(config: Config, data_checksum: str) -> str:
     """`<method>-<dataset>-<hash>`. The method's node holds its components, trainer and seed."""
-    deciding = _canonical({key: config[key] for key in _IN_HASH})
+    deciding = _canonical({key: config.get(key) for key in _IN_HASH})
     digest = storage.digest(json.dumps([method_version(config), deciding, data_checksum], sort_keys=True).encode())
     return f"{config['choices']['method']}-{config['choices']['dataset']}-{digest[:_HASH_DIGITS]}".replace("/", "_")

@@ -56,7 +56,8 @@ def _offered(composed: Any) -> dict[str, tuple[Any, str]]:
     recipe = _recipe(composed)
     check_choice("recipe", recipe, RECIPES)
     offered = {}
-    for section in ("settings", f"recipes.{recipe}", f"budgets.{composed.budget}"):
+    budget = f"budgets.{composed.budget}"
+    for section in ("settings", f"recipes.{recipe}", budget, f"{budget}.recipes.{recipe}"):
         values = OmegaConf.to_container(OmegaConf.select(composed, section, default=OmegaConf.create()))
         for key, value in leaves(values):
             if not is_unused_flow_key(composed, key):

@@ -3,13 +3,11 @@
 import io
 import logging
 import math
-import platform
 import shutil
 import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +15,12 @@ import torch
 import yaml
 from filelock import FileLock, Timeout
 
-from rgm_sdrl import __version__, storage
+from rgm_sdrl import storage
 from rgm_sdrl.datasets.records import Clouds, Labelled
-from rgm_sdrl.errors import DamagedFileError, InputError
+from rgm_sdrl.errors import DamagedFileError, DivergedError, InputError
+from rgm_sdrl.experiments import provenance
 from rgm_sdrl.experiments.building import build_estimator, load_data
-from rgm_sdrl.experiments.caveats import known_failure, set_up_caveats
+from rgm_sdrl.experiments.caveats import known_failure, set_up_caveats, substitutions
 from rgm_sdrl.experiments.config import Config, method_version, run_name
 from rgm_sdrl.experiments.destinations import training_files
 from rgm_sdrl.experiments.figures.of_run import draw_run
@@ -93,7 +92,6 @@ def _device(estimator: Any) -> str:
 def _unfinished_result(
     job: Job, data: Clouds | Labelled, checksum: str, estimator: Any, sweep: str | None
 ) -> dict[str, Any]:
-    libraries = {name: metadata.version(name) for name in ("torch", "numpy", "scikit-learn", "hydra-core")}
     return {
         "status": "interrupted",  # what stands if the process is killed
         "metrics": {},
@@ -112,7 +110,8 @@ def _unfinished_result(
         "device": _device(estimator),
         "threads": torch.get_num_threads(),
         "method_version": method_version(job.config),
-        "versions": {"rgm-sdrl": __version__, "python": platform.python_version(), **libraries},
+        "versions": provenance.versions(),
+        "commit": provenance.commit(),
         "overrides": job.overrides,
         "sweep": sweep,
         "config": job.config,
@@ -156,7 +155,10 @@ def _record_failure(folder: Path, result: dict[str, Any], error: Exception, is_n
         shutil.rmtree(folder, ignore_errors=True)  # refused before training, so there is no run
         return
     with suppress(OSError):
-        facts = {"status": "failed", "error": explain(error), "steps": getattr(error, "step", result["steps"])}
+        facts: dict[str, Any] = {"status": "failed", "error": explain(error)}
+        if isinstance(error, DivergedError):  # which is a result of the set-up, and so carries its labels
+            facts |= {"status": "diverged", "steps": error.step}
+            facts["caveats"] = result["caveats"] + substitutions(result["config"])
         write_result(folder, result | facts)
         storage.write_text(folder / "traceback.txt", traceback.format_exc())
 
@@ -176,6 +178,9 @@ def run_job(job: Job, sweep: str | None) -> Run:
             _check_whole(earlier)
             log.info("This run has already finished; force=true runs it anew.")
             return earlier
+        if earlier and earlier.status == "diverged":
+            log.info("This run has already diverged; force=true runs it anew.")
+            raise DivergedError(earlier.result["steps"])
         if warning := known_failure(config):
             log.warning(warning)
         result = _unfinished_result(job, data, checksum, estimator, sweep)

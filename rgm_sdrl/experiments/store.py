@@ -30,6 +30,10 @@ class Run:
         if not self.is_current:
             self.caveats = [*self.caveats, "made by an earlier version of this method"]
 
+    @property
+    def has_result(self) -> bool:
+        return self.status in ("finished", "diverged")
+
     @cached_property
     def arrays(self) -> "dict[str, np.ndarray]":
         """What its figures are drawn from."""
@@ -87,11 +91,11 @@ class Job:
         storage.write_json(path, {"job": asdict(self)})
 
     def open_run(self, root: Path) -> Run | None:
-        """Its run, if that has finished."""
+        """Its run, if that has come to a result: it finished, or its loss diverged."""
         if self.run is None or not (root / "runs" / self.run / "result.json").is_file():
             return None
         run = Run(root / "runs" / self.run)
-        return run if run.status == "finished" else None
+        return run if run.has_result else None
 
 
 def read_jobs(sweep: Path) -> list[Job]:

@@ -8,12 +8,13 @@ from torch import nn
 
 from rgm_sdrl.errors import InputError, component
 from rgm_sdrl.networks.base import Factory, NetworkSpec
+from rgm_sdrl.networks.convnet import ConvNet
 from rgm_sdrl.networks.densenet import DenseNet
 from rgm_sdrl.networks.flow import Flow
 from rgm_sdrl.networks.mlp import MLP
-from rgm_sdrl.networks.pretrained import Pretrained
+from rgm_sdrl.networks.pretrained import Head, Pretrained
 
-__all__ = ["MLP", "DenseNet", "Flow", "NetworkSpec", "Pretrained"]
+__all__ = ["MLP", "ConvNet", "DenseNet", "Flow", "Head", "NetworkSpec", "Pretrained"]
 
 #: A spec, its name, a user's factory, or None for the method's own choice.
 NetworkLike = NetworkSpec | Flow | str | Callable[[Any, int], nn.Module] | None
@@ -21,6 +22,7 @@ NetworkLike = NetworkSpec | Flow | str | Callable[[Any, int], nn.Module] | None
 _NAMED: dict[str, Callable[[], NetworkSpec]] = {
     "mlp": MLP,
     "linear": partial(MLP, hidden=(), bias=False),
+    "convnet": ConvNet,
     "densenet10": partial(DenseNet, 10),
     "densenet20": partial(DenseNet, 20),
     "densenet100": partial(DenseNet, 100),

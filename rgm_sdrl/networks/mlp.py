@@ -31,6 +31,8 @@ class MLP(NetworkSpec):
         activation: "silu", "relu", "leaky_relu" or "tanh".
         output: An activation for the last layer.
         bias: Whether the layers have one.
+        centred: For RGM's maps: whether the mean of the training inputs is subtracted before the first layer. Its
+            bias could do the same, so the network can learn the same functions, but far fewer ReLU units die.
 
     Examples:
         >>> MLP(hidden=(8,)).build((3,), (2,), replicas=5)(torch.zeros(1, 10, 3)).shape
@@ -41,6 +43,7 @@ class MLP(NetworkSpec):
     activation: str = "silu"
     output: str | None = None
     bias: bool = True
+    centred: bool = False
     static = True
 
     def __post_init__(self) -> None:
@@ -50,6 +53,7 @@ class MLP(NetworkSpec):
         check_choice("activation", self.activation, ACTIVATIONS)
         check_choice("output", self.output, [None, *ACTIVATIONS])
         check_flag("bias", self.bias)
+        check_flag("centred", self.centred)
 
     def build(self, in_shape: Shape, out_shape: Shape, replicas: int = 1) -> Network:
         return StackedMLP(self, in_shape, out_shape, replicas)
@@ -82,6 +86,8 @@ class StackedMLP(Network):
             )
         self.layers = nn.ModuleList(_Layer(replicas, *pair, spec.bias) for pair in pairwise(widths))
         self.activations = [*[spec.activation] * len(spec.hidden), spec.output]
+        self.centre: Tensor | None
+        self.register_buffer("centre", torch.zeros(replicas, 1, widths[0]) if spec.centred else None)
 
     def replica_tensors(self, index: int) -> list[Tensor]:
         return [tensor[index] for tensor in self.state_dict().values()]
@@ -92,6 +98,8 @@ class StackedMLP(Network):
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.flatten(2)
+        if self.centre is not None:
+            rows = rows - self.centre
         if len(rows) != self.replicas:
             rows = rows.expand(self.replicas, -1, -1)
         for layer, activation in zip(self.layers, self.activations):

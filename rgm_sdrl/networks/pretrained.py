@@ -30,6 +30,27 @@ class SpinalHead(nn.Module):
         return self.last(torch.cat(outputs, 1))
 
 
+@dataclass(frozen=True)
+class Head(ModuleSpec):
+    """The head of `Pretrained` on its own, for features that a frozen backbone has already given."""
+
+    head: str = "spinal"
+    head_width: int = 20
+    static = True
+
+    def __post_init__(self) -> None:
+        check_choice("head", self.head, ("spinal", "mlp"))
+        check_count("head_width", self.head_width)
+
+    def layers(self, features: int, outputs: int) -> list[nn.Module]:
+        if self.head == "spinal":
+            return [SpinalHead(features, self.head_width, outputs)]
+        return [nn.BatchNorm1d(features), nn.Linear(features, 128), nn.SiLU(), nn.Linear(128, outputs)]
+
+    def module(self, in_shape: Shape, out_shape: Shape) -> nn.Module:
+        return nn.Sequential(nn.Flatten(), *self.layers(math.prod(in_shape), math.prod(out_shape)))
+
+
 class _Resize(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -77,8 +98,7 @@ class Pretrained(ModuleSpec):
 
     def __post_init__(self) -> None:
         check_count("size", self.size)
-        check_count("head_width", self.head_width)
-        check_choice("head", self.head, ("spinal", "mlp"))
+        Head(self.head, self.head_width)  # which checks them
         check_number("backbone_rate", self.backbone_rate)
 
     def skeleton(self, in_shape: Shape, out_shape: Shape) -> Network:
@@ -108,7 +128,8 @@ class Pretrained(ModuleSpec):
             ..., None, None
         ]
 
-    def module(self, in_shape: Shape, out_shape: Shape) -> nn.Module:
+    def trunk(self, in_shape: Shape) -> nn.Sequential:
+        """From scaled images to the backbone's features."""
         import timm
 
         if len(in_shape) != 3:
@@ -123,11 +144,12 @@ class Pretrained(ModuleSpec):
                 f"cannot load the weights of {self.name!r} ({type(error).__name__}); "
                 "check the connection to huggingface.co, or choose another network.name"
             ) from error
+        return nn.Sequential(_Resize(self.size), backbone)
+
+    def module(self, in_shape: Shape, out_shape: Shape) -> nn.Module:
+        resize, backbone = self.trunk(in_shape)
         width: Any = getattr(backbone, "head_hidden_size", None) or backbone.num_features
-        backbone.relative_rate, outputs = self.backbone_rate, math.prod(out_shape)  # type: ignore[assignment]
-        if self.head == "spinal":
-            head: list[nn.Module] = [SpinalHead(width, self.head_width, outputs)]
-        else:
-            head = [nn.BatchNorm1d(width), nn.Linear(width, 128), nn.SiLU(), nn.Linear(128, outputs)]
+        backbone.relative_rate = self.backbone_rate  # type: ignore[assignment]
+        head = Head(self.head, self.head_width).layers(width, math.prod(out_shape))
         chain = _SteadyBackbone if self.backbone_rate < 1 else nn.Sequential
-        return chain(_Resize(self.size), backbone, *head).train()
+        return chain(resize, backbone, *head).train()

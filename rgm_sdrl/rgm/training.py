@@ -10,7 +10,8 @@ import torch
 from rgm_sdrl.errors import InputError, check_count
 from rgm_sdrl.estimators.base import at_snapshots
 from rgm_sdrl.networks import MLP, NetworkSpec, as_network
-from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.networks.base import Network, seeded
+from rgm_sdrl.networks.mlp import StackedMLP
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rgm.learners import LandmarkLearner, RGMLearner
 from rgm_sdrl.rgm.maps import MapPair
@@ -54,6 +55,8 @@ class Setup:
     #: Used where the trainer leaves them open. Without `steps`, they depend on the start.
     batch_size: int
     steps: int | None = None
+    #: In a longer run, restarts from random weights compete for this many steps, and only the best is trained in full.
+    heat_steps: int | None = None
 
     @classmethod
     def of(cls, estimator: Any, start: Start, loss_decides: bool, batch_size: int, steps: int | None = None) -> "Setup":
@@ -145,14 +148,30 @@ def _batches(x: Cloud, y: Cloud, paired: Batch, batch_size: int, seeds: Seeds) -
     return combined(*sources)
 
 
+def _build(spec: NetworkSpec, inputs: Cloud, outputs: Cloud, setup: Setup) -> Network:
+    network = spec.build((inputs.width,), (outputs.width,), setup.restarts)
+    if isinstance(network, StackedMLP) and network.centre is not None:
+        network.centre[:] = inputs.typical_points().mean(0)
+    return network.to(setup.trainer.torch_device(), torch.float32)
+
+
+def _winner_of_heat(learner: RGMLearner, batches: Source, x: Cloud, y: Cloud, heat: Plan, seed: int) -> RGMLearner:
+    """The restart with the lowest loss after the heat, back at its first weights.
+
+    The run proper is then an ordinary one, in its length, its curve and its snapshots. It sees the heat's batches
+    again, so it heads for the same minimum.
+    """
+    rivals = learner.narrowed(range(learner.forward.replicas))
+    history = train(rivals, batches, heat, seed)
+    return learner.narrowed(Ranking.of(rivals, history, x, y, {}, _DECIDING_ROWS).survivors[:1])
+
+
 def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seeds, rows: int) -> TrainedMaps:
     """Start the restarts, drop the hopeless ones, train the rest, and rank them. An epoch has `rows` rows."""
     device = setup.trainer.torch_device()
-    width_x = (problem.x.width,)
-    width_y = (problem.y.width,)
     with seeded(seeds["networks"]):
-        forward = setup.forward.build(width_x, width_y, setup.restarts).to(device, torch.float32)
-        backward = setup.backward.build(width_y, width_x, setup.restarts).to(device, torch.float32)
+        forward = _build(setup.forward, problem.x, problem.y, setup)
+        backward = _build(setup.backward, problem.y, problem.x, setup)
 
     proposals = _proposals(problem, setup, seeds["start"])
     steps, rate = _FROM_PROPOSALS if proposals else _FROM_RANDOM
@@ -177,6 +196,9 @@ def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seed
         finalists = trial.finalists()
         learner = learner.narrowed(finalists if setup.loss_decides else finalists[:_MOST_FINALISTS])
         diverged_in_trial = trial.diverged
+    elif setup.restarts > 1 and setup.heat_steps and plan.steps > 2 * setup.heat_steps:
+        heat = plan.preliminary("heat", setup.heat_steps)
+        learner = _winner_of_heat(learner, batches, x, y, heat, seeds["training"])
 
     history = train(learner, batches, plan, seeds["training"])
     is_deciding = setup.loss_decides and learner.forward.replicas > 1

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from rgm_sdrl.errors import InputError, check_choice, check_number, component
 
-_BETA2, _EPSILON = 0.999, 1e-8
+_BETA2 = 0.999
 # The shares of a run in which a one-cycle rate rises, and in which slow weights wait.
 _RISE, _WAIT = 0.15, 0.1
 
@@ -84,7 +84,17 @@ class OptimizerSpec(ABC):
 
 @dataclass(frozen=True)
 class Adam(OptimizerSpec):
-    """Kingma and Ba (2015), with the weight decay added to the gradient."""
+    """Kingma and Ba (2015), with the weight decay added to the gradient.
+
+    Parameters:
+        epsilon: What is added to a gradient's size before dividing by it. It scales with the loss.
+    """
+
+    epsilon: float = 1e-8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("optimizer.epsilon", self.epsilon, positive=True)
 
     def _decayed(self, weights: list[Tensor], grads: list[Tensor], lr: Tensor) -> list[Tensor]:
         return list(torch._foreach_add(grads, weights, alpha=self.weight_decay))
@@ -108,7 +118,7 @@ class Adam(OptimizerSpec):
         torch._foreach_lerp_(squares, torch._foreach_mul(grads, grads), 1 - _BETA2)
         sizes = torch._foreach_sqrt(squares)
         torch._foreach_div_(sizes, correction)
-        torch._foreach_add_(sizes, _EPSILON)
+        torch._foreach_add_(sizes, self.epsilon)
         torch._foreach_addcdiv_(weights, torch._foreach_mul(means, rate), sizes)
 
 

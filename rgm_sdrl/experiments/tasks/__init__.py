@@ -38,4 +38,4 @@ def task_for(estimator: Any, data: Clouds | Labelled, config: Config) -> Task:
         raise InputError(
             f"method={method} needs a response; name its column with dataset.target=NAME, or add y to the file"
         )
-    return Reduction(estimator, data, config["compare"])
+    return Reduction(estimator, data, config["compare"], config.get("statistic_rows"))

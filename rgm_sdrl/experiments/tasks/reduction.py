@@ -27,9 +27,7 @@ log = logging.getLogger(__name__)
 _JUDGED = ("knn_accuracy", "rmse", "knn_rmse")
 _TREE_COLUMNS = 2000
 _TREE_CLASSES = 50
-# Sufficiency is judged with at most this many training rows, and as many held-out ones.
-_SUFFICIENCY_ROWS = 10_000
-# With fewer held-out rows, neither it nor independence can be told from chance.
+# With fewer held-out rows, neither sufficiency nor independence can be told from chance.
 _FEWEST_ROWS_FOR_CLAIMS = 40
 
 
@@ -38,8 +36,8 @@ class _Features(NamedTuple):
     held_out: np.ndarray
 
 
-def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[str, float], _Features]:
-    """The scores of one fitted model, and its features."""
+def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any, limit: int) -> tuple[dict[str, float], _Features]:
+    """The scores of one fitted model, and its features. `dcor` takes at most `limit` rows."""
     features = np.asarray(model.transform(x_test))
     both = _Features(np.asarray(model.transform(x)), features)
     known, new = scores.standardized(*both)
@@ -57,21 +55,25 @@ def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any) -> tuple[dict[s
     if response.classes is None or (values.dtype.kind == "f" and len(np.shape(x)) == 2):
         numbers = known, response_numbers(y), new, response_numbers(y_test)
         metrics["rmse"], metrics["knn_rmse"] = scores.linear_rmse(*numbers), scores.knn_rmse(*numbers)
-    rows = subsample(len(features), scores.MAX_QUERIES)
+    rows = subsample(len(features), limit)
     metrics["dcor"] = scores.dcor(features[rows], response.encode(y_test)[rows])
     metrics["gaussian_ks"] = scores.gaussian_ks(features)
     metrics["gaussian_energy"], metrics["gaussian_energy_reference"] = scores.gaussian_energy(features)
     return metrics, both
 
 
-def _claims(model: Any, features: _Features, x: Any, y: Any, x_test: Any, y_test: Any) -> dict[str, float]:
-    """The SDRL paper's two claims, measured: that the features are independent, and that they are sufficient."""
+def _claims(model: Any, features: _Features, split: tuple[Any, Any, Any, Any], limit: int) -> dict[str, float]:
+    """The SDRL paper's two claims, measured: that the features are independent, and that they are sufficient.
+
+    Sufficiency is judged with at most `limit` training rows, and as many held-out ones.
+    """
+    x, y, x_test, y_test = split
     response = getattr(model, "response_", None) or Response.fit(y)
     sides = []
     with warnings.catch_warnings(action="ignore"):  # the fit and its scores have given them
         schema = model.encoding_.schema if isinstance(model, Reducer) else Schema.fit(x, "X", images=True)[0]
         for inputs, standard, outcomes in zip((x, x_test), scores.standardized(*features), (y, y_test)):
-            rows = subsample(len(standard), _SUFFICIENCY_ROWS)
+            rows = subsample(len(standard), limit)
             numbers = schema.numbers(take(inputs, rows), "X", images=np.ndim(x) > 2).reshape(len(rows), -1)
             sides.append(Rows(numbers, standard[rows], response.targets(outcomes)[rows]))
     found = information(*sides)
@@ -86,10 +88,11 @@ def _claims(model: Any, features: _Features, x: Any, y: Any, x_test: Any, y_test
 class Reduction:
     """With several folds, the metrics are means over them. The model and its `_claims` are the first fold's."""
 
-    def __init__(self, estimator: Any, data: Labelled, compare: bool) -> None:
+    def __init__(self, estimator: Any, data: Labelled, compare: bool, statistic_rows: int | None = None) -> None:
         self.estimator = estimator
         self.data = data
         self.compare = compare
+        self.statistic_rows = statistic_rows or scores.MAX_QUERIES
         self.splits = data.splits()
         self.training_rows = np.shape(self.splits[0][0])[0]
 
@@ -102,7 +105,7 @@ class Reduction:
         return self.models[0]
 
     def evaluate(self) -> Outcome:
-        judged = [_judge(model, *split) for model, split in zip(self.models, self.splits)]
+        judged = [_judge(model, *split, self.statistic_rows) for model, split in zip(self.models, self.splits)]
         model = self.models[0]
         features = judged[0][1].held_out
         outcome = Outcome({})
@@ -116,7 +119,7 @@ class Reduction:
             log.info("%d held-out rows are too few to measure independence and sufficiency.", len(features))
         else:
             with optional("The check of independence and sufficiency"):
-                outcome.metrics |= _claims(model, judged[0][1], *self.splits[0])
+                outcome.metrics |= _claims(model, judged[0][1], self.splits[0], self.statistic_rows)
         outcome.metrics["n_components"] = features.shape[1]
         if self.compare:
             with optional("The comparison"):
@@ -141,7 +144,7 @@ class Reduction:
         results: dict[str, float] = {}
         for name, baseline in (("pca", PCA(components)), ("sir", SIR(components))):
             baseline.response = getattr(self.estimator, "response", "auto")
-            judged = [_judge(baseline.fit(*split[:2]), *split)[0] for split in self.splits]
+            judged = [_judge(baseline.fit(*split[:2]), *split, self.statistic_rows)[0] for split in self.splits]
             results |= {
                 f"{name}_{key}": float(np.mean([fold[key] for fold in judged])) for key in _JUDGED if key in judged[0]
             }

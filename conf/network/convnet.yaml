@@ -1,0 +1,1 @@
+_target_: rgm_sdrl.networks.ConvNet
