@@ -1,6 +1,6 @@
 # @package _global_
 # RGM, Figures 2(a), 3, 8(b) and 9: four of MNIST's digits, with the MMD.
-# Ours: the restarts, and B's centred input. `method.n_init=1 network_back.centred=false` trains as printed.
+# Ours: the start, and B's centred input. `method.init=random network_back.centred=false` trains as printed.
 defaults:
   - /cost: preset
   - /cost@cost_y: same
@@ -12,7 +12,7 @@ defaults:
 
 dataset:
   classes: [2, 4, 6, 7]
-method: {n_components: 2, lam: 100, n_init: 4, scale: range, protect: false}
+method: {n_components: 2, lam: 100, init: gw, scale: range, protect: false}
 trainer:
   batch_size: 256
   snapshots: [0, 0.02, 0.05, 1]

@@ -1,8 +1,9 @@
 title: "RGM, sections E.2 and F.2: GW, its lower bounds, and the RGM/GW ratios"
+paper: RGM
 sweeps:
   - overrides: method=gw dataset=segment_circle,mnist
   - {experiment: rgm_table1}
-  - overrides: method=rgm dataset=mnist preset=rgm_mnist_published
+  - overrides: method=rgm dataset=mnist preset=rgm_mnist_published seed=range(3)
 tables:
   - caption: Segment and circle; the ratios use cost at λ = 10,000
     where: {dataset: segment_circle}
@@ -32,5 +33,6 @@ tables:
       - {label: RGM/SLB, derived: root_ratio, arguments: {metric: lagrangian, bound: slb2}}
       - {label: 5-NN accuracy, metric: knn_accuracy}
     rows:
-      - label: value
+      - {label: median, average: median}
+      - label: mean
         published: ["0.348", "2.192e-03", "8.261e-05", "1.437e-03", "0.719", "2.204", null]

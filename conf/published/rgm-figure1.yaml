@@ -1,4 +1,5 @@
 title: "RGM, Figure 1: two isomorphic Gaussians"
+paper: RGM
 sweeps:
   - overrides: method=rgm dataset=gaussian seed=range(5)
 figure: rgm_figure1

@@ -1,4 +1,5 @@
 title: "RGM, Figure 2: MNIST samples"
+paper: RGM
 sweeps:
   - overrides: method=rgm dataset=mnist preset=rgm_mnist_published
   - overrides: method=rgm dataset=mnist preset=rgm_mnist_sinkhorn

@@ -1,4 +1,5 @@
 title: "RGM, Figure 3: the MNIST embedding"
+paper: RGM
 sweeps:
   - overrides: method=rgm dataset=mnist preset=rgm_mnist_published
   - overrides: method=rgm dataset=mnist

@@ -1,4 +1,5 @@
 title: "RGM, Table 1: the Lagrangian between a segment and a circle"
+paper: RGM
 sweeps:
   - {experiment: rgm_table1}
 tables:

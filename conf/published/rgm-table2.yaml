@@ -1,4 +1,5 @@
 title: "RGM, Table 2: the convex relaxation"
+paper: RGM
 sweeps:
   - overrides: method=convex dataset=segment_circle method.lam=1,100,10000 method.solver=structured
   - {experiment: rgm_table2_cvxpy}

@@ -1,4 +1,5 @@
 title: "SDRL, Figure 1: features of simulated classes during training"
+paper: SDRL
 sweeps:
   - overrides: method=sdrl dataset=circles,moons,gaussians3d recipe=printed,stable
 figure: sdrl_figure1

@@ -1,4 +1,5 @@
 title: "SDRL, Table 1: simulated regression"
+paper: SDRL
 sweeps:
   - overrides: method=sdrl dataset=model_a recipe=printed,stable,authors dataset.sigma=0.1,0.4,0.8
   - overrides: method=sdrl dataset=model_b recipe=printed,stable,authors dataset.sigma=0.1,0.2,0.3

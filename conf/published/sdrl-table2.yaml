@@ -1,4 +1,5 @@
 title: "SDRL, Table 2: YearPredictionMSD"
+paper: SDRL
 sweeps:
   - overrides: method=sdrl dataset=year_prediction recipe=printed,authors,stable method.n_components=10,20,30,40
   - overrides: method=spca,pca dataset=year_prediction method.n_components=10,20,30,40

@@ -1,4 +1,5 @@
 title: "SDRL, Table 3: MNIST and Fashion-MNIST"
+paper: SDRL
 sweeps:
   - overrides: method=sdrl dataset=mnist,fashion_mnist reduced=scratch recipe=authors,direct method.n_components=16,32,64 seed=range(3)
   - overrides: method=dcorae,cn dataset=mnist,fashion_mnist reduced=scratch recipe=printed,direct method.n_components=16,32,64 seed=range(3)

@@ -1,4 +1,5 @@
 title: "SDRL, Table 4: CIFAR-10, from scratch and by transfer"
+paper: SDRL
 sweeps:
   - overrides: method=sdrl dataset=cifar10 preset=sdrl_cifar10 reduced=scratch recipe=authors,direct method.n_components=16,32,64 seed=range(3)
   - overrides: method=dcorae,cn dataset=cifar10 preset=cn_cifar10 reduced=scratch recipe=printed,direct method.n_components=16,32,64 seed=range(3)

@@ -19,6 +19,8 @@ from rgm_sdrl import storage
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999", "#F0E442", "#7B3294")
 _FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
+NOTE_STYLE: Any = {"fontsize": 7, "color": "0.3", "parse_math": False}
+_NOTE_LETTERS_AN_INCH = 17
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -68,12 +70,18 @@ def grid(rows: int, columns: int, width: float = 3.4, height: float = 3.1) -> tu
     return figure, figure.subplots(rows, columns, squeeze=False).ravel()
 
 
-def save(figure: Figure, stem: Path, caveats: Iterable[str], suffixes: Sequence[str] = (".png",)) -> None:
+def note_text(caveats: Iterable[str], inches: float) -> str:
+    return textwrap.fill("; ".join(dict.fromkeys(caveats)), int(_NOTE_LETTERS_AN_INCH * inches))
+
+
+def footnote(figure: Figure, caveats: Iterable[str]) -> None:
     """The caveats go into the picture itself, so that they travel with it."""
-    if note := "; ".join(dict.fromkeys(caveats)):
-        figure.supxlabel(
-            textwrap.fill(note, int(17 * figure.get_figwidth())), fontsize=7, color="0.3", parse_math=False
-        )
+    if note := note_text(caveats, figure.get_figwidth()):
+        figure.supxlabel(note, **NOTE_STYLE)
+
+
+def save(figure: Figure, stem: Path, caveats: Iterable[str] = (), suffixes: Sequence[str] = (".png",)) -> None:
+    footnote(figure, caveats)
     for suffix in suffixes:
         with storage.replacing(stem.with_name(stem.name + suffix)) as scratch:
             figure.savefig(scratch, dpi=150)

@@ -37,9 +37,9 @@ def _departures(config: Config) -> list[str]:
     departures = []
     if select(config, "method.network_back.centred"):
         departures.append("B's input is centred")
-    if (restarts := select(config, "method.n_init") or 1) > 1:
-        departures.append(f"the best of {restarts} starts, by the loss")
-    return [f"our departure: {'; '.join(departures)}"] if departures else []
+    if select(config, "method.init") == "gw":
+        departures.append("the networks start from a GW coupling")
+    return [f"our departure: {', and '.join(departures)}"] if departures else []
 
 
 def known_failure(config: Config) -> str | None:

@@ -46,6 +46,8 @@ _TYPO_SIMILARITY = 0.7
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+#: The recorded results of the papers' runs, laid out as an output root.
+RESULTS = CONF.with_name("results")
 
 
 def options(group: str, folders: Sequence[Path] = (CONF,)) -> list[str]:

@@ -32,8 +32,10 @@ def _requests(
 def reproduce(name: str, budget: str, overrides: list[str], root: Path, own_folder: Path | None) -> None:
     failed = []
     for target, requested in _requests(name, budget, overrides, root, own_folder):
-        jobs = target.run(requested)
+        # A loss that diverges is a result, which the report shows.
+        jobs = [job for job in target.run(requested) if not job.open_run(root)]
         print("\n" + "\n\n".join(filter(None, [target.write_report(), describe_problems(jobs)])) + "\n", flush=True)
+        target.check_metrics()
         if any(job.status not in ("finished", "missing") for job in jobs):
             failed.append(target.name)
     if name == _ALL:

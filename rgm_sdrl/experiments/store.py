@@ -1,11 +1,13 @@
 """Reads the run store, and the records that a sweep leaves of its jobs."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rgm_sdrl import storage
+from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.config import Config, method_version
 from rgm_sdrl.persistence.migrations import FORMAT, migrate_result
 
@@ -72,6 +74,15 @@ def run_of(folder: Path) -> Run | None:
     if folder.resolve().name == "model" and (folder.resolve().parent / "config.yaml").is_file():
         folder = folder.resolve().parent
     return Run(folder) if (folder / "result.json").is_file() else None
+
+
+def stored_runs(root: Path) -> list[Run]:
+    """Those with a result, oldest first. A damaged one is named by whatever needs it, and by `rgm-sdrl list`."""
+    runs = []
+    for file in sorted(root.glob("runs/*/result.json"), key=lambda file: file.stat().st_mtime):
+        with suppress(InputError):
+            runs.append(Run(file.parent))
+    return [run for run in runs if run.has_result]
 
 
 @dataclass

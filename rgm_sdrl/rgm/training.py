@@ -55,8 +55,6 @@ class Setup:
     #: Used where the trainer leaves them open. Without `steps`, they depend on the start.
     batch_size: int
     steps: int | None = None
-    #: In a longer run, restarts from random weights compete for this many steps, and only the best is trained in full.
-    heat_steps: int | None = None
 
     @classmethod
     def of(cls, estimator: Any, start: Start, loss_decides: bool, batch_size: int, steps: int | None = None) -> "Setup":
@@ -155,17 +153,6 @@ def _build(spec: NetworkSpec, inputs: Cloud, outputs: Cloud, setup: Setup) -> Ne
     return network.to(setup.trainer.torch_device(), torch.float32)
 
 
-def _winner_of_heat(learner: RGMLearner, batches: Source, x: Cloud, y: Cloud, heat: Plan, seed: int) -> RGMLearner:
-    """The restart with the lowest loss after the heat, back at its first weights.
-
-    The run proper is then an ordinary one, in its length, its curve and its snapshots. It sees the heat's batches
-    again, so it heads for the same minimum.
-    """
-    rivals = learner.narrowed(range(learner.forward.replicas))
-    history = train(rivals, batches, heat, seed)
-    return learner.narrowed(Ranking.of(rivals, history, x, y, {}, _DECIDING_ROWS).survivors[:1])
-
-
 def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seeds, rows: int) -> TrainedMaps:
     """Start the restarts, drop the hopeless ones, train the rest, and rank them. An epoch has `rows` rows."""
     device = setup.trainer.torch_device()
@@ -196,9 +183,6 @@ def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seed
         finalists = trial.finalists()
         learner = learner.narrowed(finalists if setup.loss_decides else finalists[:_MOST_FINALISTS])
         diverged_in_trial = trial.diverged
-    elif setup.restarts > 1 and setup.heat_steps and plan.steps > 2 * setup.heat_steps:
-        heat = plan.preliminary("heat", setup.heat_steps)
-        learner = _winner_of_heat(learner, batches, x, y, heat, seeds["training"])
 
     history = train(learner, batches, plan, seeds["training"])
     is_deciding = setup.loss_decides and learner.forward.replicas > 1

@@ -24,8 +24,6 @@ from rgm_sdrl.training.seeds import Seeds
 
 _STEPS = 3000
 _BATCH_SIZE = 256
-# By then a restart has settled into its local minimum.
-_HEAT_STEPS = 2000
 # Gaussian points cost nothing, so even a small table is matched against this many.
 _FEWEST_GAUSSIAN_ROWS = 20_000
 _VALUES_A_BLOCK = 4_000_000
@@ -53,7 +51,6 @@ class NetworkModel(SamplerModel):
         n_components = n_components or encoding.width
         aligner = _aligner_for(sampler)
         setup = Setup.of(aligner, start_of(aligner), loss_decides=True, batch_size=_BATCH_SIZE, steps=_STEPS)
-        setup = replace(setup, heat_steps=_HEAT_STEPS)
 
         # Standardized rows are shrunk to a mean squared norm of 1, as the aligner's clouds are.
         norm = np.count_nonzero(encoding.scale) ** 0.5 if aligner.scale else 1.0

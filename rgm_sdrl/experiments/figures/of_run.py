@@ -39,7 +39,7 @@ def _sample_columns(run: Run) -> Figure:
     return views.columns_figure(names, real, sampled, run.arrays.get("report"), ticks)
 
 
-def samples_in_training(run: Run) -> Figure:
+def _samples_in_training(run: Run) -> Figure:
     steps = run.arrays["snapshot_steps"]
     figure, row = grid(1, len(steps), width=2.5, height=2.9)
     for axes, step, pictures in zip(row, steps, run.arrays["snapshot_images"]):
@@ -67,7 +67,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Run], Figure]]] = {
     "embedding": ("embedding", lambda run: side_by_side(run, panels.embedding)),
     "sample_images": ("samples", _sample_images),
     "sample_rows": ("samples", _sample_columns),
-    "snapshot_images": ("samples_in_training", samples_in_training),
+    "snapshot_images": ("samples_in_training", _samples_in_training),
     "features": ("features", lambda run: side_by_side(run, panels.features, panels.gaussian_fit)),
     "posterior": ("posterior", _corner),
     "snapshot_features": ("evolution", _evolution),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from rgm_sdrl.drawing import views
@@ -47,18 +48,18 @@ def images(axes: Axes, pictures: np.ndarray, title: str) -> None:
     axes.set_axis_off()
 
 
-def curves(axes: Axes, run: Run, names: Sequence[str] | None = None) -> None:
-    history = run.history.set_index("step")
-    history = history[list(names or history.columns)]
+def lines(axes: Axes, history: pd.DataFrame, logarithmic: bool) -> None:
+    """Each column against the index."""
     for name, values in history.items():
         axes.plot(values, label=name, linewidth=1.1)
-    axes.set(
-        xlabel="step",
-        ylabel="mean over batches",
-        yscale="log" if "lagrangian" in history and history.min(axis=None) >= 0 else "linear",
-    )
+    axes.set(ylabel="mean over batches", yscale="log" if logarithmic and history.min(axis=None) >= 0 else "linear")
     axes.locator_params("x", nbins=4)
     axes.legend(ncols=2, columnspacing=0.8, handlelength=1.2, fontsize=7)
+
+
+def curves(axes: Axes, run: Run) -> None:
+    lines(axes, run.history.set_index("step"), logarithmic="lagrangian" in run.history)
+    axes.set_xlabel("step")
 
 
 def features(axes: Axes, run: Run) -> None:

@@ -14,6 +14,8 @@ from rgm_sdrl.experiments.composing import Composer, composing
 from rgm_sdrl.experiments.config import BUDGETS
 from rgm_sdrl.experiments.launch import axes_of, check_syntax, with_names_quoted
 from rgm_sdrl.experiments.presets import is_unused_flow_key
+from rgm_sdrl.experiments.reports.runs import DATA_PLACES, deciding
+from rgm_sdrl.experiments.store import Job, Run
 
 #: Overrides with one value each, by key.
 Words = dict[str, str]
@@ -44,6 +46,19 @@ class Cell:
 
     def budget(self, asked: str, overrides: Sequence[str]) -> str:
         return asked if self.lifted_by in overrides else min(asked, self.most_budget, key=BUDGETS.index)
+
+    def as_job(self, run: Run) -> Job | None:
+        """The run as a job of this cell, if it is one, whichever command made it."""
+        choices = run.config["choices"]
+        words = set(deciding(run.result["overrides"]))
+        named = {f"{group}={choices[group]}" for group in _ALWAYS_PICKING}
+        own = spelt(self.words)
+        others = [word for word in words.difference(own, named) if not word.startswith("experiment=")]
+        if not (words | named).issuperset(own) or str(run.config["seed"]) not in (self.seeds or ["0"]):
+            return None
+        if not all(word.startswith(("seed=", "budget=", *DATA_PLACES)) for word in others):
+            return None
+        return Job([*own, *sorted(others)], run.status, run.config, run.folder.name)
 
 
 def declared_cells(sweeps: Iterable[dict[str, Any]], own_folder: Path | None) -> list[Cell]:

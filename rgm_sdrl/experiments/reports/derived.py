@@ -7,6 +7,9 @@ from typing import Any
 from rgm_sdrl.experiments.reports.runs import Runs
 from rgm_sdrl.experiments.store import Run
 
+#: The arrays of a run that these functions read. A recorded run keeps no others.
+TABULATED_ARRAYS = ("products",)
+
 
 def fit_seconds(run: Run, runs: Runs) -> float:
     return run.result["fit_seconds"]
@@ -19,11 +22,16 @@ def root_ratio(run: Run, runs: Runs, metric: str, bound: str) -> float | None:
     return math.sqrt(run.metrics[metric] * len(values) / sum(values)) if values else None
 
 
+def times_root_n(run: Run, runs: Runs, metric: str) -> float:
+    """Level over n, if the metric falls as one over the root of n."""
+    return run.metrics[metric] * math.sqrt(run.config["dataset"]["n"])
+
+
 def product_entry(run: Run, runs: Runs, product: int, entry: Any) -> float:
     """An entry of FF', BSB' or FB in the Gaussian experiment."""
     return float(run.arrays["products"][product][tuple(entry)])
 
 
 DERIVED: dict[str, Callable[..., float | None]] = {
-    function.__name__: function for function in (fit_seconds, root_ratio, product_entry)
+    function.__name__: function for function in (fit_seconds, root_ratio, times_root_n, product_entry)
 }

@@ -17,6 +17,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     ">": r"\textgreater{}",
     "±": r"$\pm$",
     "²": r"$^2$",
+    "√": r"$\surd$",
     "λ": r"$\lambda$",
     "σ": r"$\sigma$",  # noqa: RUF001
 }
@@ -64,6 +65,7 @@ def write_csv(tables: Sequence[Table], path: Path) -> None:
         {"table": table.caption, "row": label, "column": column}
         | {name: getattr(cell, name) for name in fields}
         | {"caveats": "; ".join(cell.caveats), "method": table.method}
+        | {"diverged_at": " ".join(map(str, cell.diverged_at))}
         for table in tables
         for label, cells in table.rows
         for column, cell in zip(table.columns, cells)

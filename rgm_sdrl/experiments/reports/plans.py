@@ -78,7 +78,7 @@ class _Planner:
         estimator = build_estimator(config, isinstance(data, Clouds))
         folder = self.root / "runs" / run_name(config, checksum)
         run = run_of(folder)
-        if run and run.status == "finished":
+        if run and run.has_result:
             return _Outlook("done")
         settings = [*config["method"].items(), *config["dataset"].items()]
         key = json.dumps([setting for setting in settings if setting[0] not in _SAME_PACE])

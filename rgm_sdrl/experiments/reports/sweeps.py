@@ -71,9 +71,10 @@ def report_sweep(folder: Path) -> str:
     settings = _settings(jobs)
     metrics = pd.DataFrame([run.metrics if run else {} for run in runs], dtype=float)
     caveats = list(dict.fromkeys(caveat for run in runs if run for caveat in run.caveats))
+    is_finished = [run is not None and run.status == "finished" for run in runs]
     lines = [[*settings, "runs", *metrics]]
     for values, group in settings.groupby(list(settings), sort=False):
-        finished = sum(runs[row] is not None for row in group.index)
+        finished = sum(is_finished[row] for row in group.index)
         count = str(finished) if finished == len(group) else f"{finished} of {len(group)}"
         lines.append([*values, count, *(_entry(metrics.loc[group.index, name]) for name in metrics)])
     notes = ["± is the standard deviation over seeds."] * (len(lines) <= len(jobs)) + [

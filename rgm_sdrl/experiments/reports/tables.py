@@ -1,28 +1,26 @@
 """Fills a declared table. A cell is its row's and its column's filter, and a metric."""
 
 import statistics
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from string import ascii_lowercase
 from typing import Any
 
-from rgm_sdrl.errors import InputError, check_choice
 from rgm_sdrl.experiments.reports.derived import DERIVED
 from rgm_sdrl.experiments.reports.runs import Entry, Runs
-
-# A run says for itself what its data were.
-_UNREMARKED = ("dataset.source=", "dataset.path=")
+from rgm_sdrl.experiments.store import Run
 
 
 @dataclass
 class Cell:
-    #: `finished`, `missing`, `failed`, or `blank` where the table has nothing.
+    #: `finished`, `diverged`, `undefined`, `missing`, `not run`, `failed`, or `blank` where the table has nothing.
     status: str = "blank"
     mean: float | None = None
     spread: float | None = None
     runs: int = 0
     #: Jobs of this cell that failed while others finished.
     failures: int = 0
+    #: For each run whose loss diverged, the step.
+    diverged_at: list[int] = field(default_factory=list)
     gaussian_ks: float | None = None
     #: The energy distance to the Gaussian, over a true Gaussian sample's.
     energy_ratio: float | None = None
@@ -30,10 +28,15 @@ class Cell:
     published: str | None = None
     caveats: list[str] = field(default_factory=list)
     style: str = ".3f"
-    #: The finished jobs behind it.
+    #: The jobs behind it that have a result.
     entries: list[Entry] = field(default_factory=list)
 
+    def _divergence(self) -> str:
+        return f"diverged at step{'s' * (len(self.diverged_at) > 1)} {', '.join(map(str, self.diverged_at))}"
+
     def ours(self) -> str:
+        if self.status == "diverged":
+            return self._divergence()
         if self.mean is None:
             return "" if self.status == "blank" else self.status
         text = format(self.mean, self.style)
@@ -43,6 +46,8 @@ class Cell:
             text += f", KS {self.gaussian_ks:.2f}"
         if self.energy_ratio is not None:
             text += f", energy {self.energy_ratio:.0f}x"
+        if self.diverged_at:
+            text += f"; {len(self.diverged_at)} more {self._divergence()}"
         return text + (f", {self.failures} unfinished" if self.failures else "")
 
 
@@ -79,6 +84,23 @@ class Table:
     def notes(self) -> list[str]:
         return [self.method, *(f"({mark}) {caveat}" for caveat, mark in self.caveats().items())]
 
+    def beside(self, own: "Table") -> "Table":
+        """This table of recorded results, with a row of the user's `own` under each that they have run."""
+        rows = []
+        for (label, cells), (_, own_cells) in zip(self.rows, own.rows):
+            rows.append((label, [replace(c, status="not run") if c.status == "missing" else c for c in cells]))
+            shown = [Cell() if c.status == "missing" else replace(c, published=None) for c in own_cells]
+            if any(cell.ours() for cell in shown):
+                rows.append((f"{label}, yours", shown))
+        method = self.method if len(rows) == len(self.rows) else f"Recorded: {self.method} Yours: {own.method}"
+        return replace(self, rows=rows, method=method)
+
+
+def _reason_for_no_value(spec: dict[str, Any], entries: list[Entry], finished: list[Run]) -> str:
+    if finished and "derived" not in spec:
+        return "undefined"
+    return "failed" if any(entry.job.status in ("failed", "lost") for entry in entries) else "missing"
+
 
 def _cell(spec: dict[str, Any], published: str | None, runs: Runs) -> Cell:
     cell = Cell(published=published, style=spec.get("format", ".3f"))
@@ -89,33 +111,38 @@ def _cell(spec: dict[str, Any], published: str | None, runs: Runs) -> Cell:
     else:
         measured = [run.metrics.get(spec["metric"]) for run in found]
     values = [value * spec.get("scale", 1) for value in measured if value is not None]
-    if not values:
-        cell.status = "failed" if any(entry.job.status in ("failed", "lost") for entry in entries) else "missing"
+    diverged = runs.diverged(spec["where"])
+    if not values and not diverged:
+        cell.status = _reason_for_no_value(spec, entries, found)
         return cell
-    cell.status = "finished"
-    cell.mean = statistics.fmean(values)
     cell.runs = len(values)
+    cell.diverged_at = sorted(run.result["steps"] for run in diverged)
     cell.entries = [entry for entry in entries if entry.run]
     cell.failures = len(entries) - len(cell.entries)
+    cell.caveats = list(dict.fromkeys(caveat for run in [*found, *diverged] for caveat in run.caveats))
+    if changes := entries[0].variant.remarkable_changes:
+        cell.caveats.append(f"with {' '.join(changes)}")
+    if not values:
+        cell.status = "diverged"
+        return cell
+    cell.status = "finished"
+    is_median = spec.get("average") == "median"
+    cell.mean = statistics.median(values) if is_median else statistics.fmean(values)
     if spec.get("spread") == "folds":
         cell.spread = statistics.fmean(run.metrics[f"{spec['metric']}_sd"] for run in found)
-    elif len(values) > 1:
+    elif len(values) > 1 and not is_median:
         cell.spread = statistics.stdev(values)
     if spec.get("gaussian_ks"):
         cell.gaussian_ks = statistics.fmean(run.metrics["gaussian_ks"] for run in found)
         scored = [run.metrics for run in found if "gaussian_energy" in run.metrics]
         ratios = [metrics["gaussian_energy"] / metrics["gaussian_energy_reference"] for metrics in scored]
         cell.energy_ratio = statistics.fmean(ratios) if ratios else None
-    cell.caveats = list(dict.fromkeys(caveat for run in found for caveat in run.caveats))
-    changes = [word for word in entries[0].variant.changes if not word.startswith(_UNREMARKED)]
-    if changes:
-        cell.caveats.append(f"with {' '.join(changes)}")
     return cell
 
 
-def _merged(*specs: dict[str, Any]) -> dict[str, Any]:
-    merged = {key: value for spec in specs for key, value in spec.items()}
-    return merged | {
+def merged(*specs: dict[str, Any]) -> dict[str, Any]:
+    joined = {key: value for spec in specs for key, value in spec.items()}
+    return joined | {
         part: {k: v for spec in specs for k, v in spec.get(part, {}).items()} for part in ("where", "arguments")
     }
 
@@ -124,9 +151,9 @@ def _method(declared: dict[str, Any], cells: list[Cell]) -> str:
     entries = [(job, run) for cell in cells for job, run, _ in cell.entries if run]
     if not entries:
         return "No run has finished."
-    counts = sorted({cell.runs for cell in cells if cell.runs})
+    counts = sorted({cell.runs + len(cell.diverged_at) for cell in cells if cell.entries})
     seeds = f"{' or '.join(map(str, counts))} seed{'s' * (counts != [1])}"
-    seed_sets = {frozenset(entry.job.config["seed"] for entry in cell.entries) for cell in cells if cell.runs}
+    seed_sets = {frozenset(entry.job.config["seed"] for entry in cell.entries) for cell in cells if cell.entries}
     differing = ", not the same in all" if len(seed_sets) > len(counts) else ""
     over = "folds" if declared.get("spread") == "folds" else "seeds"
     spread = f"; ± is the standard deviation over {over}" if any(cell.spread is not None for cell in cells) else ""
@@ -140,7 +167,7 @@ def _method(declared: dict[str, Any], cells: list[Cell]) -> str:
     )
 
 
-def _is_filled(row: dict[str, Any], place: int, column: dict[str, Any]) -> bool:
+def is_filled(row: dict[str, Any], place: int, column: dict[str, Any]) -> bool:
     """A row may keep to its first `span` columns, or to `only` those with certain labels."""
     return place < row.get("span", place + 1) and column["label"] in row.get("only", [column["label"]])
 
@@ -152,33 +179,11 @@ def fill(declared: dict[str, Any], runs: Runs) -> Table:
         cells = []
         for place, (column, value) in enumerate(zip(columns, row.get("published", [None] * len(columns)))):
             published = None if value is None else str(value)
-            if _is_filled(row, place, column):
-                cells.append(_cell(_merged(declared, column, row), published, runs))
+            if is_filled(row, place, column):
+                cells.append(_cell(merged(declared, column, row), published, runs))
             else:
                 cells.append(Cell(published=published))
         rows.append((str(row["label"]), cells))
     method = _method(declared, [cell for _, cells in rows for cell in cells])
     labels = [str(column["label"]) for column in columns]
     return Table(str(declared.get("caption", "")), declared.get("corner", ""), labels, rows, method)
-
-
-def check_table(declared: Any, file: Path) -> None:
-    """Before anything runs, so that a slip in the layout does not show only after a long sweep."""
-    for part in ("rows", "columns"):
-        items = declared.get(part) if isinstance(declared, dict) else None
-        if not isinstance(items, list) or not all(isinstance(item, dict) and "label" in item for item in items):
-            raise InputError(f"each table of {file} needs a list of {part}, each with a label")
-    columns = declared["columns"]
-    for row in declared["rows"]:
-        if len(row.get("published", columns)) != len(columns):
-            raise InputError(
-                f"row {row['label']!r} of {file} needs {len(columns)} published values; write null for none"
-            )
-        for place, column in enumerate(columns):
-            spec = _merged(declared, column, row)
-            if "derived" in spec:
-                check_choice(f"derived, in {file},", spec["derived"], DERIVED)
-            elif "metric" not in spec and _is_filled(row, place, column):
-                raise InputError(
-                    f"row {row['label']!r} of {file} has no metric in column {column['label']!r}; name one"
-                )

@@ -6,22 +6,20 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from rgm_sdrl import storage
 from rgm_sdrl.drawing import canvas
 from rgm_sdrl.errors import InputError, check_choice
 from rgm_sdrl.experiments.composing import composing
-from rgm_sdrl.experiments.config import BUDGETS, CONF, options
+from rgm_sdrl.experiments.config import BUDGETS, CONF, RESULTS, options
 from rgm_sdrl.experiments.figures.of_papers import FIGURES
 from rgm_sdrl.experiments.launch import launch
 from rgm_sdrl.experiments.reports import formats
 from rgm_sdrl.experiments.reports.cells import Cell, Words, as_sweeps, declared_cells, requested_jobs, spelt
-from rgm_sdrl.experiments.reports.runs import Entry, Runs, best_variant, deciding
-from rgm_sdrl.experiments.reports.tables import Table, check_table, fill
-from rgm_sdrl.experiments.store import Job, read_jobs
+from rgm_sdrl.experiments.reports.declarations import check_filters, check_metrics, read_declaration
+from rgm_sdrl.experiments.reports.runs import DATA_PLACES, Entry, Runs, best_variant
+from rgm_sdrl.experiments.reports.tables import Table, fill
+from rgm_sdrl.experiments.store import Job, Run, read_jobs, stored_runs
 
 
 def _folders(own_folder: Path | None) -> list[Path]:
@@ -35,30 +33,20 @@ def target_names(own_folder: Path | None = None) -> list[str]:
     return options("published", _folders(own_folder))
 
 
-def _read_declaration(file: Path) -> dict[str, Any]:
-    try:
-        declared = yaml.safe_load(file.read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
-    sweeps = declared.get("sweeps") if isinstance(declared, dict) else None
-    if not isinstance(sweeps, list) or not all(isinstance(sweep, dict) for sweep in sweeps):
-        raise InputError(f"{file} needs a list of sweeps, each written as `- overrides: method=... dataset=...`")
-    if not all(isinstance(sweep.get("overrides", sweep.get("experiment")), str) for sweep in sweeps):
-        raise InputError(f"each sweep of {file} needs one line of `overrides`, or the name of an `experiment`")
-    for table in declared.get("tables", []):
-        check_table(table, file)
-    if "figure" in declared:
-        check_choice(f"the figure of {file}", declared["figure"], FIGURES)
-    return declared
+def _has_failed(entry: Entry) -> bool:
+    return entry.run is None and entry.job.status == "failed"
 
 
 class Target:
     """`<root>/<name>/` holds a record of every job that was launched for it, and what is written from their runs.
 
     Each launch has a folder of its own. So launches add up, and the outputs of several machines can be copied together.
+    A run that another command made counts too, if it is one of the target's. `stored` spares reading those again.
     """
 
-    def __init__(self, name: str, root: Path, own_folder: Path | None = None) -> None:
+    def __init__(
+        self, name: str, root: Path, own_folder: Path | None = None, stored: Sequence[Run] | None = None
+    ) -> None:
         check_choice("the target", name, target_names(own_folder))
         self.name = name
         self.root = root
@@ -66,22 +54,27 @@ class Target:
         self.folder = root / name
         files = [folder / "published" / f"{name}.yaml" for folder in _folders(own_folder)]
         self.file = next(filter(Path.is_file, files))
-        self.declared = _read_declaration(self.file)
+        self.declared = read_declaration(self.file)
         self.title = str(self.declared.get("title", name))
+        #: The paper that it reproduces or tests, if any.
+        self.paper: str | None = self.declared.get("paper")
         self.cells = declared_cells(self.declared["sweeps"], own_folder)
         self._words = {word for cell in self.cells for word in spelt(cell.words)}
-        self.runs = self._read_runs()
+        self.runs = self._read_runs(stored_runs(root) if stored is None else stored)
 
-    def _read_runs(self) -> Runs:
+    def _launched_jobs(self) -> list[Job]:
         jobs = []
         if (self.folder / "runs.json").exists():  # as release 0.2.0 stored them
             jobs = [Job(**job) for job in storage.read_json(self.folder / "runs.json", "jobs")["jobs"]]
-        jobs += [job for sweep in sorted(self.folder.glob("sweeps/*")) for job in read_jobs(sweep)]
-        return Runs(jobs, self.root, self._words)
+        return jobs + [job for sweep in sorted(self.folder.glob("sweeps/*")) for job in read_jobs(sweep)]
+
+    def _read_runs(self, stored: Sequence[Run]) -> Runs:
+        shared = [job for run in stored for cell in self.cells if (job := cell.as_job(run))]
+        return Runs([*shared, *self._launched_jobs()], self.root, self._words)
 
     def _check_replaceable(self) -> None:
         """A folder without a record of jobs is the user's."""
-        if self.runs.entries:
+        if self._launched_jobs():
             return
         for name in ("report.md", "report.tex", "report.csv", f"{self.name}.png", f"{self.name}.pdf"):
             if (self.folder / name).exists():
@@ -89,7 +82,12 @@ class Target:
 
     def requested(self, budget: str, overrides: Sequence[str]) -> list[Words]:
         with composing(self.own_folder) as composer:
-            return requested_jobs(self.cells, budget, overrides, composer)
+            jobs = requested_jobs(self.cells, budget, overrides, composer)
+            if not self.file.is_relative_to(CONF):  # a test checks ours, so that no command waits for it
+                every = [*jobs, *requested_jobs(self.cells, budget, [], composer)]
+                distinct = {tuple(spelt(job)) for job in every}
+                check_filters(self.declared, self.file, [composer.resolved(job) for job in distinct])
+        return jobs
 
     def run(self, requested: Sequence[Words]) -> list[Job]:
         """Returns the jobs of this launch."""
@@ -99,15 +97,18 @@ class Target:
         for sweep in as_sweeps(requested):
             folder = self.folder / "sweeps" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:6]}"
             jobs += launch([*flags, *sweep, f'hydra.sweep.dir="{folder.as_posix()}"']).jobs
-        self.runs = self._read_runs()
+        self.runs = self._read_runs(stored_runs(self.root))
         return jobs
+
+    def check_metrics(self) -> None:
+        check_metrics(self.declared, self.file, self.runs)
 
     def _entries_of(self, cell: Cell) -> list[Entry]:
         own = set(spelt(cell.words))
-        return best_variant([e for e in self.runs.entries if self._words.intersection(deciding(e.job)) == own])
+        return best_variant([e for e in self.runs.entries if self._words.intersection(e.job.overrides) == own])
 
     def done(self) -> list[list[Entry]]:
-        """The finished jobs of each cell that has all its seeds, from today's version of its method."""
+        """The jobs of each cell that has a result for all its seeds, from today's version of its method."""
         cells = [[e for e in self._entries_of(cell) if e.run and e.run.is_current] for cell in self.cells]
         return [entries for cell, entries in zip(self.cells, cells) if len(entries) >= max(len(cell.seeds), 1)]
 
@@ -116,13 +117,18 @@ class Target:
         return [entry.job for cell in self.cells for entry in self._entries_of(cell) if not entry.run]
 
     def state(self) -> str:
-        done = [entries[0] for entries in self.done()]
+        cells = self.done()
+        done = [entries[0] for entries in cells]
         budgets = Counter(entry.variant.budget for entry in done)
         parts = [f"{budgets[name]} at budget {name}" for name in reversed(BUDGETS) if name in budgets]
-        changed = sum(bool(entry.variant.changes) for entry in done)
+        changed = sum(bool(entry.variant.remarkable_changes) for entry in done)
         sampled = sum(entry.run.result["data"]["source"] == "sample" for entry in done if entry.run)
         parts += [f"{changed} with overrides"] * bool(changed) + [f"{sampled} on a data sample"] * bool(sampled)
-        return f"{len(done)} of {len(self.cells)} cells done" + (f": {', '.join(parts)}" if parts else "")
+        diverged = sum(any(run and run.status == "diverged" for _, run, _ in entries) for entries in cells)
+        parts += [f"{diverged} diverged"] * bool(diverged)
+        failed = sum(any(map(_has_failed, self._entries_of(cell))) for cell in self.cells)
+        text = f"{len(done)} of {len(self.cells)} cells done" + (f": {', '.join(parts)}" if parts else "")
+        return text + f"; {failed} failed" * bool(failed)
 
     @property
     def command(self) -> str:
@@ -130,7 +136,9 @@ class Target:
         variants = [entry.variant for cell in self.cells for entry in self._entries_of(cell)]
         budget = max((variant.budget for variant in variants), key=BUDGETS.index, default="quick")
         shared = sorted(set.intersection(*(set(variant.changes) for variant in variants))) if variants else []
-        if self.file.parent.parent != CONF:
+        if self.root == RESULTS:  # where our copy of the data lay is of no use to anyone else
+            shared = [word for word in shared if not word.startswith(DATA_PLACES)]
+        if self.own_folder:
             words = ["--config-dir", str(self.own_folder), f"budget={budget}", *shared]
             return shlex.join(["rgm-sdrl", "reproduce", self.name, *words])
         return f"make {self.name} BUDGET={budget}" + (f" ARGS={shlex.quote(shlex.join(shared))}" if shared else "")
@@ -142,18 +150,9 @@ class Target:
         """The PNG of its figure, beside which lies a PDF."""
         if "figure" not in self.declared or not self.runs.entries:
             return None
-        self.runs.drawn = []
         with canvas.styled():
             figure = FIGURES[self.declared["figure"]](self.runs)
-            caveats = [
-                caveat
-                if all(caveat in other.caveats for other in self.runs.drawn)
-                else f"{run.config['choices']['preset']}: {caveat}"
-                for run in self.runs.drawn
-                for caveat in run.caveats
-                if " measured on " not in caveat  # that is about the metrics, which no figure shows
-            ]
-            canvas.save(figure, self.folder / self.name, caveats, (".png", ".pdf"))
+            canvas.save(figure, self.folder / self.name, suffixes=(".png", ".pdf"))
         return self.folder / f"{self.name}.png"
 
     def write_report(self) -> str:
