@@ -29,18 +29,22 @@ def _copy_permissions(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, which takes the place of `path`, and its permissions, if the block succeeds."""
+def replacing(path: Path, like: Path | None = None) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` if the block succeeds.
+
+    It gets the permissions of the file `like`, which by default is the one that it replaces.
+    """
+    like = like or path
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = scratch_beside(path)
     try:
-        if path.is_file():
+        if like.is_file():
             scratch.touch(_OWNER_ONLY)  # the file may be private
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        if path.is_file():
-            _copy_permissions(path, scratch)
+        if like.is_file():
+            _copy_permissions(like, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

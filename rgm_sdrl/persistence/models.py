@@ -1,4 +1,8 @@
-"""A saved model: `model.json` and `weights.safetensors`. No pickle, and no import that a file can choose."""
+"""A saved model: `model.json` and `weights.safetensors`. No pickle, and no import that a file can choose.
+
+No file system replaces two files at once. So new weights first wait under a name made of the model's checksum, where
+`load` finds them too. Replacing `model.json` is then the one step from the old model to the new.
+"""
 
 import json
 import re
@@ -19,37 +23,67 @@ from rgm_sdrl.persistence.registry import can_save
 
 # What a file browser leaves in a folder.
 _BROWSER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
-_OPENING = re.compile(rb'\{\s*"format": \d+,\s*"sha256": "')
+_OPENING = re.compile(rb'\{\s*"format": \d+,\s*"sha256": "([0-9a-f]*)')
+# What a save leaves behind if it is killed: waiting weights, and scratch files.
+_LEFTOVER = re.compile(r"weights-[0-9a-f]{64}\.safetensors|\.partial-[0-9a-f]{8}\.(json|safetensors)")
 
 
 def _checksum(model: Any, weights: bytes) -> str:
     return storage.digest(json.dumps(model).encode(), weights)
 
 
-def _holds_our_model(folder: Path) -> bool:
-    """By the way its description starts, so that a damaged model can be replaced too."""
+def _described_checksum(folder: Path) -> str | None:
+    """None if the folder holds no model of ours. It reads only the start, so that a damaged one can be replaced too."""
     description = folder / "model.json"
     if not description.is_file():
-        return False
+        return None
     with description.open("rb") as file:
-        return _OPENING.match(file.read(100)) is not None
+        opening = _OPENING.match(file.read(200))
+    return opening[1].decode() if opening else None
+
+
+def _waiting_weights(folder: Path, checksum: str | None) -> Path:
+    return folder / f"weights-{checksum}.safetensors"
+
+
+def _weights_file(folder: Path) -> Path:
+    """The one that goes with the folder's description."""
+    waiting = _waiting_weights(folder, _described_checksum(folder))
+    return waiting if waiting.is_file() else folder / "weights.safetensors"
+
+
+def _tidy(folder: Path) -> None:
+    """Give the described model's weights their usual name, and delete what no model needs."""
+    weights = _weights_file(folder)
+    if weights.is_file():
+        weights.replace(folder / "weights.safetensors")
+    for file in folder.iterdir():
+        if _LEFTOVER.fullmatch(file.name):
+            file.unlink()
 
 
 def _write_files(folder: Path, model: Any, weights: bytes) -> None:
-    """Both are on disk before either takes the place of an older one."""
-    description = {"sha256": _checksum(model, weights), "model": model}
-    with storage.replacing(folder / "model.json") as scratch:
-        storage.write_json(scratch, description, FORMAT)
-        storage.write_bytes(folder / "weights.safetensors", weights)
+    checksum = _checksum(model, weights)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with storage.replacing(_waiting_weights(folder, checksum), like=_weights_file(folder)) as scratch:
+            scratch.write_bytes(weights)
+        storage.write_json(folder / "model.json", {"sha256": checksum, "model": model}, FORMAT)
+    finally:
+        _tidy(folder)
+
+
+def _is_vacant(folder: Path) -> bool:
+    return folder.is_dir() and all(
+        file.name in _BROWSER_FILES or _LEFTOVER.fullmatch(file.name) for file in folder.iterdir()
+    )
 
 
 def save(estimator: BaseEstimator, path: str | PathLike[str]) -> None:
     check_is_fitted(estimator)
     folder = Path(path).expanduser().resolve()
-    if folder.exists():
-        is_empty = folder.is_dir() and {file.name for file in folder.iterdir()} <= _BROWSER_FILES
-        if not (is_empty or _holds_our_model(folder)):
-            raise InputError(f"{path} exists and is not a saved model of rgm-sdrl; choose another folder")
+    if folder.exists() and not _is_vacant(folder) and _described_checksum(folder) is None:
+        raise InputError(f"{path} exists and is not a saved model of rgm-sdrl; choose another folder")
     if not can_save(estimator):
         raise InputError(f"only rgm-sdrl's own estimators can be saved, not a {type(estimator).__name__}")
     writer = Writer()
@@ -69,7 +103,7 @@ def save(estimator: BaseEstimator, path: str | PathLike[str]) -> None:
 def read_files(folder: Path) -> tuple[dict[str, Any], bytes]:
     """A model's description and its weights, checked against each other."""
     description = folder / "model.json"
-    weights_file = folder / "weights.safetensors"
+    weights_file = _weights_file(folder)
     if not (description.is_file() and weights_file.is_file()):
         raise storage.damaged(folder)
     content = storage.read_json(description, "model", "sha256", newest=FORMAT)

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -98,6 +100,101 @@ def test_saving_replaces_a_model_but_never_another_folder(saved):
     assert load(saved).n_components == 1
     with pytest.raises(InputError, match="not a saved model"):
         load(saved).save(saved.parent)
+
+
+def components_in(folder):
+    return load(folder).n_components if (folder / "model.json").exists() else None
+
+
+def assert_tidy(folder):
+    assert {file.name for file in folder.iterdir()} == {"model.json", "weights.safetensors"}
+
+
+@pytest.fixture
+def at_each_change(monkeypatch):
+    """Saves a model, and calls `act` before and after each call that changes the disk."""
+
+    def save(model, folder, act):
+        def watched(change):
+            def call(*arguments, **options):
+                act()
+                change(*arguments, **options)
+                act()
+
+            return call
+
+        with monkeypatch.context() as patch:
+            for name in ("fsync", "replace", "rename", "unlink"):
+                patch.setattr(os, name, watched(getattr(os, name)))
+            model.save(folder)
+
+    return save
+
+
+@pytest.fixture
+def after_each_kill(at_each_change, tmp_path_factory):
+    """Copies of the folder as a kill would leave it, at each moment of a save."""
+
+    def copies(model, folder):
+        root, found = tmp_path_factory.mktemp("killed"), []
+
+        def copy():
+            found.append(root / str(len(found)))
+            if folder.exists():
+                shutil.copytree(folder, found[-1])
+
+        at_each_change(model, folder, copy)
+        return found
+
+    return copies
+
+
+@pytest.mark.parametrize("start", ["no folder", "an empty folder", "a model"])
+def test_a_save_that_is_killed_leaves_the_old_model_or_the_new(start, after_each_kill, tmp_path):
+    first, second, third = (SAVE(count).fit(X, X["a"]) for count in (1, 2, 3))
+    folder = tmp_path / "model"
+    if start != "no folder":
+        folder.mkdir()
+    if start == "a model":
+        first.save(folder)
+    old = components_in(folder)
+    killed = after_each_kill(second, folder)
+    assert {components_in(copy) for copy in killed} == {old, 2}
+    for copy in killed:  # and so does the next save, whatever the first left behind
+        survivor = components_in(copy)
+        assert {components_in(again) for again in after_each_kill(third, copy)} == {survivor, 3}
+        assert_tidy(copy)
+
+
+def test_ctrl_c_in_a_save_leaves_the_old_model_or_the_new(saved, at_each_change):
+    older, newer = (SAVE(count).fit(X, X["a"]) for count in (1, 2))
+    moments = []
+    at_each_change(newer, saved, lambda: moments.append(len(moments)))
+    survivors = set()
+    for fatal in moments:
+        older.save(saved)
+        clock = iter(range(99))
+
+        def interrupt(clock=clock, fatal=fatal):
+            if next(clock) == fatal:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            at_each_change(newer, saved, interrupt)
+        survivors.add(components_in(saved))
+        assert not list(saved.glob(".partial*"))
+    assert survivors == {1, 2}
+
+
+def test_private_weights_stay_private_throughout_a_save(saved, at_each_change):
+    (saved / "weights.safetensors").chmod(0o600)
+    modes = set()
+    at_each_change(
+        SAVE(1).fit(X, X["a"]),
+        saved,
+        lambda: modes.update(file.stat().st_mode & 0o777 for file in saved.glob("*.safetensors")),
+    )
+    assert modes == {0o600}
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.uint64])
