@@ -12,7 +12,7 @@ import torch
 from sklearn.base import BaseEstimator
 
 from rgm_sdrl.columns.encoding import Encoding
-from rgm_sdrl.networks.base import Network, Shape
+from rgm_sdrl.networks.base import Network
 from rgm_sdrl.persistence.models import save
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import Inputs, blocks
@@ -74,7 +74,9 @@ class TwoSidedEstimator(Estimator):
         return pd.concat({"X": self.encoding_x_.describe(), "Y": self.encoding_y_.describe()})
 
 
-def _block_size(row_shape: Shape) -> int:
+def block_size(network: Network) -> int:
+    """How many rows the network is applied to at a time, outside its training steps."""
+    row_shape = network.spec.working_shape(network.in_shape)
     if len(row_shape) == 1:
         return min(_BLOCK_ROWS, _BLOCK_VALUES // row_shape[0] + 1)
     return _BLOCK_IMAGES * math.ceil(_IMAGE_VALUES / math.prod(row_shape))
@@ -89,7 +91,7 @@ def apply_network(network: Network, rows: Inputs, device: torch.device | None = 
     network = copy.deepcopy(network).to(device, dtype).eval()
     outputs = np.empty((len(rows), *network.out_shape))
     with exact_float32([network]):
-        for block in tracked(blocks(len(rows), _block_size(network.in_shape)), "applying"):
+        for block in tracked(blocks(len(rows), block_size(network)), "applying"):
             inputs = torch.from_numpy(rows[block]).to(device, dtype)
             outputs[block] = network(inputs[None])[0].cpu().numpy()
     return outputs

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -19,13 +19,21 @@ _generator = threading.RLock()
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Seed torch's generators inside the block, and leave the caller's as they were."""
+def keeping_generators(device: torch.device | None = None) -> Iterator[None]:
+    """Whatever the block draws, torch's generators for the CPU and for `device` end as they were."""
     on_gpu = device is not None and device.type == "cuda"
     with _generator, torch.random.fork_rng(devices=[device] if on_gpu else []):
+        yield
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed torch's generators inside the block, and leave the caller's as they were."""
+    with keeping_generators(device):
         torch.default_generator.manual_seed(seed)
-        if on_gpu:
-            torch.cuda.manual_seed(seed)
+        if device is not None and device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
         yield
 
 
@@ -42,6 +50,10 @@ class NetworkSpec(ABC):
         """One replica, whose weights are about to be overwritten."""
         with seeded(0):
             return self.build(in_shape, out_shape).float()
+
+    def working_shape(self, in_shape: Shape) -> Shape:
+        """That of a row after any resizing, which decides how many rows are applied at a time."""
+        return in_shape
 
 
 class Network(nn.Module, ABC):
@@ -86,9 +98,26 @@ class ModuleStack(Network):
     def __init__(self, spec: "ModuleSpec", in_shape: Shape, out_shape: Shape, members: list[nn.Module]) -> None:
         super().__init__(spec, in_shape, out_shape, len(members))
         self.members = nn.ModuleList(members)
-        self.channels_last = spec.channels_last and len(in_shape) == 3
-        if self.channels_last:
-            self.members.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._channels_last_on = spec.channels_last_on if spec.channels_last and len(in_shape) == 3 else ()
+        self._lay_out_weights()
+
+    def _layout(self, device: torch.device) -> torch.memory_format:
+        """That of the images and the convolutions' weights, from which every later layer takes its own."""
+        if device.type in self._channels_last_on:
+            return torch.channels_last
+        # Images can arrive with their channels last, as they do from `crop_and_flip`.
+        return torch.preserve_format if device.type == "cpu" else torch.contiguous_format
+
+    def _lay_out_weights(self) -> None:
+        if self._channels_last_on:
+            layout = self._layout(next(self.parameters()).device)
+            self.members.to(memory_format=layout)  # type: ignore[call-overload]
+
+    def _apply(self, *arguments: Any, **options: Any) -> Self:
+        """Every move to another device passes through here."""
+        super()._apply(*arguments, **options)
+        self._lay_out_weights()
+        return self
 
     def replica_tensors(self, index: int) -> list[Tensor]:
         return list(self.members[index].state_dict().values())
@@ -96,8 +125,7 @@ class ModuleStack(Network):
     def forward(self, inputs: Tensor) -> Tensor:
         outputs = []
         for member, rows in zip(self.members, inputs.expand(self.replicas, *inputs.shape[1:])):
-            if self.channels_last:
-                rows = rows.to(memory_format=torch.channels_last)
+            rows = rows.to(memory_format=self._layout(rows.device))
             # The cache of cast weights would go stale inside a captured step.
             with torch.autocast(rows.device.type, torch.bfloat16, self.low_precision and self.training, False):
                 outputs.append(member(rows).to(inputs.dtype))
@@ -109,6 +137,9 @@ class ModuleSpec(NetworkSpec):
 
     #: Set by convolutional specs, which then also train in bfloat16 on a GPU that has it.
     channels_last: ClassVar[bool] = False
+    #: The kinds of device on which such a spec uses that layout. In it, average pooling has a wrong gradient on MPS
+    #: (PyTorch issue 175190), and with padding on CUDA under torch 2.11 (issue 188344).
+    channels_last_on: ClassVar[tuple[str, ...]] = ("cpu",)
 
     @abstractmethod
     def module(self, in_shape: Shape, out_shape: Shape) -> nn.Module: ...

@@ -56,6 +56,7 @@ class DenseNet(ModuleSpec):
     depth: int = 20
     growth: int = 12
     channels_last = True
+    channels_last_on = ("cpu", "cuda")  # its pooling has no padding
     static = True
 
     def __post_init__(self) -> None:

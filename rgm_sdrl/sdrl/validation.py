@@ -7,9 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rgm_sdrl.estimators.base import block_size
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.measures.discrepancies import Energy
 from rgm_sdrl.networks.base import Network
+from rgm_sdrl.rows import blocks
 from rgm_sdrl.sdrl.pulls import REFERENCES
 from rgm_sdrl.sdrl.recipes import Recipe
 
@@ -49,13 +51,13 @@ class EnergyScore:
         return torch.where(distances.isfinite().all(), miss - width / 2, torch.inf)
 
 
-def _stacked(folds: Sequence[Fold], limit: int, device: torch.device) -> tuple[Tensor, Tensor]:
+def _stacked(folds: Sequence[Fold], limit: int) -> tuple[Tensor, Tensor]:
     """x and y, with as many rows from each fold."""
     samples = [fold.unweighted(limit) for fold in folds]
     rows = min(map(len, samples))
     x = np.stack([sample.x[:rows] for sample in samples])
     y = np.stack([sample.y[:rows] for sample in samples])
-    return torch.from_numpy(x).to(device), torch.from_numpy(y).to(device)
+    return torch.from_numpy(x), torch.from_numpy(y)
 
 
 class HeldOutLoss:
@@ -74,17 +76,24 @@ class HeldOutLoss:
         nested: Sequence[int] = (),
     ) -> None:
         self.network = network
+        self.device = device
         self.counts = nested[:: math.ceil(len(nested) / _MOST_NESTED_SCORES)] if nested else network.out_shape
         self.variants = network.replicas // len(training)
-        self.known_x, known_y = _stacked(training, _TRAINING_ROWS, device)
-        self.new_x, new_y = _stacked(held_out, _HELD_OUT_ROWS, device)
-        self.scores = [EnergyScore(*pair) for pair in zip(known_y, new_y)]
+        self.known_x, known_y = _stacked(training, _TRAINING_ROWS)
+        self.new_x, new_y = _stacked(held_out, _HELD_OUT_ROWS)
+        self.scores = [EnergyScore(*pair) for pair in zip(known_y.to(device), new_y.to(device))]
         self.lam = 0.0 if recipe.gaussianize else recipe.lam_for(network.out_shape[0])
         reference = REFERENCES[recipe.reference](np.random.default_rng(0), (_ENERGY_ROWS, *network.out_shape))
         self.reference = torch.from_numpy(reference).float().to(device)
 
+    def _features(self, x: Tensor) -> Tensor:
+        """Of `x [folds, rows, ...]`. Only a block of it is on the device at a time."""
+        parts = (x[:, rows].to(self.device) for rows in blocks(x.shape[1], block_size(self.network)))
+        return torch.cat([self.network(part.repeat_interleave(self.variants, 0)) for part in parts], 1)
+
     def __call__(self) -> Tensor:
-        known, new = (self.network(x.repeat_interleave(self.variants, 0)) for x in (self.known_x, self.new_x))
+        known = self._features(self.known_x)
+        new = self._features(self.new_x)
         scores = [
             self.scores[replica // self.variants](known[replica, :, :count], new[replica, :, :count])
             for replica in range(len(new))

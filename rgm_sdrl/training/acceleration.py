@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl import shortcuts
+from rgm_sdrl.networks.base import keeping_generators
 from rgm_sdrl.training.learner import Batch, Learner, copy_of, restore
 from rgm_sdrl.training.trainer import Plan
 
@@ -65,17 +66,37 @@ def _compiled(step: Step, example: Batch) -> Step:
     return run
 
 
+def _first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def _recorded(work: Callable[[], Tensor], stream: torch.cuda.Stream) -> tuple[torch.cuda.CUDAGraph, Tensor]:
+    """A graph of the kernels that `work` launches, and the tensor into which each replay writes its result."""
+    graph = torch.cuda.CUDAGraph()
+    # When a capture fails, `torch.cuda.graph` leaves its stream as the current one. The outer block undoes that.
+    with torch.cuda.stream(stream), torch.cuda.graph(graph, stream=stream):
+        output = work()
+    return graph, output
+
+
 def _captured(step: Step, example: Batch) -> Step:
+    """The step as a CUDA graph, or as it is if CUDA refuses to capture it."""
     inputs = {name: tensor.clone() for name, tensor in example.items()}
     stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
         for _ in range(3):  # libraries allocate their workspaces on first use
-            step(inputs)
+            values = step(inputs)
     torch.cuda.current_stream().wait_stream(stream)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=stream):
-        output = step(inputs)
+    try:
+        graph, output = _recorded(lambda: step(inputs), stream)
+    except RuntimeError as error:
+        # The error that ends a spoilt capture only points to the one that spoilt it.
+        cause = _first_line(error.__context__ or error)
+        log.warning("The step cannot be captured as a CUDA graph (%s); training without one.", cause)
+        # Under torch 2.11, the GPU's generator now refuses every draw until some capture has ended well.
+        _recorded(values.neg, torch.cuda.Stream())
+        return step
 
     def replay(batch: Batch) -> Tensor:
         for name, tensor in inputs.items():
@@ -87,7 +108,7 @@ def _captured(step: Step, example: Batch) -> Step:
 
 
 def accelerated(eager: EagerStep, example: Batch, plan: Plan) -> Step:
-    """The fastest form of the step that `plan` allows. The learner is left as it was."""
+    """The fastest form of the step that `plan` allows. The learner and torch's generators are left as they were."""
     learner = eager.learner
     compiles = learner.static and wants_compilation(learner, plan)
     on_gpu = plan.trainer.torch_device().type == "cuda"
@@ -100,13 +121,14 @@ def accelerated(eager: EagerStep, example: Batch, plan: Plan) -> Step:
         return eager
     before = copy_of(learner.state())
     step: Step = eager
-    if compiles:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                step = _compiled(eager, example)
-        except Exception as error:  # no compiler, or one that torch cannot use
-            log.warning("Compilation failed (%s); training without it.", str(error).strip().splitlines()[0])
-    if captures:
-        step = _captured(step, example)
+    with keeping_generators(next(iter(example.values())).device):  # a backbone's dropout draws from them
+        if compiles:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    step = _compiled(eager, example)
+            except Exception as error:  # no compiler, or one that torch cannot use
+                log.warning("Compilation failed (%s); training without it.", _first_line(error))
+        if captures:
+            step = _captured(step, example)
     restore(learner.state(), before)
     return step

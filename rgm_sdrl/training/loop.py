@@ -15,6 +15,7 @@ from rgm_sdrl.training.acceleration import EagerStep, accelerated
 from rgm_sdrl.training.batches import Source
 from rgm_sdrl.training.checkpoints import read_checkpoint, write_checkpoint
 from rgm_sdrl.training.context import one_thread
+from rgm_sdrl.training.devices import made_current
 from rgm_sdrl.training.early_stopping import EarlyStopping
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Learner, copy_of, restore
@@ -33,8 +34,10 @@ def train(learner: Learner, batches: Source, plan: Plan, seed: int, stopping: Ea
     networks = learner.networks.values()
     operations = plan.batch_size * sum(weight.numel() for network in networks for weight in network.parameters())
     small = all(len(net.in_shape) == 1 for net in networks) and operations < _SMALL_STEP and plan.batch_size <= 256
+    device = plan.trainer.torch_device()
     with (
-        seeded(seed, plan.trainer.torch_device()),  # for dropout in a user's network
+        made_current(device),
+        seeded(seed, device),  # for dropout in a user's network
         one_thread(small),
         exact_float32(networks),
         showing(plan.trainer.progress),

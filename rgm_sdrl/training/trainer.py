@@ -9,6 +9,7 @@ import torch
 from sklearn.base import BaseEstimator
 
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, check_number
+from rgm_sdrl.training.devices import device_named, made_current
 
 
 @dataclass(repr=False)
@@ -19,7 +20,7 @@ class Trainer(BaseEstimator):
         steps: The length. It wins over `epochs`.
         epochs: The length in passes: steps = epochs * ceil(rows / batch_size).
         batch_size: The rows of a step.
-        device: "auto" (CUDA if there is one), "cpu", "cuda" or "mps".
+        device: "auto" (a CUDA GPU if torch can use one), "cpu", "cuda", one GPU such as "cuda:1", or "mps".
         compile: True, False or "auto", which compiles long runs only.
         precision: "float32", "bfloat16" or "auto", which trains convolutions in bfloat16 on a CUDA GPU that has it.
         progress: Whether each stage that takes over a second shows a bar.
@@ -40,18 +41,15 @@ class Trainer(BaseEstimator):
     snapshots: Sequence[float] = ()
 
     def torch_device(self) -> torch.device:
-        check_choice("trainer.device", self.device, ("auto", "cpu", "cuda", "mps"))
-        if self.device == "auto":
-            return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        if not getattr(torch, self.device).is_available():
-            raise InputError(f"trainer.device={self.device}, but torch finds no such GPU; use trainer.device=cpu")
-        return torch.device(self.device)
+        return device_named(self.device)
 
     def uses_bfloat16(self) -> bool:
         if self.precision != "auto":
             return self.precision == "bfloat16"
         # Never on a CPU: oneDNN's bfloat16 convolutions can be wrong on very small maps (PyTorch issue 163347).
-        return self.torch_device().type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        device = self.torch_device()
+        with made_current(device):
+            return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
     def planned(self, rows: int, steps: int, batch_size: int) -> "Plan":
         """Fill in the blanks for a data set of `rows` rows."""

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from rgm_sdrl import SDRL, RGMAligner, RGMSampler, Trainer
-from rgm_sdrl.networks import DenseNet
+from rgm_sdrl.networks import DenseNet, Pretrained
 from rgm_sdrl.training.supervision import Supervision, supervised
 from tests.devices import uses
 from tests.devices.stand_in import DEVICE, aten
@@ -19,10 +19,12 @@ USES = [pytest.param(name, marks=[pytest.mark.slow] if name.startswith("aligner,
 
 
 @pytest.mark.parametrize("name", USES)
-def test_a_use_gives_the_hosts_answers(name, second_device, tmp_path):
+def test_a_use_gives_the_hosts_answers(name, second_device, tmp_path, monkeypatch):
     with second_device() as operations:
         found = uses.USES[name](tmp_path)
     assert bool(operations.on_device) == (name in uses.TRAINED)
+    # The same layout on both: another rounds otherwise, and Adam magnifies that where a gradient is nearly zero.
+    monkeypatch.setattr(Pretrained, "channels_last_on", ())
     uses.assert_same(found, uses.USES[name](tmp_path), TOLERANCE)
 
 

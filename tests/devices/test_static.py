@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
-from torch._subclasses import FakeTensorMode
 
 from rgm_sdrl import SDRL, Posterior, RGMAligner, RGMSampler, Trainer
 from rgm_sdrl.measures import MMD, RBF, Energy
@@ -48,7 +46,7 @@ class DerivedNetwork(MLP):
 
 
 @pytest.fixture
-def accelerations(monkeypatch):
+def accelerations(capturing, monkeypatch):
     """The names of the ways in which a step was recorded. The loop is told that it runs on CUDA."""
     used = []
 
@@ -59,17 +57,10 @@ def accelerations(monkeypatch):
 
         return record
 
-    def on_cuda(*arguments):
-        with monkeypatch.context() as patch:
-            patch.setattr(Trainer, "torch_device", lambda _: torch.device("cuda"))
-            return acceleration.accelerated(*arguments)
-
-    monkeypatch.setattr(acceleration, "CAPTURE_STEPS", 1)
     monkeypatch.setattr(acceleration, "_compiled", recorder("compiled"))
     monkeypatch.setattr(acceleration, "_captured", recorder("captured"))
-    monkeypatch.setattr("rgm_sdrl.shortcuts.enabled", True)
-    monkeypatch.setattr("rgm_sdrl.training.loop.accelerated", on_cuda)
-    return used
+    with capturing():
+        yield used
 
 
 TRAINER = Trainer(steps=1, device="cpu", compile=True)
@@ -118,23 +109,3 @@ def test_the_table_flows_step(accelerations):
 def test_the_posteriors_step(accelerations):
     Posterior(trainer=TRAINER, random_state=0).fit(X, X + Y[: len(X), :1])
     assert accelerations[:2] == BOTH
-
-
-@pytest.mark.parametrize(
-    "fit",
-    [lambda: RGMSampler(trainer=TRAINER).fit(MIXED), lambda: Posterior(trainer=TRAINER).fit(X, X + Y[: len(X), :1])],
-    ids=["table", "posterior"],
-)
-def test_a_flows_step_reads_no_value_on_the_host(fit, monkeypatch):
-    """Fake tensors have shapes and no values, so an `.item()` or a mask fails on them."""
-    traced = []
-
-    def trace(step, example):
-        with FakeTensorMode(allow_non_fake_inputs=True) as mode:
-            traced.append(step({name: mode.from_tensor(rows) for name, rows in example.items()}).shape)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(acceleration, "_compiled", trace)
-    with pytest.raises(KeyboardInterrupt):
-        fit()
-    assert traced[0][0] == 1

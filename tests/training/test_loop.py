@@ -169,10 +169,13 @@ def test_a_compiled_or_captured_step_follows_the_eager_one(curves, way, device, 
     accelerate = getattr(acceleration, way)
     steps = []
 
-    def spied(*arguments):
-        steps.append(Mock(wraps=accelerate(*arguments)))
+    def spied(step, example):
+        faster = accelerate(step, example)
+        assert faster is not step
+        steps.append(Mock(wraps=faster))
         return steps[-1]
 
+    monkeypatch.setattr(acceleration, "CAPTURE_STEPS", 1)
     monkeypatch.setattr(acceleration, way, spied)
     np.testing.assert_allclose(curves(compile=way == "_compiled", device=device), eager, atol=1e-3)
     assert steps and all(step.called for step in steps)
