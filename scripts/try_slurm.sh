@@ -60,7 +60,7 @@ await 'sinfo --noheader --format %t | grep -q idle'
 sweep=(.venv/bin/python run.py -m method=rgm dataset=segment_circle method.lam=1,100 trainer.device=cpu)
 timeout 600 "${sweep[@]}" hydra/launcher=slurm checkpoint_seconds=2 "output_root=$scratch/slurm" &
 launcher=$!
-await "ls $scratch/slurm/runs/*/checkpoints/stage1.safetensors"
+await "ls $scratch/slurm/runs/*/checkpoints/*.safetensors"
 sbatch --partition high --cpus-per-task 2 --output /dev/null --wrap 'sleep 2'
 wait $launcher
 

@@ -16,6 +16,7 @@ from hydra.types import RunMode
 from rgm_sdrl import storage
 from rgm_sdrl.errors import MissingDataError
 from rgm_sdrl.experiments.config import resolve
+from rgm_sdrl.experiments.gpus import SharedGPUs
 from rgm_sdrl.experiments.messages import explain, is_expected, speak_plainly
 from rgm_sdrl.experiments.store import Job
 from rgm_sdrl.progress import showing
@@ -38,7 +39,7 @@ def _sigterm_as_interrupt() -> Iterator[None]:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def execute(composed: Any, jobs: list[Job]) -> None:
+def execute(composed: Any, jobs: list[Job], gpus: SharedGPUs | None) -> None:
     """A run without -m adds its job to `jobs`, since Hydra hands back no return value."""
     hydra = HydraConfig.get()
     folder = Path(hydra.runtime.output_dir) if hydra.mode == RunMode.MULTIRUN else None
@@ -54,6 +55,8 @@ def execute(composed: Any, jobs: list[Job]) -> None:
             job.write(folder / "job.json")
         from rgm_sdrl.experiments.runner import run_job
 
+        if gpus:
+            gpus.select()
         with _sigterm_as_interrupt(), showing(job.config["trainer"]["progress"] is True):
             print(run_job(job, folder.parent.name if folder else None).summary(), flush=True)
         job.status = "finished"

@@ -24,6 +24,7 @@ from omegaconf.errors import OmegaConfBaseException
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments import job
 from rgm_sdrl.experiments.config import CONF, options, register_presets
+from rgm_sdrl.experiments.gpus import SharedGPUs, provide_gpus
 from rgm_sdrl.experiments.store import Job, read_jobs
 
 _NAMING_KEY = re.compile(
@@ -46,6 +47,7 @@ class Launched:
     #: None for a single run.
     sweep: Path | None = None
     jobs: list[Job] = field(default_factory=list)
+    gpus: SharedGPUs | None = None
 
 
 def axes_of(overrides: Iterable[str]) -> dict[str, list[str]]:
@@ -66,19 +68,25 @@ def axes_of(overrides: Iterable[str]) -> dict[str, list[str]]:
 _launched: ContextVar[Launched] = ContextVar("launched")
 
 
+def _jobs_of(config: Any) -> list[list[str]]:
+    """The overrides of each job in a grid. Any other sweeper makes its jobs up as it goes."""
+    if not config.hydra.sweeper._target_.endswith(".BasicSweeper"):
+        return []
+    words = [f"{key}={values}" for key, values in (config.hydra.sweeper.params or {}).items()]
+    axes = axes_of([*words, *config.hydra.overrides.task])
+    return [[f"{key}={value}" for key, value in zip(axes, values)] for values in product(*axes.values())]
+
+
 class SweepFolder(Callback):
-    """Tells `launch` where Hydra put the sweep, and lists every job, so that a report misses none that never ran."""
+    """Prepares a sweep, and tells `launch` where Hydra put it."""
 
     def on_multirun_start(self, config: Any, **_: Any) -> None:
-        sweep = Path(config.hydra.sweep.dir)
-        _launched.get(Launched()).sweep = sweep
-        if not config.hydra.sweeper._target_.endswith(".BasicSweeper"):
-            return
-        words = [f"{key}={values}" for key, values in (config.hydra.sweeper.params or {}).items()]
-        axes = axes_of([*words, *config.hydra.overrides.task])
-        for number, values in enumerate(product(*axes.values())):
-            overrides = [f"{key}={value}" for key, value in zip(axes, values)]
-            Job(overrides, error="it never started").write(sweep / str(number) / "job.json")
+        launched = _launched.get(Launched())
+        launched.sweep = Path(config.hydra.sweep.dir)
+        jobs = _jobs_of(config)
+        for number, overrides in enumerate(jobs):  # so that a report misses none that never ran
+            Job(overrides, error="it never started").write(launched.sweep / str(number) / "job.json")
+        launched.gpus = provide_gpus(config.hydra.launcher, jobs)
 
 
 @contextmanager
@@ -175,9 +183,10 @@ def _run_hydra(arguments: list[str], launched: Launched) -> None:
     token = _launched.set(launched)
     sys.argv = ["rgm-sdrl", *arguments]
     os.environ["HYDRA_FULL_ERROR"] = "1"
+    main = hydra.main(str(CONF), "config", version_base="1.3")
     try:
         with hydra_errors():
-            hydra.main(str(CONF), "config", version_base="1.3")(lambda config: job.execute(config, launched.jobs))()
+            main(lambda config: job.execute(config, launched.jobs, launched.gpus))()
     finally:
         sys.argv = argv
         _launched.reset(token)

@@ -1,4 +1,5 @@
 # submitit, set to requeue a job that is pre-empted or runs out of time.
+# A sweep that trains also asks for `gres: gpu:1`, unless it makes its own request or has trainer.device=cpu.
 defaults:
   - submitit_slurm
 
