@@ -33,7 +33,7 @@ Train. Finished runs are skipped; interrupted ones continue.
 Common keys: seed, budget=smoke|quick|paper, force, output_root, trainer.steps,
 trainer.device, method.lam, method.n_components. rgm-sdrl explain shows all.
 
-Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz, mtx or h5ad.
+Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz, mtx, h5ad and others.
   rgm-sdrl transform RUN_DIR new.csv -o out.csv     (also: inverse-transform)
   rgm-sdrl predict RUN_DIR new.csv -o out.csv
   rgm-sdrl match RUN_DIR x.csv y.csv -o out.csv
@@ -95,7 +95,7 @@ def _applying(parser: _Parser, arguments: list[str], *inputs: str) -> tuple[list
     parser.add_argument("--drop-invalid", action="store_true", help="drop rows with an empty or unreadable cell")
     given = vars(parser.parse_args(arguments))
     paths = [given.pop(name) for name in ("run", *inputs, "output")]
-    for own_option in ("label", "one_to_one"):
+    for own_option in ("label", "one_to_one", "n", "seed", "given"):
         given.pop(own_option, None)
     given |= {name: given[name] and given[name] == "true" for name in ("header", "day_first")}
     return paths, ReadOptions(flags=True, **given)
@@ -132,17 +132,16 @@ def _match(arguments: list[str]) -> int:
 
 def _sample(arguments: list[str]) -> int:
     parser = _Parser("sample", "Draw new rows from an RGM sampler, or parameters from a posterior.")
-    parser.add_argument("run", type=_path, help="a run's folder, or a saved model")
     parser.add_argument("-n", type=int, help="the number of rows (default: 1000)")
-    parser.add_argument("-o", "--output", type=_path, required=True)
     parser.add_argument("--seed", type=int)
     parser.add_argument(
         "--given", action="append", default=[], metavar="COLUMN=VALUE | COLUMN=LOW..HIGH | FILE", help="may be repeated"
     )
-    given = parser.parse_args(arguments)
+    (run, output), reading = _applying(parser, arguments)
     from rgm_sdrl.experiments.applying import sample_file
 
-    print(f"wrote {sample_file(given.run, given.n, given.output, given.seed, given.given)} rows to {given.output}")
+    given = parser.parse_args(arguments)
+    print(f"wrote {sample_file(run, given.n, output, given.seed, given.given, reading)} rows to {output}")
     return 0
 
 

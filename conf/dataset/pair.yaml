@@ -9,7 +9,8 @@ partners: null       # for scoring only: rows, or id
 label: null          # a column of either file or both, for figures, scores and rgm-sdrl match
 use_labels: null     # true: the labels guide training too
 matrix: null         # of .h5ad files: raw, a name in obsm or layers, or one for each file; null: X
-form: null           # for graphs: edges, adjacency or distances. A mesh needs none.
+form: null           # for graphs: edges, adjacency or distances. A mesh, GraphML, GML and GEXF need none.
+edge_columns: null   # of a list of edges: [from,to] or [from,to,weight], by name or number; or such a list for each file
 lengths: null        # true: the weights of edges are lengths, not strengths
 id: auto             # columns that name the rows; null for none
 ignore: null

@@ -21,8 +21,9 @@ NUMBER = {
 }
 _DIGITS = f"[0-9][0-9.,{_SPACES}]*"
 _CURRENCY = "([A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0] ?|[A-Z]{3} |Rs\\.? ?|kr\\.? ?)"
-#: A number under a currency, brackets, a bound or another convention; or infinity.
-_DECORATED = rf"[-+(<>~]?=? ?{_CURRENCY}?-?{_DIGITS}[)-]?|[+-]?(?i:inf(inity)?)"
+#: A number under a currency, brackets or another convention; or infinity.
+_DECORATED = rf"[-+(~]?=? ?{_CURRENCY}?-?{_DIGITS}[)-]?|[+-]?(?i:inf(inity)?)"
+_BOUND = rf"[<>]=? ?{_CURRENCY}?-?{_DIGITS}"
 _UNIT = rf"^[+-]?{_DIGITS}([^0-9.,_ +\-][^0-9]{{0,7}}[23]?)$"
 #: Seven digits or more, after a plus or in groups, as phones and cards are written.
 _DIALLED = r"\+[0-9]{8,}|\+?\(?[0-9]{1,6}\)?([ .-]\(?[0-9]{2,10}\)?){1,5}"
@@ -89,7 +90,9 @@ def look_numeric(text: pd.Series, numbers: pd.Series) -> np.ndarray:
     counts = units.value_counts()
     if len(counts) and counts.iloc[0] > 1 and 2 * counts.iloc[0] > counts.sum():
         numeric |= text.index.isin(units.index[units.isin(counts.index[:1])])
-    return numeric
+    # Among numbers, <5 is a number that was too small to measure. Among bands such as 5-10, it is one more band.
+    bounds = matches(text, _BOUND)
+    return numeric | bounds if numeric.sum() > (~numeric & ~bounds).sum() else numeric
 
 
 def look_dialled(text: pd.Series, numbers: pd.Series) -> np.ndarray:

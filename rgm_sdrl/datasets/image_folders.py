@@ -8,33 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rgm_sdrl.datasets.image_splits import split_folders
 from rgm_sdrl.datasets.records import Labelled, with_test_rows
 from rgm_sdrl.errors import InputError, check_count, check_flag
 from rgm_sdrl.files.pictures import SUFFIXES, files_below, is_picture, left_out, read_pictures, shared_shape, visible
 
 log = logging.getLogger(__name__)
-_TRAINING_NAMES = ("train", "training")
-#: The first of these that is there holds the test images.
-_TEST_NAMES = ("test", "testing", "val", "valid", "validation")
 _SMALLEST_SIZE = 4
-
-
-def _parts(root: Path) -> list[Path]:
-    """The folder of training images, and that of test images if there is one."""
-    folders = {path.name.lower(): path for path in visible(root) if path.is_dir()}
-    training = [folders[name] for name in _TRAINING_NAMES if name in folders]
-    others = folders.keys() - {*_TRAINING_NAMES, *_TEST_NAMES}
-    # Among other folders, and with no folders in it, "train" is a class like "bus".
-    if not training or (others and not _has_folders(training[0])):
-        return [root]
-    tests = [folders[name] for name in _TEST_NAMES if name in folders]
-    # Test images that come without their classes cannot be scored.
-    tests = [folder for folder in tests if _has_folders(folder) == _has_folders(training[0])]
-    return [training[0], *tests[:1]]
-
-
-def _has_folders(folder: Path) -> bool:
-    return any(path.is_dir() for path in visible(folder))
 
 
 def _labelled_files(folder: Path) -> dict[Path, str | None]:
@@ -53,8 +33,8 @@ def _labelled_files(folder: Path) -> dict[Path, str | None]:
 
 
 def _shape(files: list[Path], size: int) -> tuple[int, int]:
-    shared = shared_shape(files)
-    if shared and max(shared) <= size:
+    shared = shared_shape(files, size)
+    if shared:
         return shared
     log.info("Resizing the images to %d x %d; dataset.size changes that.", size, size)
     return size, size
@@ -73,9 +53,16 @@ def _unused(root: Path, training: Path, classes: dict[Path, str | None]) -> list
 
 
 def image_folder(
-    path: Any = None, size: int = 32, test_fraction: float = 0.2, drop_invalid: bool = False, seed: int = 0
+    path: Any = None,
+    size: int = 32,
+    test_fraction: float = 0.2,
+    drop_invalid: bool = False,
+    seed: int = 0,
+    *,
+    train: Any = None,
+    test: Any = None,
 ) -> Labelled:
-    """`path/CLASS/...`, or `path/train/CLASS/...` beside `path/test/CLASS/...`.
+    """`path/CLASS/...`, or `path/train/CLASS/...` beside `path/test/CLASS/...`, or folders named by `train` and `test`.
 
     Images are resized to `size` pixels a side, unless all have one shape that is no larger.
     """
@@ -84,9 +71,9 @@ def image_folder(
     if path is None or not Path(str(path)).expanduser().is_dir():
         raise InputError(f"dataset.path must be a folder with a folder of images for each class, not {path}")
     root = Path(str(path)).expanduser()
-    parts = _parts(root)
-    training, *test = map(_labelled_files, parts)
-    classes = training | (test[0] if test else {})
+    parts = split_folders(root, train, test)
+    training, *testing = map(_labelled_files, parts)
+    classes = training | (testing[0] if testing else {})
     files = list(classes)
 
     x, is_read = read_pictures(files, _shape(files, size), None if drop_invalid else "dataset.drop_invalid=true")
@@ -98,8 +85,9 @@ def image_folder(
     labels = pd.Series(list(classes.values()), dtype="category")[is_read].reset_index(drop=True)
     y = None if labels.isna().all() else labels
 
-    if not test:
-        return with_test_rows(x, y, test_fraction, seed, caveats=caveats)
+    facts: dict[str, Any] = {"caveats": caveats, "reading": [{"pictures": True}]}
+    if not testing:
+        return with_test_rows(x, y, test_fraction, seed, **facts)
     count = np.count_nonzero(is_read[: len(training)])
     y_training, y_test = (None, None) if y is None else (y[:count], y[count:])
-    return Labelled(x=x[:count], y=y_training, x_test=x[count:], y_test=y_test, seed=seed, caveats=caveats)
+    return Labelled(x=x[:count], y=y_training, x_test=x[count:], y_test=y_test, seed=seed, **facts)

@@ -47,7 +47,7 @@ class _Side:
             if weight is not None:
                 raise InputError(f"{self.path} is a graph, with no column for dataset.weight_{side}")
             self.names = None if graph.node_names is None else graph.node_names.astype(str)
-            self.reading = {"form": form, "lengths": lengths, "header": options.header}
+            self.reading = {"form": form, "lengths": lengths} | options.given()
         elif self.points is not None:
             if weight is not None:
                 raise InputError(f"{self.path} is a sparse matrix, with no column for dataset.weight_{side}")
@@ -179,9 +179,10 @@ def pair(
     matrix: Any = None,
     form: Any = None,
     lengths: bool = False,
+    edge_columns: Any = None,
     **reading: Any,
 ) -> Clouds:
-    """Two tables, meshes, or graphs of some `form`. That and `matrix` may list one for each side.
+    """Two tables, meshes, or graphs of some `form`. That, `matrix` and `edge_columns` may list one for each side.
 
     `partners` ("rows" or "id") is for scoring alone, as is the column `label` unless `use_labels`.
     """
@@ -190,8 +191,12 @@ def pair(
     check_flag("dataset.use_labels", use_labels)
     matrices = listed(matrix) or [None]
     forms = listed(form) or [None]
-    options_x = ReadOptions(matrix=matrices[0], **reading)
-    options_y = ReadOptions(matrix=matrices[-1], **reading)
+    is_for_each_side = any(isinstance(columns, list) for columns in listed(edge_columns))
+    columns = edge_columns if is_for_each_side else [edge_columns]
+    if edge_columns is not None and "edges" not in forms:
+        raise InputError("dataset.edge_columns is for lists of edges; set dataset.form=edges")
+    options_x = ReadOptions(matrix=matrices[0], edge_columns=columns[0], **reading)
+    options_y = ReadOptions(matrix=matrices[-1], edge_columns=columns[-1], **reading)
     first = _Side("x", x, label, weight_x, id, ignore, options_x, forms[0], lengths)
     second = _Side("y", y, label, weight_y, id, ignore, options_y, forms[-1], lengths)
     for option, names in (("label", label), ("ignore", ignore)):

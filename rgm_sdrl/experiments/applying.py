@@ -12,8 +12,17 @@ from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
 from rgm_sdrl.estimators.base import TwoSidedEstimator
 from rgm_sdrl.experiments.destinations import check_output
-from rgm_sdrl.experiments.new_rows import column_names, feature_names, read_given, read_nodes, read_rows, read_whole
+from rgm_sdrl.experiments.new_rows import (
+    column_names,
+    feature_names,
+    read_given,
+    read_nodes,
+    read_rows,
+    read_trials,
+    read_whole,
+)
 from rgm_sdrl.files.binary import load_arrays
+from rgm_sdrl.files.formats import ARRAY_SUFFIXES
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.writing import write_table
 from rgm_sdrl.persistence.models import load
@@ -160,22 +169,23 @@ def _given_file(given: Sequence[str]) -> Path | None:
     return existing_file(files[0], "--given") if files else None
 
 
+def _observed(model: Any, folder: Path, file: Path, options: ReadOptions) -> tuple[Any, pd.DataFrame | None]:
+    """A file's observations for a posterior, and their ids."""
+    layout = model.x_layout_
+    if len(layout.shape) == 1:
+        return read_rows(file, model.input_encoding(), folder, 0, options)
+    if file.suffix.lower() in ARRAY_SUFFIXES:
+        return next(iter(load_arrays(file).values())), None
+    if len(layout.shape) > 2:
+        raise InputError(f"an observation has the shape {layout.shape}, which no table holds; give an npy file")
+    return read_trials(file, layout.shape[1], layout.names, folder, options), None
+
+
 def _posterior_samples(
-    model: Any, folder: Path, count: int, seed: int | None, file: Path | None, given: Sequence[str]
+    model: Any, observed: Any, ids: pd.DataFrame | None, count: int, seed: int | None
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """For each observation that is given, and with its id or its row's number if there are several."""
-    if not given:
-        raise InputError(
-            "a posterior needs an observation; give a file with --given, or each value as --given NAME=VALUE"
-        )
-    ids = None
-    if file is None:
-        observations = model.x_layout_.rows(dict(word.split("=", 1) for word in given))
-    elif len(model.x_layout_.shape) > 1:
-        observations = model.x_layout_.rows(next(iter(load_arrays(file).values())))
-    else:
-        rows, ids = read_rows(file, model.input_encoding(), folder, 0, ReadOptions(flags=True))
-        observations = model.x_layout_.rows(rows)
+    """For each observation, and with its id or its row's number if there are several."""
+    observations = model.x_layout_.rows(observed)
     samples = np.vstack([model.sample(count, x, seed) for x in observations])
     if ids is None or not ids.shape[1]:
         ids = pd.DataFrame({"observation": range(len(observations))}) if len(observations) > 1 else None
@@ -183,13 +193,26 @@ def _posterior_samples(
     return frame, None if ids is None else ids.iloc[np.arange(len(ids)).repeat(count)]
 
 
-def sample_file(folder: Path, count: int | None, destination: Path, seed: int | None, given: Sequence[str] = ()) -> int:
+def sample_file(
+    folder: Path, count: int | None, destination: Path, seed: int | None, given: Sequence[str], options: ReadOptions
+) -> int:
     """`given` holds COLUMN=VALUE words, or one file with a row for each sample."""
     file = _given_file(given)
+    if file is None and options.given():
+        flag = next(iter(options.given())).replace("_", "-")
+        raise InputError(f"--{flag} says how to read a file, but --given names none; leave it out")
     check_output(destination, folder, *([file] if file else []))
     model = _open(folder, "sample")
     if hasattr(model, "theta_layout_"):
-        frame, ids = _posterior_samples(model, folder, _DEFAULT_SAMPLES if count is None else count, seed, file, given)
+        if not given:
+            raise InputError(
+                "a posterior needs an observation; give a file with --given, or each value as --given NAME=VALUE"
+            )
+        if file is None:
+            observed, ids = dict(word.split("=", 1) for word in given), None
+        else:
+            observed, ids = _observed(model, folder, file, options)
+        frame, ids = _posterior_samples(model, observed, ids, _DEFAULT_SAMPLES if count is None else count, seed)
         write_table(frame, destination, ids)
         return len(frame)
     if file is None:
@@ -197,7 +220,7 @@ def sample_file(folder: Path, count: int | None, destination: Path, seed: int | 
         known = _given_values(given, model)
         rows = model.sample(_DEFAULT_SAMPLES if count is None else count, seed, given=known or None)
     else:
-        table, ids = read_given(file, model.encoding_, folder)
+        table, ids = read_given(file, model.encoding_, folder, options)
         rows = model.sample(count or 1, seed, given=table)
     for name in model.columns_.query("kind == 'identifier'").index:
         rows[name] = _as_its_kind(rows[name], "identifier")

@@ -15,6 +15,7 @@ import pandas as pd
 from rgm_sdrl.columns.codecs import Number, Whole
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import Kind
+from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.experiments.store import run_of
 from rgm_sdrl.files.annotated import obs_column, read_annotated
@@ -80,8 +81,9 @@ def _by_position(table: TableFile, encoding: Encoding, ids: list[str], named: bo
             return table.names
         if not named and encoding.names and len(table.names) > encoding.width:
             return table.require(encoding.names, "this model")  # laid out as in training, target and all
+    fix = "; if each column is a sample, set --transpose" if len(table.cells) == encoding.width else ""
     raise InputError(
-        f"{table.path} has {len(columns)} columns to match by position, but the model takes {encoding.width}"
+        f"{table.path} has {len(columns)} columns to match by position, but the model takes {encoding.width}{fix}"
     )
 
 
@@ -157,6 +159,19 @@ def _training_facts(run: Path, side: int) -> tuple[dict[str, Any], list[str]]:
     return dict(enumerate(facts["reading"])).get(side, {}), facts["id_columns"]
 
 
+def _first_success(read: Callable[[ReadOptions], T], ways: list[ReadOptions]) -> T:
+    """If every way fails, the first one's error is raised."""
+    errors = []
+    for number, way in enumerate(ways):
+        if way in ways[:number]:
+            continue
+        try:
+            return read(way)
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
 def _read_as_in_training(
     path: Path, options: ReadOptions, encoding: Encoding, remembered: dict[str, Any], read: Callable[[TableFile], T]
 ) -> T:
@@ -168,15 +183,7 @@ def _read_as_in_training(
     keeping_rows = replace(as_before, skip_rows=options.skip_rows)
     # Names show whether a file was read rightly. Without them, only the way of the training file can be trusted.
     ways = [options, keeping_rows, as_before] if remembered.get("header", True) else [keeping_rows, options, as_before]
-    errors = []
-    for number, way in enumerate(ways):
-        if way in ways[:number]:
-            continue
-        try:
-            return read(TableFile(path, way))
-        except InputError as error:
-            errors.append(error)
-    raise errors[0]
+    return _first_success(lambda way: read(TableFile(path, way)), ways)
 
 
 def _read_pictures(path: Path, shape: tuple[int, ...], options: ReadOptions) -> tuple[Any, pd.DataFrame]:
@@ -199,9 +206,11 @@ def _read_pictures(path: Path, shape: tuple[int, ...], options: ReadOptions) -> 
     return pictures.as_grey(pixels) if shape[0] == 1 else pixels, pd.DataFrame({"file": names})
 
 
-def _read_images(path: Path, encoding: Encoding, options: ReadOptions) -> tuple[Any, pd.DataFrame | None]:
+def _read_images(
+    path: Path, encoding: Encoding, options: ReadOptions, remembered: dict[str, Any]
+) -> tuple[Any, pd.DataFrame | None]:
     if path.is_dir() or existing_file(path, "the input's name").suffix.lower() not in (".npy", ".npz"):
-        if np.max(encoding.scale) < _LEAST_SCALE_OF_BYTES:
+        if not remembered.get("pictures") and np.max(encoding.scale) < _LEAST_SCALE_OF_BYTES:
             raise InputError(
                 "this model was trained on pixels that are no bytes; give an npy file that is scaled alike"
             )
@@ -216,10 +225,10 @@ def read_rows(
     path: Path, encoding: Encoding, run: Path, side: int, options: ReadOptions, label: Any = None
 ) -> tuple[Any, pd.DataFrame | None]:
     """A file's rows as the model takes them, and their ids, then any `label`. The run's reading settles doubts."""
-    if len(encoding.shape) > 1:
-        return _read_images(path, encoding, options)
-    path = existing_file(path, "the input's name")
     remembered, ids = _training_facts(run, side)
+    if len(encoding.shape) > 1:
+        return _read_images(path, encoding, options, remembered)
+    path = existing_file(path, "the input's name")
     data = read_annotated(path, options.matrix or remembered.get("matrix"))
     if data is not None:
         labels = {name: obs_column(data, name, path).to_numpy() for name in listed(label)}
@@ -236,11 +245,17 @@ def read_rows(
     return matrix.T if turned else matrix, None
 
 
-def read_given(path: Path, encoding: Encoding, run: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+def read_given(path: Path, encoding: Encoding, run: Path, options: ReadOptions) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Those of a sampler's columns that the file has, and its ids."""
     remembered, ids = _training_facts(run, 0)
     read = partial(_read_given, encoding=encoding, known_ids=ids)
-    return _read_as_in_training(path, ReadOptions(flags=True), encoding, remembered, read)
+    return _read_as_in_training(path, options, encoding, remembered, read)
+
+
+def read_trials(path: Path, width: int, names: list[Any] | None, run: Path, options: ReadOptions) -> Any:
+    """One observation that is itself a table, with a row for each trial."""
+    trial = Encoding(Schema(width, names), (width,), np.zeros(()), np.ones(()), complete=True)
+    return read_rows(path, trial, run, 0, options)[0]
 
 
 def read_whole(
@@ -257,8 +272,10 @@ def read_nodes(path: Path, run: Path, side: int, options: ReadOptions) -> tuple[
     from rgm_sdrl.files.graphs import read_graph
 
     remembered, _ = _training_facts(run, side)
-    options = replace(options, header=remembered.get("header") if options.header is None else options.header)
     path = existing_file(path, "the input's name")
-    graph = read_graph(path, remembered.get("form") or "edges", remembered.get("lengths", False), options)
+    read = partial(read_graph, path, remembered.get("form") or "edges", remembered.get("lengths", False))
+    trained_with = {name: value for name, value in remembered.items() if name not in ("form", "lengths")}
+    as_before = replace(options, **trained_with | options.given())
+    graph = _first_success(read, [as_before, options])
     assert graph is not None
     return graph, None if graph.node_names is None else pd.DataFrame({"node": graph.node_names})

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag
+from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, listed
 
 MAX_BYTES = 2_000_000_000
 MAX_CELLS = 250_000_000
@@ -35,6 +35,9 @@ class ReadOptions:
     header_rows: int | None = None
     #: Of an .h5ad file: a name in its `obsm` or `layers`, or `raw`.
     matrix: str | None = None
+    #: Of a list of edges: the two columns of nodes, and any of weights.
+    edge_columns: list[Any] | None = None
+    is_edge_list: bool = False
     #: How a model's training file was read, and its columns' names. They count only where this file leaves doubt.
     remembered: dict[str, Any] = field(default_factory=dict)
     known_names: frozenset[str] = frozenset()
@@ -49,10 +52,19 @@ class ReadOptions:
             check_count(name, getattr(self, name) or 0, 0)
         if self.header_rows is not None:
             check_count("header_rows", self.header_rows)
+        if self.edge_columns is not None and len(listed(self.edge_columns)) not in (2, 3):
+            raise InputError(f"edge_columns must be two columns of nodes and any of weights, not {self.edge_columns}")
 
     @property
     def decimal_mark(self) -> str | None:
         return _DECIMAL_MARKS.get(str(self.decimal))
+
+    def given(self) -> dict[str, Any]:
+        """The options that the user has set."""
+        internal = ("flags", "is_edge_list", "remembered", "known_names")
+        defaults = vars(ReadOptions())
+        given = {name: value for name, value in vars(self).items() if value not in (None, defaults[name])}
+        return {name: value for name, value in given.items() if name not in internal}
 
     def spell(self, option: str, value: str) -> str:
         if not self.flags:

@@ -10,17 +10,16 @@ import pandas as pd
 from pandas.api.types import is_string_dtype
 
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.files import formats
 from rgm_sdrl.files.binary import array_frame
+from rgm_sdrl.files.columnar import columnar_frame
 from rgm_sdrl.files.footers import footer_rows
 from rgm_sdrl.files.formulas import unescaped
 from rgm_sdrl.files.options import ReadOptions, check_size
 from rgm_sdrl.files.packing import Content, content_of
-from rgm_sdrl.files.parquet import parquet_frame
+from rgm_sdrl.files.records import json_rows, stata_frame
 from rgm_sdrl.files.text import TextSource
 from rgm_sdrl.files.workbooks import as_csv, read_sheet
-
-SHEET_SUFFIXES = (".xlsx", ".xlsm")
-_UNREAD = (".xls", ".ods", ".json", ".h5", ".h5ad", ".rds", ".bz2", ".xz", ".tar", ".pkl")
 
 
 @dataclass
@@ -97,6 +96,11 @@ def _csv_grid(text: bytes, path: Path, options: ReadOptions) -> Grid:
     return _text_grid(TextSource(path, content, replace(options, separator=",", encoding="utf-8")))
 
 
+def _laid_out(options: ReadOptions, header: bool) -> ReadOptions:
+    """For text that was written here, and so holds nothing but the table."""
+    return replace(options, header=header, header_rows=None, skip_rows=0, skip_footer=0)
+
+
 def _numbered_from_one(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(range(1, len(frame) + 1))
 
@@ -117,7 +121,7 @@ def _transposed(grid: Grid, path: Path, options: ReadOptions) -> Grid:
     # A row of text, such as the target, has made text of every column: they are parsed again.
     frame = pd.DataFrame(grid.verbatim(list(body.columns)).to_numpy(object).T, body.columns, names)
     text = frame.to_csv(index=grid.has_header, index_label="id", header=named).encode()
-    return _csv_grid(text, path, replace(options, header=named, header_rows=None, skip_rows=0, skip_footer=0))
+    return _csv_grid(text, path, _laid_out(options, header=named))
 
 
 def _checked(grid: Grid, path: Path) -> Grid:
@@ -132,20 +136,23 @@ def _checked(grid: Grid, path: Path) -> Grid:
 def _upright_reader(path: Path, options: ReadOptions) -> Callable[[ReadOptions], Grid]:
     content = content_of(path)
     suffix = content.suffix
-    is_packed = suffix != path.suffix.lower()
-    if suffix in _UNREAD or (is_packed and suffix in (*SHEET_SUFFIXES, ".parquet", ".pq", ".npy", ".npz")):
-        raise InputError(f"{path} is not read as it is; unpack it, or save it as CSV, TSV, xlsx, Parquet, npy or npz")
-    if suffix in (".npy", ".npz"):
+    if formats.is_delimited_text(path, suffix):
+        return lambda options: _text_grid(TextSource(path, content, options))
+    if suffix in formats.ARRAY_SUFFIXES:
         frame, named = array_frame(path)
         frame = frame if named else frame.rename(columns=lambda number: f"column{number + 1}")
         return lambda _: Grid(_numbered_from_one(frame), named)
-    if suffix in (".parquet", ".pq"):
-        frame, index = parquet_frame(path)
+    if suffix in formats.COLUMNAR_SUFFIXES:
+        frame, index = columnar_frame(path)
         return lambda _: Grid(_numbered_from_one(frame), True, index=index)
-    if suffix in SHEET_SUFFIXES:
+    if suffix in formats.STATA_SUFFIXES:
+        frame = stata_frame(path)
+        return lambda _: Grid(_numbered_from_one(frame), True)
+    if suffix in formats.SHEET_SUFFIXES:
         rows = read_sheet(path, options)
         return lambda options: _csv_grid(as_csv(rows, options.decimal_mark or "."), path, options)
-    return lambda options: _text_grid(TextSource(path, content, options))
+    rows = json_rows(path, content, options)
+    return lambda options: _csv_grid(as_csv(rows, options.decimal_mark or "."), path, _laid_out(options, header=True))
 
 
 def grid_reader(path: Path, options: ReadOptions) -> Callable[[str], Grid]:

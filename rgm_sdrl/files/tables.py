@@ -14,10 +14,11 @@ import pandas as pd
 from rgm_sdrl.columns.ids import named_like_an_id, names_the_rows, never_repeats
 from rgm_sdrl.columns.kinds import Kind, Parsed, are_codes, decimal_evidence, parse
 from rgm_sdrl.errors import InputError, listed
+from rgm_sdrl.files.formats import JSON_LINES_SUFFIXES, SHEET_SUFFIXES
 from rgm_sdrl.files.formulas import unescaped
 from rgm_sdrl.files.headers import has_numbers
 from rgm_sdrl.files.options import ReadOptions
-from rgm_sdrl.files.sources import SHEET_SUFFIXES, grid_reader
+from rgm_sdrl.files.sources import grid_reader
 
 log = logging.getLogger(__name__)
 #: How many columns, and how many cells of each, are searched for signs of the decimal mark.
@@ -108,7 +109,7 @@ class TableFile:
         """Cells that may show a decimal mark. Outside text files, a number is stored without one."""
         cells = []
         source = self.grid.source
-        if source and self.path.suffix.lower() not in SHEET_SUFFIXES:
+        if source and self.path.suffix.lower() not in (*SHEET_SUFFIXES, *JSON_LINES_SUFFIXES):
             places = [self.grid.numbers[name] for name in names[:_PROBE_COLUMNS]]
             cells = [row[place] for row in source.layout.body for place in places if place < len(row)]
         for name in self._unparsed(names)[:_PROBE_COLUMNS]:

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -16,20 +16,41 @@ import pandas as pd
 from rgm_sdrl.columns.kinds import MISSING_MARKS
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files import spelling
+from rgm_sdrl.files.formats import SAVE_AS_A_TABLE, TEXT_SUFFIXES
 from rgm_sdrl.files.layout import find_layout
 from rgm_sdrl.files.options import ReadOptions, check_size
 from rgm_sdrl.files.packing import UNPACKING_ERRORS, Content
-from rgm_sdrl.files.splitting import split_rows
+from rgm_sdrl.files.splitting import blocks_of, quoting, split_rows
 
 _PROBE_CHARACTERS = 500_000
 _LONGEST_PROBED_LINE = 10_000_000
-_BLOCK_CHARACTERS = 4_000_000
 _CHUNK_CELLS = 1_000_000
 #: From this many columns on, parsing in chunks is slow.
 _WIDE = 1000
 # Before 3.1, pandas' default parser can miss a number's last digit.
 _EXACTLY = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 _MISSING_SPELLINGS = [*MISSING_MARKS, *map(str.upper, MISSING_MARKS), "NaN", "NaT"]
+#: How a document starts whose commas and spaces separate no cells.
+_MARKUP = re.compile(r'\s*((\[\s*)?\{\s*"[^"]*"\s*:|<\?xml|<!doctype|<html)', re.IGNORECASE)
+
+
+def _not_text(path: Path, content: Content, cause: str, fix: str) -> InputError:
+    if content.suffix in TEXT_SUFFIXES:
+        return InputError(f"{path} {cause}; {fix}")
+    return InputError(f"{path} is in no format that is read, and {cause}; {SAVE_AS_A_TABLE}. If it is text, {fix}")
+
+
+@contextmanager
+def decoded(path: Path, content: Content, options: ReadOptions) -> Iterator[IO[str]]:
+    encoding = str(options.encoding or "utf-8-sig")
+    try:
+        with content.open() as binary, io.TextIOWrapper(binary, encoding, newline="") as file:
+            yield file
+    except (UnicodeError, LookupError) as error:
+        fix = f"save it as UTF-8, or name its encoding, as in {options.spell('encoding', 'cp1252')} or utf-16"
+        raise _not_text(path, content, f"is not {encoding.removesuffix('-sig')} text", fix) from error
+    except (*UNPACKING_ERRORS, RuntimeError) as error:
+        raise InputError(f"{path} is damaged, cut short or locked; fetch or pack it again") from error
 
 
 class TextSource:
@@ -42,7 +63,7 @@ class TextSource:
         self.decimal = options.decimal_mark or "."
         check_size(path, content.size)
         head = self._head()
-        self.layout = layout = find_layout(head, path, content.suffix, options)
+        self.layout = layout = find_layout(head, self._text, path, content.suffix, options)
         if not layout.body:
             raise InputError(f"{path} has a header but no rows; give a file with rows of data")
         header = layout.header or []
@@ -53,7 +74,7 @@ class TextSource:
         if named > self._widest or (header and any(layout.body[0][len(header) : self.width])):
             raise self._ragged(layout.skipped, len(header))
         self.width = max(self.width, named)
-        probed_rows = sum(1 for _ in split_rows(io.StringIO(head, newline=""), layout.separator))
+        probed_rows = sum(1 for _ in self._rows(io.StringIO(head, newline="")))
         check_size(path, cells=content.size * probed_rows / len(head.encode()) * self._widest, columns=self.width)
         #: Given a path, pandas parses a large file on every core. The file must be plain, and have no titles.
         self._by_path = (
@@ -72,26 +93,20 @@ class TextSource:
             further_lines = 1 if head.count("\n") > 9 else 4
             head += "".join(file.readline(_LONGEST_PROBED_LINE) for _ in range(further_lines))
         if "\0" in head:
-            fix = self.options.spell("encoding", "utf-16-le")
-            raise InputError(f"{self.path} holds NUL characters, so it is not a text table; if it is UTF-16, set {fix}")
+            fix = f"name its encoding, as in {self.options.spell('encoding', 'utf-16-le')}"
+            raise _not_text(self.path, self.content, "holds NUL characters", fix)
+        if _MARKUP.match(head):
+            raise InputError(f"{self.path} holds JSON, XML or HTML, not a text table; {SAVE_AS_A_TABLE}")
         # Splitting millions of cells would take long. Half of the marks may be decimal commas, and spaces may be text.
         marks = max(map(head.count, ",;\t|")) or len(head.split())
         check_size(self.path, columns=marks // (head.count("\n") + head.count("\r") + 1) // 2)
         return head
 
-    @contextmanager
-    def _text(self) -> Iterator[IO[str]]:
-        encoding = str(self.options.encoding or "utf-8-sig")
-        try:
-            with self.content.open() as binary, io.TextIOWrapper(binary, encoding, newline="") as file:
-                yield file
-        except (UnicodeError, LookupError) as error:
-            raise InputError(
-                f"{self.path} is not {encoding.removesuffix('-sig')} text; save it as UTF-8, or name its encoding, "
-                f"as in {self.options.spell('encoding', 'cp1252')} or utf-16"
-            ) from error
-        except (*UNPACKING_ERRORS, RuntimeError) as error:
-            raise InputError(f"{self.path} is damaged, cut short or locked; fetch or pack it again") from error
+    def _text(self) -> AbstractContextManager[IO[str]]:
+        return decoded(self.path, self.content, self.options)
+
+    def _rows(self, file: IO[str]) -> Iterator[list[str]]:
+        return split_rows(file, self.layout.separator, self.layout.quoted)
 
     @contextmanager
     def _body(self) -> Iterator[IO[str]]:
@@ -100,7 +115,7 @@ class TextSource:
         with self._text() as file:
             for _ in range(layout.comments):  # by lines, since a comment may open a quote and never close it
                 file.readline()
-            list(islice(split_rows(file, layout.separator), layout.skipped - layout.comments))
+            list(islice(self._rows(file), layout.skipped - layout.comments))
             yield file
 
     def _ragged(self, row: int, cells: int) -> InputError:
@@ -128,6 +143,7 @@ class TextSource:
                     self.path if self._by_path else file,
                     skiprows=self.layout.skipped if self._by_path else 0,
                     sep=r"\s+" if separator == " " else separator,
+                    quoting=quoting(self.layout.quoted),
                     header=None,
                     names=range(self._widest),
                     index_col=False,
@@ -172,8 +188,7 @@ class TextSource:
         if not candidates:
             return []
         with self._body() as file:
-            blocks = iter(lambda: file.read(_BLOCK_CHARACTERS) + file.readline(), "")
-            if not spelling.has_cell(blocks, zeros.pattern, self.layout.separator):
+            if not spelling.has_cell(blocks_of(file), zeros.pattern, self.layout.separator):
                 return []
         rows = _CHUNK_CELLS // self.width + 1
         with self._parsing(usecols=candidates, dtype=zeros.dtype, na_filter=False, chunksize=rows) as chunks:
@@ -183,7 +198,7 @@ class TextSource:
     def cell_counts(self) -> pd.Series:
         """How many cells each row spells out, which pandas does not tell. A blank line has none."""
         with self._body() as file:
-            counts = [len(cells) if cells != [""] else 0 for cells in split_rows(file, self.layout.separator)]
+            counts = [len(cells) if cells != [""] else 0 for cells in self._rows(file)]
         return pd.Series(counts, pd.RangeIndex(len(counts)) + self.layout.skipped + 1)
 
     def check_short_rows(self, cells: pd.DataFrame) -> None:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 from rgm_sdrl.errors import InputError, check_flag
+from rgm_sdrl.graphs.edge_lists import attributed_edges, edge_table
+from rgm_sdrl.graphs.paths import shortest_paths
 from rgm_sdrl.host import to_host
 
 MOST_NODES = 200_000
@@ -18,7 +19,7 @@ MOST_NODES = 200_000
 MOST_DISTANCE_ROWS = 10_000
 _FEWEST_NODES = 3
 _ASYMMETRY = 1e-6
-#: Vertices that coincide are still joined, by an edge of this share of the longest.
+#: In a matrix, 0 means no edge. So an edge of no length gets this share of the longest.
 _LEAST_LENGTH = 1e-9
 
 
@@ -56,6 +57,53 @@ def _asymmetry(name: str, row: int, column: int, fix: str) -> InputError:
     return InputError(f"{name} is not symmetric, as at row {row}, column {column} (from 0); {fix}")
 
 
+def _edge_matrix(ends: np.ndarray, weights: Any, size: int, lengths: bool, repeats: str = "mean") -> sparse.coo_array:
+    """Of `[2, edges]` numbers of nodes. Of parallel lengths the shortest counts, and of strengths their `repeats`."""
+    weights = _as_numbers(weights, "the edges' weights")
+    _check_entries(weights, "the list of edges")
+    if lengths:
+        weights = weights.clip(_LEAST_LENGTH * weights.max(initial=0))
+    once = pd.Series(weights).groupby(list(ends)).agg("min" if lengths else repeats)
+    rows, columns = (once.index.get_level_values(end) for end in (0, 1))
+    return sparse.coo_array((once.to_numpy(), (rows, columns)), (size, size))
+
+
+def _numbered(edges: pd.DataFrame, nodes: Any) -> tuple[np.ndarray, pd.Index]:
+    """Each edge's ends as `[2, edges]` numbers, and the names of those numbers: `nodes`, or else all in order."""
+    ends = pd.concat([edges.iloc[:, 0], edges.iloc[:, 1]])
+    if nodes is None:
+        numbers, names = pd.factorize(ends, sort=True)
+        return numbers.reshape(2, -1), names
+    names = pd.Index(list(nodes), tupleize_cols=False)
+    if names.has_duplicates:
+        raise InputError(f"nodes lists {names[names.duplicated()][0]!r} twice; list each node once")
+    numbers = names.get_indexer(pd.Index(ends, tupleize_cols=False))
+    if (numbers < 0).any():
+        raise InputError(f"an edge has the node {ends.iloc[numbers.argmin()]!r}, which nodes lacks; add it")
+    return numbers.reshape(2, -1), names
+
+
+def _network_matrix(network: Any, lengths: bool) -> tuple[sparse.coo_array, pd.Index]:
+    """Of a NetworkX graph, with the names of its nodes."""
+    edges = attributed_edges(network.edges(data=True), lengths)
+    ends, names = _numbered(edges, network.nodes)
+    ends = ends if network.is_directed() else np.sort(ends, axis=0)
+    return _edge_matrix(ends, edges["weight"], len(names), lengths, repeats="sum"), names
+
+
+def _mesh_edges(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """`[2, edges]`: the triangles' sides, and links across seams.
+
+    Exporters cut a surface along its texture's seams, and repeat the vertices there. Those lie at one place, on rims.
+    """
+    all_sides = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1)
+    sides, faces_of_a_side = np.unique(all_sides, axis=0, return_counts=True)
+    rim = np.unique(sides[faces_of_a_side == 1])
+    _, firsts, places = np.unique(points[rim], axis=0, return_index=True, return_inverse=True)
+    links = np.column_stack([rim[firsts[places.ravel()]], rim])
+    return np.vstack([sides, links[links[:, 0] != links[:, 1]]]).T
+
+
 @dataclass(eq=False, init=False, repr=False)
 class Graph:
     """An undirected graph, a mesh, or any nodes with distances between them. `RGMAligner` takes one for a cloud.
@@ -64,6 +112,7 @@ class Graph:
         adjacency: A symmetric or triangular matrix, dense or sparse, with an entry above 0 for each edge; or a
             NetworkX graph. A DataFrame's index names the nodes.
         lengths: Whether the entries are the edges' lengths. Otherwise they are strengths, and each edge is one step.
+            Of parallel edges, the shortest counts.
 
     Examples:
         >>> path = Graph([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
@@ -83,10 +132,8 @@ class Graph:
     def __init__(self, adjacency: Any, lengths: bool = False) -> None:
         check_flag("lengths", lengths)
         if hasattr(adjacency, "adjacency"):
-            import networkx
-
-            matrix, _ = _square(networkx.to_scipy_sparse_array(adjacency), "the graph", MOST_NODES)
-            names = pd.Index(list(adjacency), tupleize_cols=False)
+            matrix, names = _network_matrix(adjacency, lengths)
+            matrix, _ = _square(matrix, "the graph", MOST_NODES)
         else:
             matrix, names = _square(adjacency, "the adjacency matrix", MOST_NODES)
         matrix = sparse.csr_array(matrix)
@@ -105,36 +152,42 @@ class Graph:
         self.node_names = names
 
     @classmethod
-    def from_edges(cls, edges: Any, lengths: bool = False) -> "Graph":
+    def from_edges(cls, edges: Any, lengths: bool = False, nodes: Any = None) -> "Graph":
         """From rows of (node, node), or (node, node, weight). An edge may be listed in either direction, or both.
 
-        The nodes are numbered in sorted order, so that nodes from 0 on keep their numbers.
+        A DataFrame's columns go by their names, such as source, target and weight, and others are left out.
+        The nodes are numbered in sorted order, so that nodes from 0 on keep their numbers. `nodes` gives another
+        order, and may add nodes without edges.
         """
-        frame = pd.DataFrame(edges)
-        if frame.shape[1] not in (2, 3) or frame.empty:
-            raise InputError(f"edges must be rows of two nodes and perhaps a weight, not of shape {frame.shape}")
-        if frame.isna().any(axis=None):
+        check_flag("lengths", lengths)
+        table = edge_table(edges, lengths)
+        if table.empty:
+            raise InputError("the graph has no edges; check its list of edges")
+        if table.isna().any(axis=None):
             raise InputError(
-                f"edge {frame.isna().any(axis=1).argmax()} (from 0) lacks a node or its weight; correct it"
+                f"edge {table.isna().any(axis=1).argmax()} (from 0) lacks a node or its weight; correct it"
             )
-        nodes, names = pd.factorize(pd.concat([frame.iloc[:, 0], frame.iloc[:, 1]]), sort=True)
-        weights = _as_numbers(frame.iloc[:, 2], "the edges' weights") if frame.shape[1] == 3 else np.ones(len(frame))
-        _check_entries(weights, "the list of edges")
-        ends = np.sort(nodes.reshape(2, -1), axis=0)
-        once = pd.Series(weights).groupby(list(ends)).mean()
-        rows, columns = (once.index.get_level_values(end) for end in (0, 1))
-        graph = cls(sparse.coo_array((once.to_numpy(), (rows, columns)), (len(names), len(names))), lengths)
+        ends, names = _numbered(table, nodes)
+        weights = table.iloc[:, 2] if table.shape[1] == 3 else np.ones(len(table))
+        graph = cls(_edge_matrix(np.sort(ends, axis=0), weights, len(names), lengths), lengths)
         graph.node_names = names
         return graph
 
     @classmethod
     def from_distances(cls, distances: Any) -> "Graph":
-        """From a symmetric matrix with zeros on its diagonal. Infinity is between nodes that nothing connects."""
+        """From a symmetric matrix with zeros on its diagonal. Infinity is between nodes that nothing connects.
+
+        Half of it is enough: a NaN takes the value across the diagonal.
+        """
         name = "the distance matrix"
         distances = to_host(distances)
         if sparse.issparse(distances):
             raise InputError(f"{name} must be dense; for the lengths of some edges, use Graph(matrix, lengths=True)")
         matrix, names = _square(distances, name, MOST_DISTANCE_ROWS)
+        matrix = np.where(np.isnan(matrix), matrix.T, matrix)
+        np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal(), posinf=np.inf))
+        for row, column in np.argwhere(np.isnan(matrix))[:1]:
+            raise InputError(f"{name} has NaN on both sides, as at row {row}, column {column} (from 0); fill it in")
         _check_entries(matrix, name, infinite=True)
         largest = matrix[np.isfinite(matrix)].max(initial=0)
         if largest == 0:
@@ -168,10 +221,9 @@ class Graph:
             span = f"{corners.min():.0f} to {corners.max():.0f}"
             raise InputError(f"faces name vertices {span}, but there are {len(points):,}; number them from 0")
         triangles = corners.astype(np.int64)
-        ends = np.unique(np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0).T
+        ends = _mesh_edges(points, triangles)
         lengths = np.linalg.norm(points[ends[0]] - points[ends[1]], axis=1)
-        lengths = lengths.clip(_LEAST_LENGTH * lengths.max())
-        graph = cls(sparse.coo_array((lengths, tuple(ends)), (len(points), len(points))), lengths=True)
+        graph = cls(_edge_matrix(ends, lengths, len(points), lengths=True), lengths=True)
         graph.vertices = points
         graph.faces = triangles
         return graph
@@ -196,7 +248,7 @@ class Graph:
         """`[len(nodes), all nodes]`, along the shortest paths; infinite where there is none."""
         if self.distances is not None:
             return self.distances[nodes]
-        return dijkstra(self.edges, indices=nodes, unweighted=not self.lengths)
+        return shortest_paths(self.edges, nodes, directed=True, unweighted=not self.lengths)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, dijkstra, minimum_spanning_tree
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
+from rgm_sdrl.graphs.paths import components, shortest_paths
 from rgm_sdrl.graphs.scaling import FEW_AXES, scaled
 from rgm_sdrl.rows import blocks, subsample
 
@@ -44,15 +45,14 @@ class Geodesics(NamedTuple):
 
     def coordinates(self) -> np.ndarray:
         landmarks = subsample(self.edges.shape[0], _LANDMARKS)
-        return scaled(dijkstra(self.edges, directed=False, indices=landmarks), landmarks, FEW_AXES)
+        return scaled(shortest_paths(self.edges, landmarks), landmarks, FEW_AXES)
 
 
 def _geodesics(points: np.ndarray, edges: sparse.csr_array) -> Geodesics:
-    is_connected = connected_components(edges, directed=False)[0] == 1
-    probes = subsample(len(points), _PROBES)
-    distances = dijkstra(edges, directed=False, indices=probes)
-    if not is_connected:
+    if components(edges).any():
         return Geodesics(edges, 0.0, 1.0, False)
+    probes = subsample(len(points), _PROBES)
+    distances = shortest_paths(edges, probes)
     flat = scaled(distances, probes, _MANIFOLD_AXES)
     others = (cdist(rows[probes], rows).ravel() for rows in (flat, points))
     fit, straightness = np.nan_to_num(np.corrcoef([distances.ravel(), *others])[0, 1:]).tolist()
@@ -69,7 +69,7 @@ def geodesics(points: np.ndarray, join: bool = False) -> Geodesics:
         rows = np.arange(len(points)).repeat(count)
         entries = lengths[:, :count].ravel(), (rows, neighbours[:, :count].ravel())
         edges = sparse.csr_array(entries, (len(points), len(points)))
-        if join and connected_components(edges, directed=False)[0] > 1:
+        if join and components(edges).any():
             tree = sparse.csr_array(minimum_spanning_tree(cdist(points, points))) if tree is None else tree
             edges = edges.maximum(tree)
         found = _geodesics(points, edges)

@@ -5,9 +5,9 @@ See de Silva and Tenenbaum (2004). With every node a landmark, it is the classic
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.sparse.csgraph import connected_components
 
 from rgm_sdrl.graphs.graph import Graph
+from rgm_sdrl.graphs.paths import components
 
 #: A surface needs few axes. A network gets many, unless its first few have this share of their variance.
 FEW_AXES = 6
@@ -31,8 +31,8 @@ def _farthest_points(graph: Graph, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Nodes that cover the graph evenly, however densely each part is meshed, and their distances to all nodes."""
     nearest = np.full(len(graph), np.inf)
     if graph.edges is not None:  # stray vertices would each use up a landmark
-        components = connected_components(graph.edges, directed=False)[1]
-        nearest[np.bincount(components)[components] < min(len(graph) / count, np.bincount(components).max())] = 0
+        parts = components(graph.edges)
+        nearest[np.bincount(parts)[parts] < min(len(graph) / count, np.bincount(parts).max())] = 0
     nodes = []
     rows = []
     for _ in range(count):

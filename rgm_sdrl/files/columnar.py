@@ -1,4 +1,4 @@
-"""Parquet files."""
+"""Parquet and Feather files, through Arrow."""
 
 import json
 from pathlib import Path
@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.files.formats import PARQUET_SUFFIXES, SAVE_AS_A_TABLE
 from rgm_sdrl.files.options import check_size
 
 _PROBE_ROWS = 64
@@ -39,13 +40,33 @@ def _without_arrow_dtypes(table: pa.Table) -> pa.Table:
     return table.replace_schema_metadata({"pandas": json.dumps(facts)})
 
 
-def _read(path: Path) -> pd.DataFrame:
+def _check_flat(schema: pa.Schema, path: Path) -> None:
+    nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    if nested:
+        raise InputError(f"column {nested[0]!r} of {path} holds lists; give each value a column of its own")
+
+
+def _parquet_table(path: Path) -> pa.Table:
     with parquet.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
-        nested = [field.name for field in file.schema_arrow if pa.types.is_nested(field.type)]
-        if nested:
-            raise InputError(f"column {nested[0]!r} of {path} holds lists; give each value a column of its own")
+        _check_flat(file.schema_arrow, path)
         _check_sizes(file, path)
-        table = _without_arrow_dtypes(file.read())
+        return file.read()
+
+
+def _feather_table(path: Path) -> pa.Table:
+    """It states no size, so that is estimated from its first batch of rows."""
+    with pa.OSFile(str(path)) as source:
+        file = pa.ipc.open_file(source)
+        _check_flat(file.schema, path)
+        batches = file.num_record_batches
+        if batches:
+            first = file.get_batch(0)
+            check_size(path, first.nbytes * batches, first.num_rows * first.num_columns * batches, first.num_columns)
+        return file.read_all()
+
+
+def _as_frame(table: pa.Table) -> pd.DataFrame:
+    table = _without_arrow_dtypes(table)
     frame = table.to_pandas().rename(columns=str)
     for name, column in zip(table.column_names, table.columns):
         if column.null_count and column.type in _NULLABLE and name in frame.columns:  # floats would round them
@@ -53,14 +74,16 @@ def _read(path: Path) -> pd.DataFrame:
     return frame
 
 
-def parquet_frame(path: Path) -> tuple[pd.DataFrame, list[str]]:
+def columnar_frame(path: Path) -> tuple[pd.DataFrame, list[str]]:
     """The table, and the columns that were its index."""
+    is_parquet = path.suffix.lower() in PARQUET_SUFFIXES
     try:
-        frame = _read(path)
+        frame = _as_frame(_parquet_table(path) if is_parquet else _feather_table(path))
     except (InputError, MemoryError):
         raise
     except (ValueError, OSError, pa.ArrowException) as error:
-        raise InputError(f"{path} is not a readable Parquet file; export it again") from error
+        problem = "Parquet file; export it again" if is_parquet else f"Feather file; {SAVE_AS_A_TABLE}"
+        raise InputError(f"{path} is not a readable {problem}") from error
     if not any(frame.index.names) and frame.index.equals(pd.RangeIndex(len(frame))):
         return frame, []
     names = [str(name or f"index{number or ''}") for number, name in enumerate(frame.index.names)]
