@@ -13,6 +13,7 @@ from rgm_sdrl.files.binary import read_sparse
 from rgm_sdrl.files.graphs import read_graph
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.tables import TableFile
+from rgm_sdrl.graphs import Graph
 
 
 class _Side:
@@ -193,8 +194,6 @@ def pair(
     forms = listed(form) or [None]
     is_for_each_side = any(isinstance(columns, list) for columns in listed(edge_columns))
     columns = edge_columns if is_for_each_side else [edge_columns]
-    if edge_columns is not None and "edges" not in forms:
-        raise InputError("dataset.edge_columns is for lists of edges; set dataset.form=edges")
     options_x = ReadOptions(matrix=matrices[0], edge_columns=columns[0], **reading)
     options_y = ReadOptions(matrix=matrices[-1], edge_columns=columns[-1], **reading)
     first = _Side("x", x, label, weight_x, id, ignore, options_x, forms[0], lengths)
@@ -202,6 +201,8 @@ def pair(
     for option, names in (("label", label), ("ignore", ignore)):
         if unknown := [name for name in listed(names) if name not in first.found + second.found]:
             raise InputError(f"neither file has the column {unknown[0]!r} of dataset.{option}; check its spelling")
+    if edge_columns is not None and not any(isinstance(side.points, Graph) for side in (first, second)):
+        raise InputError("dataset.edge_columns is for lists of edges; set dataset.form=edges")
     _agree_on_id(first, second)
     data = Clouds(x=first.points, y=second.points, labels_x=first.labels, labels_y=second.labels)
     data.weights_x = first.weights

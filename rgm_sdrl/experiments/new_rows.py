@@ -20,6 +20,7 @@ from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.experiments.store import run_of
 from rgm_sdrl.files.annotated import obs_column, read_annotated
 from rgm_sdrl.files.binary import load_arrays, read_sparse
+from rgm_sdrl.files.formats import ARRAY_SUFFIXES
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.tables import TableFile
 
@@ -209,7 +210,7 @@ def _read_pictures(path: Path, shape: tuple[int, ...], options: ReadOptions) -> 
 def _read_images(
     path: Path, encoding: Encoding, options: ReadOptions, remembered: dict[str, Any]
 ) -> tuple[Any, pd.DataFrame | None]:
-    if path.is_dir() or existing_file(path, "the input's name").suffix.lower() not in (".npy", ".npz"):
+    if path.is_dir() or existing_file(path, "the input's name").suffix.lower() not in ARRAY_SUFFIXES:
         if not remembered.get("pictures") and np.max(encoding.scale) < _LEAST_SCALE_OF_BYTES:
             raise InputError(
                 "this model was trained on pixels that are no bytes; give an npy file that is scaled alike"

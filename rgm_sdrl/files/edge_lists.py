@@ -1,12 +1,17 @@
 """A table's rows as edges."""
 
 import logging
+import unicodedata
 from dataclasses import replace
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from rgm_sdrl.columns.kinds import is_missing
+from rgm_sdrl.columns.numerals import NUMBER, matches
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.headers import has_numbers
 from rgm_sdrl.files.options import ReadOptions
@@ -14,20 +19,27 @@ from rgm_sdrl.files.tables import TableFile
 from rgm_sdrl.graphs.edge_lists import end_columns, weight_columns
 
 log = logging.getLogger(__name__)
-_WHOLE_NUMBER = r"(0|[1-9][0-9]{0,17})(\.0)?"
+#: Also as NumPy's `savetxt` and R write one: 1.2e+01. Without the sign, 12E5 may well be a name.
+_NUMBERED_NODE = r"(0|[1-9][0-9]{0,17})(\.0+)?|[0-9](\.[0-9]+)?[eE]\+[0-9]{1,2}"
 _NAME_THEM = "list two columns of nodes and any of weights, as in 'dataset.edge_columns=[1,2,4]'"
 
 
-def _are_numbers(ends: pd.DataFrame) -> pd.DataFrame:
-    return ends.apply(lambda nodes: nodes.astype("string").str.fullmatch(_WHOLE_NUMBER).fillna(False))
+def _identities(spellings: pd.Series) -> pd.Series:
+    """The node that each of these distinct texts stands for."""
+    if matches(spellings, _NUMBERED_NODE).all():
+        numbers = spellings.map(Decimal)
+        if all(number == int(number) for number in numbers):
+            return numbers.map(int)
+    # An accent may be stored apart from its letter, which nobody can see.
+    return spellings.groupby(spellings.map(partial(unicodedata.normalize, "NFC"))).transform("first")
 
 
-def with_numbered_nodes(edges: pd.DataFrame) -> pd.DataFrame:
-    """Nodes that are all whole numbers are sorted as such, so that 10 comes after 9."""
-    ends = edges.iloc[:, :2]
-    if not _are_numbers(ends).all(axis=None):
-        return edges
-    return pd.concat([ends.apply(pd.to_numeric).convert_dtypes(), edges.iloc[:, 2:]], axis=1)
+def with_one_name_a_node(edges: pd.DataFrame) -> pd.DataFrame:
+    """Nodes that are all whole numbers become such, so that 2.0 is 2, and 10 comes after 9."""
+    ends = edges[["source", "target"]]
+    distinct = pd.concat([ends["source"], ends["target"]]).dropna().drop_duplicates()
+    nodes = _identities(distinct.astype(str).reset_index(drop=True)).set_axis(distinct)
+    return edges.assign(**{end: cells.map(nodes) for end, cells in ends.items()})
 
 
 def _first_row_in_doubt(file: TableFile, other_reading: str, fix: str) -> InputError:
@@ -62,16 +74,17 @@ def _check_first_edge(file: TableFile, cells: pd.DataFrame) -> None:
 
 
 def _check_nodes(file: TableFile, ends: pd.DataFrame) -> None:
-    """Among numbered nodes, a row of words is a comment or a repeated header, and 1 2 is no node."""
-    are_numbers = _are_numbers(ends)
-    are_edges = are_numbers.all(axis=1)
-    are_words = ~are_numbers.any(axis=1) & ends.notna().all(axis=1)
-    if 0 < are_words.sum() < are_edges.sum() and (are_words | are_edges).all():
+    """A missing value would become a node that joins unrelated ones, and so would a comment among numbered nodes."""
+    spellings = pd.concat([cells.dropna().drop_duplicates().astype("string") for _, cells in ends.items()])
+    are_numbers = matches(spellings, NUMBER["."])
+    are_numbered = all(2 * pd.to_numeric(cells, errors="coerce").count() > len(cells) for _, cells in ends.items())
+    strays = spellings[is_missing(spellings) | (are_numbered & ~are_numbers)].sort_index()
+    if len(strays):
         raise InputError(
-            f"row {are_words.idxmax()} of {file.path} has words where the others have numbers; "
-            f"delete it, or if they are nodes, {_NAME_THEM}"
+            f"row {strays.index[0]} of {file.path} holds {strays.iloc[0][:40]!r}, which seems to be no node; "
+            f"correct it, or if it is one, {_NAME_THEM}"
         )
-    if ends.iloc[:, 0].astype("string").str.fullmatch("[0-9]+( [0-9]+)+").all():
+    if matches(ends.iloc[:, 0].drop_duplicates().astype("string"), "[0-9]+( [0-9]+)+").all():
         raise InputError(f"{file.path} mixes its separators; set {file.options.spell('separator', 'space')}")
 
 
@@ -110,4 +123,10 @@ def read_edges(path: Path, lengths: bool, options: ReadOptions) -> pd.DataFrame:
         file.settle_decimal(weight)
         weights = file.read(weight, {weight[0]: "number"}, complete=weight)
         edges = edges.join(weights.set_axis(["weight"], axis=1), how="inner")
-    return with_numbered_nodes(edges)
+    gaps = edges.isna().any(axis=1)
+    if gaps.any() and not options.drop_invalid:
+        fix = options.spell("drop_invalid", "true")
+        raise InputError(f"row {gaps.idxmax()} of {path} lacks a node; correct it, or drop such rows with {fix}")
+    if gaps.any():
+        log.warning("Dropped %d rows of %s, which lack a node.", gaps.sum(), path)
+    return with_one_name_a_node(edges[~gaps])

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from rgm_sdrl.errors import InputError, check_choice, listed
+from rgm_sdrl.errors import InputError, check_choice
 from rgm_sdrl.files.binary import read_sparse
-from rgm_sdrl.files.edge_lists import read_edges, with_numbered_nodes
+from rgm_sdrl.files.edge_lists import read_edges, with_one_name_a_node
 from rgm_sdrl.files.formats import MESH_SUFFIXES, NETWORK_SUFFIXES, is_delimited_text
 from rgm_sdrl.files.meshes import read_mesh
 from rgm_sdrl.files.options import ReadOptions, check_size
@@ -29,7 +29,7 @@ def _edges_of(network: Any, path: Path, lengths: bool, options: ReadOptions) -> 
     elif len(options.edge_columns) == 2:
         return attributed_edges(((first, second, {}) for first, second, _ in edges), lengths)
     else:
-        weight = listed(options.edge_columns)[2]
+        weight = options.edge_columns[2]
         if not any(weight in attributes for *_, attributes in edges):
             raise InputError(f"no edge of {path} has the attribute {weight!r}; check dataset.edge_columns")
     try:
@@ -55,7 +55,7 @@ def _edge_list(path: Path, content: Content, lengths: bool, options: ReadOptions
     network = read_attributed_edges(path, content, options) if is_delimited_text(path, content.suffix) else None
     if network is None:
         return Graph.from_edges(read_edges(path, lengths, options), lengths)
-    return Graph.from_edges(with_numbered_nodes(_edges_of(network, path, lengths, options)), lengths)
+    return Graph.from_edges(with_one_name_a_node(_edges_of(network, path, lengths, options)), lengths)
 
 
 def _matrix(path: Path, options: ReadOptions, may_have_gaps: bool) -> object:

@@ -131,7 +131,7 @@ def edges_have_header(first: list[str], body: Rows) -> bool | None:
     columns = [[cell for cell in column if not _is_missing(cell)] for column in zip(*body)]
     above_numbers = [cell for cell, column in zip(first, columns) if column and all(map(_is_number, column))]
     if first == list(map(str, range(len(first)))):  # as pandas numbers its columns
-        return None if len(first) > 2 or not above_numbers else False
+        return False if len(first) == 2 and all(map(has_numbers, columns)) else None
     if all(_is_number(cell) or _is_missing(cell) for cell in above_numbers):
         return False
     return None if has_numbers(first) else True

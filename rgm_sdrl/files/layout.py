@@ -12,7 +12,8 @@ from typing import IO
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.formats import SHEET_SUFFIXES
 from rgm_sdrl.files.headers import Rows, edges_have_header, has_header, has_numbers
-from rgm_sdrl.files.options import ReadOptions
+from rgm_sdrl.files.options import ReadOptions, check_size
+from rgm_sdrl.files.packing import Content
 from rgm_sdrl.files.quotes import UNQUOTED_SEPARATORS, quotes_cells
 from rgm_sdrl.files.splitting import split_rows
 
@@ -170,12 +171,14 @@ def _has_header(first: list[str], body: Rows, path: Path, options: ReadOptions) 
 
 
 def find_layout(
-    head: str, opened: Callable[[], AbstractContextManager[IO[str]]], path: Path, suffix: str, options: ReadOptions
+    head: str, opened: Callable[[], AbstractContextManager[IO[str]]], path: Path, content: Content, options: ReadOptions
 ) -> Layout:
     """`head` is the start of the text. Where that cannot settle a question, all of it is `opened`."""
     lines = io.StringIO(head, newline="").readlines()
     marked = _marked_lines(lines) if options.skip_rows is None else 0
-    separator = _separator(lines[marked:], suffix, options)
+    separator = _separator(lines[marked:], content.suffix, options)
+    cells_in_head = sum(map(len, split_rows(lines[marked:], separator)))
+    check_size(path, cells=cells_in_head * content.size / (len(head.encode()) or 1))  # before all of it is searched
     quoted = quotes_cells(opened, path, separator, marked)
     comments = _comments(lines, marked, separator, quoted) if marked else 0
     rows = _rows(lines[comments:], separator, quoted, options.skip_rows or 0)

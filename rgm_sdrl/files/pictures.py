@@ -56,7 +56,7 @@ def _upright(file: Path) -> Image.Image:
     with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as opened:
         loses_lower_bytes = _DEEP_COLOURS.search(str(opened.tile))
         image = ImageOps.exif_transpose(opened) or opened.copy()
-    if loses_lower_bytes and 0 < np.max(np.asarray(image.convert("RGB"))) <= _LARGEST_DIM_BYTE:
+    if loses_lower_bytes and np.max(np.asarray(image.convert("RGB"))) <= _LARGEST_DIM_BYTE:
         raise ValueError("it is too dim for 8 bits a colour; save such images as an npz, for dataset=arrays")
     return image
 

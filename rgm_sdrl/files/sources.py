@@ -15,9 +15,10 @@ from rgm_sdrl.files.binary import array_frame
 from rgm_sdrl.files.columnar import columnar_frame
 from rgm_sdrl.files.footers import footer_rows
 from rgm_sdrl.files.formulas import unescaped
+from rgm_sdrl.files.json_lines import json_rows
 from rgm_sdrl.files.options import ReadOptions, check_size
 from rgm_sdrl.files.packing import Content, content_of
-from rgm_sdrl.files.records import json_rows, stata_frame
+from rgm_sdrl.files.stata import stata_frame
 from rgm_sdrl.files.text import TextSource
 from rgm_sdrl.files.workbooks import as_csv, read_sheet
 

@@ -63,7 +63,7 @@ class TextSource:
         self.decimal = options.decimal_mark or "."
         check_size(path, content.size)
         head = self._head()
-        self.layout = layout = find_layout(head, self._text, path, content.suffix, options)
+        self.layout = layout = find_layout(head, self._text, path, content, options)
         if not layout.body:
             raise InputError(f"{path} has a header but no rows; give a file with rows of data")
         header = layout.header or []

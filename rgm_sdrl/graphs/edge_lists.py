@@ -53,13 +53,15 @@ def _doubt(first: pd.Series, second: pd.Series, others: pd.DataFrame) -> str | N
     for column in numbers:
         if column.notna().all() and (column % 1).any():
             return f"column {column.name!r} holds fractions"
-    may_count_rows = numbers[0].diff().iloc[1:].gt(0).all()
-    for place, (name, column) in enumerate(others.items()):
+    for name, column in others.items():
         is_text = pd.to_numeric(column, errors="coerce").isna().all()
         if is_text and (column.isin(first.dropna()) | column.isin(second.dropna())).any():
             return f"column {name!r} holds nodes too"
-        if place == 0 and may_count_rows and column.isin(second).any():
-            return f"column {first.name!r} may only number the rows"
+    third = others.iloc[:, 0]
+    if numbers[0].diff().iloc[1:].gt(0).all() and third.isin(second).any():
+        return f"column {first.name!r} may only number the rows"
+    if not second.isin(first).any() and third[third.isin(first)].nunique() > second.nunique():
+        return f"column {second.name!r} may be the kind of each edge"
     return None
 
 

@@ -44,6 +44,15 @@ def test_whole_numbers_of_64_bits_are_exact(numbers):
     assert read([*numbers, None], kind="number") == ("number", numbers)
 
 
+@pytest.mark.parametrize("cells", [["<=20", "20-50", ">50"], ["<65", ">=65"], ["0", "1-5", "6-10", ">10"]], ids=str)
+def test_bands_are_categories(cells):
+    assert read(cells) == ("text", cells)
+
+
+def test_a_bound_among_measurements_is_invalid():
+    assert parse(pd.Series(["<0.1", "<0.5", "0.7"])).unreadable.tolist() == [True, True, False]
+
+
 def test_marks_of_a_missing_value():
     assert read(["1.5", ": ", "***", "2"]) == ("number", [1.5, 2])
     assert read(["*", "**", "***"]) == ("text", ["*", "**", "***"])

@@ -1,5 +1,7 @@
 """A folder of images as people have it: mixed formats, sizes and modes, with litter among them."""
 
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +85,82 @@ def test_train_and_test_folders_are_the_split_unless_train_is_a_class(tmp_path):
     data = image_folder(tmp_path / "split")
     assert data.rows == [24, 6] and data.x.shape[1:] == (1, 8, 8) and set(data.y_test) == {"dark", "light"}
     assert set(image_folder(two_classes(tmp_path / "vehicles", ("bus", "train"))).y) == {"bus", "train"}
+
+
+def with_splits(root, *names):
+    for name, count in zip(names, (4, 2)):
+        two_classes(root / name, count=count)
+    return root
+
+
+@pytest.mark.parametrize(
+    "names", [("training_set", "test_set"), ("Seg_Train", "Seg_Val"), ("train_a/train_a", "test_a/test_a")], ids=str
+)
+def test_folders_that_differ_in_the_word_train_are_the_split(names, tmp_path):
+    data = image_folder(with_splits(tmp_path, *names))
+    assert data.rows == [8, 4]
+    assert set(data.y) == set(data.y_test) == {"dark", "light"}
+
+
+def test_folders_that_hold_the_same_folders_are_splits_or_classes_as_the_user_says(tmp_path):
+    root = with_splits(tmp_path, "lernen", "pruefen")
+    with pytest.raises(InputError, match=r"lernen and pruefen.*dataset\.train"):
+        image_folder(root)
+    assert image_folder(root, train="lernen", test="pruefen").y_test.tolist() == ["dark", "dark", "light", "light"]
+    assert set(image_folder(root, train=".").y) == {"lernen", "pruefen"}
+    with pytest.raises(InputError, match="holds the other"):
+        image_folder(root, train=".", test="pruefen")
+    with pytest.raises(InputError, match="has no folder"):
+        image_folder(root, train="..")
+
+
+def test_validation_images_without_classes_are_left_out(tmp_path):
+    two_classes(tmp_path / "train")
+    two_classes(tmp_path / "val", ["images"], count=3)
+    data = image_folder(tmp_path)
+    assert sum(data.rows) == 24 and set(data.y_test) == {"dark", "light"}
+    assert "val/images/0.png" in data.caveats[0]
+
+
+def test_turned_photos_keep_their_upright_shape(tmp_path):
+    exif = Image.Exif()
+    exif[ORIENTATION] = 6
+    for part in ("train", "test"):
+        saved(tmp_path / part / "a.png", np.rot90(RGB), exif=exif)
+    np.testing.assert_array_equal(image_folder(tmp_path).x[0].transpose(1, 2, 0), RGB)
+
+
+def test_dim_images_of_16_bits_keep_every_shade(tmp_path):
+    dim = GREY.astype(np.uint16) // 2
+    saved(tmp_path / "train/a.png", GREY)
+    saved(tmp_path / "test/b.tif", dim)
+    data = image_folder(tmp_path)
+    np.testing.assert_array_equal(data.x[0, 0], GREY)
+    np.testing.assert_allclose(data.x_test[0, 0] * 257, dim, rtol=1e-6)
+
+
+def png_of_16_bits_a_colour(file, pixels):
+    """Pillow writes none."""
+    header = struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 16, 2, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in pixels))
+    chunks = [b"IHDR" + header, b"IDAT" + rows, b"IEND"]
+    framed = [struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks]
+    file.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+    return file
+
+
+def test_colours_of_16_bits_are_refused_only_if_they_would_turn_black(tmp_path):
+    np.testing.assert_array_equal(read(png_of_16_bits_a_colour(tmp_path / "a.png", RGB.astype(int) * 257)), RGB)
+    with pytest.raises(InputError, match="too dim"):
+        read(png_of_16_bits_a_colour(tmp_path / "b.png", RGB.astype(int) * 4))
+
+
+def test_a_run_on_dim_images_is_applied_to_their_folder(command, no_figures):
+    for number in range(20):
+        saved(Path(f"dim/{number % 2}/{number}.tif"), GREY.astype(np.uint16) // (2 + number))
+    run = command("method=pca method.n_components=1 dataset=image_folder dataset.path=dim").folder
+    assert "wrote 20 rows" in command("transform", run, "dim", "-o", "z.csv").out
+    assert pd.read_csv("z.csv")["z1"].nunique() == 20
 
 
 def test_images_of_several_sizes_or_large_ones_are_resized(tmp_path):

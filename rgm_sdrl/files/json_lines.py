@@ -1,19 +1,14 @@
-"""Files that hold one record after another: JSON Lines, and Stata's."""
+"""JSON Lines: one object a line, whose keys are the columns."""
 
 import json
-import warnings
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.formats import SAVE_AS_A_TABLE
 from rgm_sdrl.files.options import ReadOptions, check_size
 from rgm_sdrl.files.packing import Content
 from rgm_sdrl.files.text import decoded
-
-_CHUNK_CELLS = 1_000_000
 
 
 def _json_record(line: str, number: int, path: Path) -> dict[str, Any]:
@@ -41,33 +36,3 @@ def json_rows(path: Path, content: Content, options: ReadOptions) -> list[list[A
                 names |= records[-1]
                 check_size(path, cells=len(records) * len(names), columns=len(names))
     return [list(names), *([record.get(name) for name in names] for record in records)]
-
-
-def _stata_chunks(path: Path) -> list[pd.DataFrame]:
-    with pd.read_stata(path, iterator=True) as reader:
-        width = len(reader.variable_labels())
-        chunks = []
-        rows = 0
-        while True:
-            try:
-                chunk = reader.read(_CHUNK_CELLS // width + 1)
-            except StopIteration:
-                return chunks
-            rows += len(chunk)
-            check_size(path, cells=rows * width, columns=width)
-            # Only some values of a column may have labels, so its cells decide its kind, as in any other file.
-            chunks.append(chunk.astype(dict.fromkeys(chunk.select_dtypes("category"), object)))
-            if chunk.empty:
-                return chunks
-
-
-def stata_frame(path: Path) -> pd.DataFrame:
-    """Values that have labels are read as those."""
-    check_size(path, path.stat().st_size)
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.CategoricalConversionWarning):
-            return pd.concat(_stata_chunks(path), ignore_index=True)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # a damaged file fails in many ways
-        raise InputError(f"{path} is not a readable Stata file; {SAVE_AS_A_TABLE}") from error
