@@ -77,7 +77,7 @@ def _check_nodes(file: TableFile, ends: pd.DataFrame) -> None:
     """A missing value would become a node that joins unrelated ones, and so would a comment among numbered nodes."""
     spellings = pd.concat([cells.dropna().drop_duplicates().astype("string") for _, cells in ends.items()])
     are_numbers = matches(spellings, NUMBER["."])
-    are_numbered = all(2 * pd.to_numeric(cells, errors="coerce").count() > len(cells) for _, cells in ends.items())
+    are_numbered = all(matches(cells.astype("string"), NUMBER["."]).mean() > 0.5 for _, cells in ends.items())
     strays = spellings[is_missing(spellings) | (are_numbered & ~are_numbers)].sort_index()
     if len(strays):
         raise InputError(

@@ -47,18 +47,29 @@ def _is_weight(name: Any) -> bool:
     return str(name).casefold() == "weight"
 
 
+def _distinct_numbers(column: pd.Series) -> pd.Series:
+    """Its distinct values in order of appearance, with NaN for those that are no numbers."""
+    return pd.to_numeric(column.drop_duplicates(), errors="coerce").astype(float)
+
+
+def _holds_fractions(column: pd.Series) -> bool:
+    numbers = _distinct_numbers(column)
+    return bool(numbers.notna().all() and (numbers % 1).any())
+
+
 def _doubt(first: pd.Series, second: pd.Series, others: pd.DataFrame) -> str | None:
     """Why the first two columns may not be the nodes."""
-    numbers = [pd.to_numeric(column, errors="coerce") for column in (first, second)]
-    for column in numbers:
-        if column.notna().all() and (column % 1).any():
+    for column in (first, second):
+        if _holds_fractions(column):
             return f"column {column.name!r} holds fractions"
     for name, column in others.items():
-        is_text = pd.to_numeric(column, errors="coerce").isna().all()
+        is_text = _distinct_numbers(column).isna().all()
         if is_text and (column.isin(first.dropna()) | column.isin(second.dropna())).any():
             return f"column {name!r} holds nodes too"
     third = others.iloc[:, 0]
-    if numbers[0].diff().iloc[1:].gt(0).all() and third.isin(second).any():
+    if _holds_fractions(third):
+        return None
+    if first.is_unique and _distinct_numbers(first).is_monotonic_increasing and third.isin(second).any():
         return f"column {first.name!r} may only number the rows"
     if not second.isin(first).any() and third[third.isin(first)].nunique() > second.nunique():
         return f"column {second.name!r} may be the kind of each edge"
@@ -113,7 +124,7 @@ def _named_table(edges: pd.DataFrame, lengths: bool) -> pd.DataFrame:
     advice = "name the columns source, target and weight"
     ends = end_columns(edges, advice)
     others = [name for name in edges.columns if name not in ends]
-    numeric = [name for name in others if pd.to_numeric(edges[name], errors="coerce").notna().any()]
+    numeric = [name for name in others if _distinct_numbers(edges[name]).notna().any()]
     return edges[ends + weight_columns(numeric, others, lengths, advice)]
 
 

@@ -51,6 +51,10 @@ def test_a_dataframes_columns_go_by_their_names(names):
     assert strengths(Graph.from_edges(edges)) == [5, 7, 9]
 
 
+def test_a_third_column_with_fractions_leaves_no_doubt_about_the_nodes():
+    assert strengths(Graph.from_edges(pd.DataFrame({"a": [0, 1, 2], "b": [1, 2, 3], "km": [1.5, 2, 3]}))) == [1.5, 2, 3]
+
+
 def test_row_numbers_that_pandas_has_read_back_are_no_nodes():
     edges = pd.DataFrame({"Unnamed: 0": [7, 8, 9], "V1": PATH["source"], "V2": PATH["target"]})
     assert Graph.from_edges(edges).node_names.tolist() == [0, 1, 2, 3]
