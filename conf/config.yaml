@@ -25,7 +25,7 @@ trainer:
   steps: null           # wins over epochs; with neither, the budget decides
   epochs: null
   batch_size: null
-  device: auto          # auto, cpu, cuda or mps
+  device: auto          # auto, cpu, cuda, cuda:N or mps
   compile: auto
   precision: auto       # auto, float32 or bfloat16
   progress: true

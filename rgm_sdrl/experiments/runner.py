@@ -32,6 +32,7 @@ from rgm_sdrl.experiments.tracking import Tracker
 from rgm_sdrl.files.writing import write_arrays
 from rgm_sdrl.persistence.models import read_files
 from rgm_sdrl.persistence.registry import can_save
+from rgm_sdrl.training.devices import model_of
 from rgm_sdrl.training.supervision import Supervision, supervised
 
 log = logging.getLogger(__name__)
@@ -83,15 +84,15 @@ def _check_whole(run: Run) -> None:
         raise storage.damaged(run.folder) from error
 
 
-def _device(estimator: Any) -> str:
+def _device(estimator: Any) -> torch.device:
     trainer = getattr(estimator, "trainer", None)
-    device = trainer.torch_device().type if trainer else "cpu"
-    return f"cuda ({torch.cuda.get_device_name()})" if device == "cuda" else device
+    return trainer.torch_device() if trainer else torch.device("cpu")
 
 
 def _unfinished_result(
     job: Job, data: Clouds | Labelled, checksum: str, estimator: Any, sweep: str | None
 ) -> dict[str, Any]:
+    device = _device(estimator)
     return {
         "status": "interrupted",  # what stands if the process is killed
         "metrics": {},
@@ -107,7 +108,7 @@ def _unfinished_result(
             "reading": data.reading,
             "files": training_files(job.config),
         },
-        "device": _device(estimator),
+        "device": device.type + model_of(device),
         "threads": torch.get_num_threads(),
         "method_version": method_version(job.config),
         "versions": provenance.versions(),
@@ -183,6 +184,8 @@ def run_job(job: Job, sweep: str | None) -> Run:
             raise DivergedError(earlier.result["steps"])
         if warning := known_failure(config):
             log.warning(warning)
+        device = _device(estimator)
+        log.info("Running on %s%s.", device, model_of(device))
         result = _unfinished_result(job, data, checksum, estimator, sweep)
         write_result(folder, result)
         storage.write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False))

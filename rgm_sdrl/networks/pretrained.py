@@ -106,6 +106,9 @@ class Pretrained(ModuleSpec):
         network.spec = self
         return network
 
+    def working_shape(self, in_shape: Shape) -> Shape:
+        return in_shape[0], self.size, self.size
+
     def _config(self) -> Any:
         import timm
 

@@ -181,7 +181,7 @@ def test_a_run_reports_the_discrepancy_that_was_chosen(name, discrepancy, tolera
     data = segment_circle()
     expected = discrepancy(load(answer.folder).transform(data.x), data.y)
     assert answer.result["metrics"]["marginal_y"] == pytest.approx(expected, rel=tolerance)
-    assert answer.result["device"].startswith(device)
+    assert answer.result["device"].startswith(device) and f"Running on {device}" in answer.err
 
 
 @pytest.mark.slow

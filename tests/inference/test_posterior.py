@@ -173,7 +173,10 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         fit(interrupt)
-    assert list(tmp_path.iterdir()) and fit().equals(brief(20).fit(*noisy(300)).sample(5, [0.5, 50], 0))
+    steps = []
+    resumed = fit(lambda step, _: steps.append(step))
+    assert steps[0] == 10  # the one that was interrupted
+    assert resumed.equals(brief(20).fit(*noisy(300)).sample(5, [0.5, 50], 0))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from torch import nn
 
 from rgm_sdrl import SDRL, RGMSampler, Trainer
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.estimators.base import block_size
 from rgm_sdrl.flows.gaussian import normal_quantile
 from rgm_sdrl.networks import MLP, DenseNet, Pretrained, as_network
 from rgm_sdrl.networks.densenet import ImageDecoder
@@ -60,6 +61,10 @@ def test_a_backbone_is_built_by_its_timm_name():
     )
     with pytest.raises(InputError, match="timm has no model"):
         Pretrained("local-dir:elsewhere").build((3, 8, 8), (4,))
+
+
+def test_small_images_go_through_a_backbone_in_blocks_that_suit_their_enlarged_size():
+    assert block_size(Pretrained("test_resnet", 224, download=False).build((1, 8, 8), (4,))) == 64
 
 
 def test_an_unknown_tag_of_a_known_backbone_is_named():
