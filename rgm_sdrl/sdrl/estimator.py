@@ -23,13 +23,14 @@ from rgm_sdrl.estimators.neural import NeuralReducer, alike, scaled_for
 from rgm_sdrl.measures.names import DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.rows import Inputs
+from rgm_sdrl.sdrl.counts import is_a_count
 from rgm_sdrl.sdrl.fitting import train_features
 from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.importances import importances
 from rgm_sdrl.sdrl.linear_fallback import linear_network
 from rgm_sdrl.sdrl.ordering import are_many_labels, is_a_score
 from rgm_sdrl.sdrl.readout import Readout
-from rgm_sdrl.sdrl.selection import Choice, candidate_counts, choose_features, smallest_sufficient
+from rgm_sdrl.sdrl.selection import Choice, candidate_counts, choose_features, is_wide, smallest_sufficient
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.training.context import fits
 from rgm_sdrl.training.optimizers import OptimizerLike
@@ -134,8 +135,9 @@ class SDRL(NeuralReducer):
         if not holds_classes(y, self.response):
             return "classes" if self.response == "auto" and are_many_labels(X, y) else "numbers"
         needs_classes = self.classifier_weight or self.class_weight
-        may_be_score = self.response == "auto" and self.recipe == "direct" and not needs_classes
-        return "numbers" if may_be_score and not holds_images(X) and is_a_score(X, y) else "classes"
+        if self.response != "auto" or self.recipe != "direct" or needs_classes or holds_images(X):
+            return "classes"
+        return "numbers" if is_a_score(X, y) or is_a_count(X, y) else "classes"
 
     def settings_for(self, X: Data, y: Data) -> Settings:
         """The options, checked and with the recipe's choices for such data filled in."""
@@ -209,7 +211,8 @@ class SDRL(NeuralReducer):
             self.linear_ = True
             message = "on held-out rows the network did no better than a linear map, so the features come from that"
             warnings.warn(message, LinearFeaturesWarning, stacklevel=5)
-        readout = Readout(self._apply_network, gaussianize=settings.recipe.gaussianize, linear=choice.linear)
+        wide = is_wide(fold if choice.split is None else choice.split[0])
+        readout = Readout(self._apply_network, gaussianize=settings.recipe.gaussianize, linear=choice.linear, wide=wide)
         confidence = None
         if settings.classes and choice.split is not None:
             training, held_out = choice.split

@@ -28,6 +28,8 @@ class Readout:
     gaussianize: bool
     #: Whether the network is the linear map.
     linear: bool
+    #: Whether the table has so many columns that the features of its training rows are unlike those of new rows.
+    wide: bool
 
     def fit(self, fold: Fold, confidence: Confidence | None = None) -> tuple[Gaussianizer | None, Predictor]:
         images = fold.x.ndim > 2
@@ -36,8 +38,7 @@ class Readout:
         features = self.network(sample.x)
         gaussianizer = None
         if self.gaussianize:
-            target = _TARGET_KS_ON_IMAGES if images else _TARGET_KS_ON_ROWS
-            gaussianizer = Gaussianizer.fit(features, target, _LINEAR_SLACK if self.linear else _NETWORK_SLACK)
+            gaussianizer = self._gaussianizer(features, images)
             features = gaussianizer(features)
         classes = fold.response.classes
         if classes is not None:
@@ -54,6 +55,14 @@ class Readout:
         logits = predictor.linear_part(self._features(held_out, gaussianizer))
         blind = blind_logits(training.unweighted(_MAX_ROWS).outcomes, logits.shape[1])
         return held_out_confidence(logits, blind, held_out.outcomes)
+
+    def _gaussianizer(self, features: np.ndarray, images: bool) -> Gaussianizer:
+        if self.wide:
+            # Each class's training rows lie on one point, and new rows fall between those points.
+            # Quantiles that were matched on the first would scramble the second.
+            return Gaussianizer.only_whitening(features)
+        target = _TARGET_KS_ON_IMAGES if images else _TARGET_KS_ON_ROWS
+        return Gaussianizer.fit(features, target, _LINEAR_SLACK if self.linear else _NETWORK_SLACK)
 
     def _features(self, fold: Fold, gaussianizer: Gaussianizer | None) -> np.ndarray:
         features = self.network(fold.x)

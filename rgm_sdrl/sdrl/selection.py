@@ -32,7 +32,7 @@ _NEGLIGIBLE_SHARE = 0.01
 _CLEAR = 2.0
 _LIKELY = 1.0
 # A gain in log-likelihood below this many nats a row is ignored.
-_NEGLIGIBLE_NATS = 0.03
+NEGLIGIBLE_NATS = 0.03
 # Of held-out rows outside the largest class.
 _FEWEST_MINORITY_ROWS = 8
 
@@ -62,6 +62,11 @@ class Choice:
     linear: bool = False
     #: The training rows and the held-out rows that made the choice.
     split: tuple[Fold, Fold] | None = None
+
+
+def is_wide(training: Fold) -> bool:
+    """Whether a table has as many inputs as rows, so that even a linear map can fit any y exactly."""
+    return training.x.ndim == 2 and training.widest >= len(training)
 
 
 def choose_features(trained: Trained, training: Fold, held_out: Fold, against_linear: bool) -> Choice:
@@ -95,7 +100,7 @@ def _sureness_against_linear(training: Fold, held_out: Fold) -> float:
         return _CLEAR
     # For classes it is the Brier score, which judges their whole distribution. So the lower one wins, unless too few
     # rows can tell, or there are more columns than rows, where ridge regression is hard to beat.
-    return _CLEAR if held_out.minority_rows < _FEWEST_MINORITY_ROWS or training.widest >= len(training) else 0.0
+    return _CLEAR if held_out.minority_rows < _FEWEST_MINORITY_ROWS or is_wide(training) else 0.0
 
 
 def candidate_counts(fold: Fold) -> list[int]:
@@ -123,6 +128,8 @@ def prediction_errors(
     network: Network, training: Fold, held_out: Fold, counts: Sequence[int], device: torch.device | None = None
 ) -> list[Errors]:
     """For each number of leading features."""
+    # The spread is learnt from the training rows' residuals, and in a wide table those say nothing of new rows'.
+    judges_spread = training.response.classes is None and not is_wide(training)
     training = training.unweighted(_SCORER_ROWS)
     known, new = standardized(apply_network(network, training.x, device), apply_network(network, held_out.x, device))
     neighbours = math.ceil(len(known) ** _NEIGHBOUR_EXPONENT)
@@ -134,7 +141,7 @@ def prediction_errors(
         predictions = [scorer.fit(known[:, :count], y).predict(new[:, :count]) for scorer in scorers]
         by_neighbours, by_line = (np.sum((predicted - truth) ** 2, 1) for predicted in predictions)
         losses = None
-        if training.response.classes is None:
+        if judges_spread:
             losses = log_losses(known[:, :count], y, new[:, :count], truth, neighbours)
         errors.append(Errors(by_neighbours, by_line, losses))
     return errors
@@ -156,7 +163,7 @@ def likelier(errors: Errors, others: Errors, sureness: float) -> bool:
     """Whether held-out numbers are likelier under the first features."""
     if errors.log_losses is None or others.log_losses is None:
         return False
-    return clearly_better(errors.log_losses, others.log_losses, _NEGLIGIBLE_NATS, sureness)
+    return clearly_better(errors.log_losses, others.log_losses, NEGLIGIBLE_NATS, sureness)
 
 
 def clearly_better(errors: np.ndarray, others: np.ndarray, margin: float = 0.0, sureness: float = _CLEAR) -> bool:
