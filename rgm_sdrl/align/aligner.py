@@ -90,7 +90,7 @@ class RGMAligner(TwoSidedEstimator):
 
     Attributes:
         diagnosis_ (str): "clear", "ambiguous" or "poor", with a `reason` and its `evidence`. Read it first.
-        ambiguous_ (bool): Whether a warning was given: the diagnosis is not "clear", and several starts were tried.
+        ambiguous_ (bool): Whether a warning was given: the diagnosis is not "clear".
         preprocess_ (str): What was done to the rows; a pair if the sides differ.
         origin_ (str): Which candidate was kept: a trained one, or a start as it was.
         forward_ (Network): F, between the scaled clouds.
@@ -185,11 +185,8 @@ class RGMAligner(TwoSidedEstimator):
             if listed(self.preprocess) == [AUTO] and type(start) in (MixedStart, ConsensusStart) and self.scale:
                 setting, setup = self._choose_views(setting, inputs, setup, seeds)
             candidates, decision = self._align(setting, inputs, setup, seeds)
-        # One restart from random weights, as in the paper's set-ups, asks for any one map.
-        has_searched = type(start) is not Start or setup.restarts > 1
-        ambiguous = has_searched and decision.findings.verdict != "clear"
-        self.keep(candidates, decision.maps, *setting.encodings, setting.views, decision, ambiguous)
-        if ambiguous:
+        self.keep(candidates, decision.maps, *setting.encodings, setting.views, decision)
+        if self.ambiguous_:
             warnings.warn(decision.findings.reason, AmbiguousAlignmentWarning, stacklevel=3)
         return self
 
@@ -223,7 +220,6 @@ class RGMAligner(TwoSidedEstimator):
         encoding_y: Encoding,
         views: Sequence[View] = (View(), View()),
         decision: Decision | None = None,
-        ambiguous: bool = False,
     ) -> Self:
         """Set the fitted attributes from a training between clouds that were encoded so."""
         restart = candidates.restart_of(kept)
@@ -234,7 +230,7 @@ class RGMAligner(TwoSidedEstimator):
         self.findings_ = None if decision is None else asdict(decision.findings)
         self.rivals_ = [] if decision is None else decision.rivals
         self.node_partners_ = None if decision is None else decision.node_partners
-        self.ambiguous_ = ambiguous
+        self.ambiguous_ = decision is not None and decision.findings.verdict != "clear"
         self.history_ = candidates.history.frame(restart)
         self.n_steps_ = candidates.history.step
         self.restart_scores_ = candidates.ranking.losses.numpy()
@@ -286,7 +282,7 @@ class RGMAligner(TwoSidedEstimator):
         return apply_network(network, rows, None if network.light else as_trainer(self.trainer).torch_device())
 
     def _images(self, rows: Inputs, side: str) -> np.ndarray:
-        """Under F or B, in scaled units. A node that was matched by its edges goes to its partner."""
+        """Under F or B, in scaled units. A node that has a known partner, or one by its edges, goes to it."""
         images = self._apply(self.forward_ if side == "X" else self.backward_, rows)
         if self.node_partners_ is not None:
             nodes = np.flatnonzero(self.node_partners_ >= 0)
@@ -311,15 +307,16 @@ class RGMAligner(TwoSidedEstimator):
         """For each row of X, the number of the row of Y that lies nearest to its image.
 
         With `one_to_one`, no row of Y is taken twice, and if X has more rows, those left over get -1.
+        Between two graphs, the known pairs are kept.
         """
         check_flag("one_to_one", one_to_one)
         x = self._scaled(X, "X")
         y = self._scaled(Y, "Y")
-        by_edges = self.node_partners_
-        if one_to_one:
-            return matching.one_to_one(*self.embed(X, Y)) if by_edges is None else by_edges.copy()
-        nearest = matching.nearest_rows(self._images(x, "X"), y[:])
-        return nearest if by_edges is None else np.where(by_edges < 0, nearest, by_edges)
+        settled = np.full(len(x), -1) if self.node_partners_ is None else self.node_partners_
+        if not one_to_one:
+            return np.where(settled < 0, matching.nearest_rows(self._images(x, "X"), y[:]), settled)
+        from_x, from_y = self.embed(X, Y)
+        return matching.completed(settled, len(y), lambda i, j: matching.one_to_one(from_x[i], from_y[j]))
 
     def embed(self, X: Data, Y: Data) -> tuple[np.ndarray, np.ndarray]:
         """Both clouds in one space, as (x, F x) and (B y, y), after `preprocess` and scaling."""
@@ -346,7 +343,7 @@ class RGMAligner(TwoSidedEstimator):
         """For each row of X the `label` with most mass in its `coupling`, and a `confidence`.
 
         That is the label's mass, averaged with what rival alignments give it, and with its share of Y if the
-        diagnosis doubts the match.
+        diagnosis doubts the match. Unless the diagnosis is "clear", it is scaled down to at most 0.6.
         """
         from_x, from_y = self.embed(X, Y)
         codes, labels = pd.factorize(supervision.labels_of(labels_y, Y, len(from_y), "Y"))
@@ -363,9 +360,10 @@ class RGMAligner(TwoSidedEstimator):
             embedded = np.hstack([x, self._apply(rival.forward, x)]), np.hstack([self._apply(rival.backward, y), y])
             votes.append(matching.label_masses(*embedded, codes)[rows, chosen])
         confidence = np.average(votes, axis=0, weights=[1, *(rival.weight for rival in self.rivals_)])
-        trust = self.findings_["trust"] if self.findings_ else 1.0
+        findings = self.findings_ or {}
+        trust = findings.get("trust", 1.0)
         shares = np.bincount(codes[codes >= 0]) / np.count_nonzero(codes >= 0)
-        confidence = trust * confidence + (1 - trust) * shares[chosen]
+        confidence = findings.get("ceiling", 1.0) * (trust * confidence + (1 - trust) * shares[chosen])
         return pd.DataFrame({"label": labels[chosen], "confidence": confidence.clip(0, 1)}, row_names(X))
 
     def plot(self, X: Data, Y: Data, labels_x: Data = None, labels_y: Data = None) -> "Figure":

@@ -42,12 +42,15 @@ LEAST_EDGE_LEAD = 0.6
 
 #: The most trust in an alignment that luck could explain. It falls with the lead over the typical null.
 _LUCKY_TRUST = 0.7
+#: The highest confidence in a label unless the diagnosis is clear. About a third of ambiguous fits are not right.
+_CEILING_IN_DOUBT = 0.6
 
 _ADVICE = "give a few known pairs, shared columns or labels"
 _POOR = f"the clouds match little better than unrelated clusters or noise would; check preprocess, or {_ADVICE}"
 _TIED = f"a clearly different alignment scores nearly as well, so this one may be mirrored; {_ADVICE}"
 _UNEQUAL = f"if the groups differ in size, shapes alone cannot tell which match; set unbalanced=True and {_ADVICE}"
 _LUCKY = f"unrelated clouds with such clusters can match nearly as well by luck; {_ADVICE}"
+_FEW_CLUSTERS = f"two or three clusters match whichever goes where, so only their sizes chose; {_ADVICE}"
 _CONTRADICTED = "the known pairs do not fit the alignment that the shapes suggest; check them, or give 20 or more"
 _CLEAR = "no other alignment that was found comes close"
 
@@ -73,6 +76,11 @@ class Findings:
     evidence: dict[str, float] = field(default_factory=dict)
     #: From 0 to 1: the weight of the alignment and its rivals in a label's confidence. The rest goes to a blind guess.
     trust: float = 1.0
+    #: From 0 to 1: the factor on every label's confidence.
+    ceiling: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.ceiling = 1.0 if self.verdict == "clear" else _CEILING_IN_DOUBT
 
 
 def _trust(share_of_needed: float) -> float:
@@ -84,7 +92,9 @@ def _beats_luck(evidence: dict[str, float]) -> bool:
     return by_layout or evidence["lead_within_clusters"] >= _LEAST_LEAD_WITHIN_CLUSTERS
 
 
-def by_shape(selection: Selection, evidence: dict[str, float], pairs: int, unbalanced: bool) -> Findings:
+def by_shape(
+    selection: Selection, evidence: dict[str, float], pairs: int, unbalanced: bool, may_be_swapped: bool
+) -> Findings:
     kept = selection.kept
     needed = max(_LEAST_PAIR_AGREEMENT, _CHANCE_PAIR_AGREEMENT / max(pairs, 1) ** 0.5)
     pairs_vouch = pairs >= _ENOUGH_PAIRS and kept.pair_agreement >= needed
@@ -93,7 +103,7 @@ def by_shape(selection: Selection, evidence: dict[str, float], pairs: int, unbal
     trust_if_lucky = _LUCKY_TRUST * float(np.clip(evidence["lead_over_typical_null"], 0, 1))
     if likeness < 1 and not pairs_vouch:
         return Findings("poor", _POOR, evidence, trust_if_lucky * _trust(likeness))
-    may_be_luck = not _beats_luck(evidence) and by_neighbours < 1 and not pairs_vouch
+    may_be_luck = (may_be_swapped or not _beats_luck(evidence)) and by_neighbours < 1 and not pairs_vouch
     trust = trust_if_lucky if may_be_luck else 1.0
     if pairs and not pairs_vouch and kept.pair_agreement < (needed if pairs >= _ENOUGH_PAIRS else _CONTRADICTING):
         return Findings("ambiguous", _CONTRADICTED, evidence, trust)
@@ -108,7 +118,7 @@ def by_shape(selection: Selection, evidence: dict[str, float], pairs: int, unbal
     if not pairs and (unbalanced or evidence["free_lead_over_rivals"] < -_UNEQUAL_GROUPS_LEAD):
         return Findings("ambiguous", _UNEQUAL, evidence, trust)
     if may_be_luck:
-        return Findings("ambiguous", _LUCKY, evidence, trust)
+        return Findings("ambiguous", _FEW_CLUSTERS if may_be_swapped else _LUCKY, evidence, trust)
     return Findings("clear", _CLEAR, evidence)
 
 
@@ -140,12 +150,19 @@ def by_edges(overlap: float, null: float, has_rivals: bool, evidence: dict[str, 
     return Findings("clear", f"the matching keeps {overlap:.1%} of the edges, and chance {null:.1%}", evidence)
 
 
-def without_edges(overlap: float, null: float, of_coordinates: Findings) -> Findings:
-    """Networks of one kind have like outlines, so those alone make nothing clear."""
-    found = replace(
-        of_coordinates, evidence=of_coordinates.evidence | {"edge_overlap": overlap, "null_edge_overlap": null}
-    )
-    if found.verdict != "clear":
-        return found
-    reason = f"the networks have like outlines, but the best matching keeps only {overlap:.0%} of the edges; {_ADVICE}"
-    return replace(found, verdict="ambiguous", reason=reason)
+def _unconfirmed_by_edges(of_coordinates: Findings, why: str) -> Findings:
+    """Coordinates place a node only roughly, and networks of one kind have like ones. They make nothing clear."""
+    if of_coordinates.verdict != "clear":
+        return of_coordinates
+    return replace(of_coordinates, verdict="ambiguous", reason=f"the networks have like outlines, but {why}")
+
+
+def with_few_edges(overlap: float, null: float, of_coordinates: Findings) -> Findings:
+    evidence = of_coordinates.evidence | {"edge_overlap": overlap, "null_edge_overlap": null}
+    why = f"the best matching keeps only {overlap:.0%} of the edges; give more known pairs"
+    return _unconfirmed_by_edges(replace(of_coordinates, evidence=evidence), why)
+
+
+def with_too_many_nodes(limit: int, of_coordinates: Findings) -> Findings:
+    why = f"edges are matched only up to {limit:,} nodes, so most nodes may get a wrong partner; align smaller parts"
+    return _unconfirmed_by_edges(of_coordinates, why)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 
 from rgm_sdrl.align.geometry import sinkhorn_scalings
+from rgm_sdrl.align.matching import cheapest_partners, completed, distinct_pairs
 from rgm_sdrl.graphs import Graph
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
@@ -40,8 +40,8 @@ class NodeMatching(NamedTuple):
     overlap: float
 
 
-def can_match(X: object, Y: object) -> bool:
-    return all(isinstance(side, Graph) and not side.lengths and len(side) <= MOST_NODES for side in (X, Y))
+def are_networks(X: object, Y: object) -> bool:
+    return all(isinstance(side, Graph) and not side.lengths for side in (X, Y))
 
 
 def _strengths(graph: Graph) -> sparse.csr_array:
@@ -57,20 +57,34 @@ def _softened(scores: np.ndarray) -> np.ndarray:
     return (soft * (min(soft.shape) / soft.sum())).numpy()
 
 
+def _pinned(soft: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """In place: the nodes of a known pair get all of each other's mass."""
+    rows, columns = distinct_pairs(known)
+    soft[rows] = 0
+    soft[:, columns] = 0
+    soft[rows, columns] = 1
+    return soft
+
+
+def _hardened(scores: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return completed(known, scores.shape[1], lambda rows, columns: cheapest_partners(-scores[np.ix_(rows, columns)]))
+
+
 def _refined(
-    a: sparse.csr_array, b: sparse.csr_array, soft: np.ndarray, schedule: list[float] = _SHARPNESS
+    a: sparse.csr_array, b: sparse.csr_array, soft: np.ndarray, known: np.ndarray, schedule: list[float] = _SHARPNESS
 ) -> NodeMatching:
+    soft = _pinned(soft, known)
     for sharpness in tracked(schedule, "matching edges"):
-        soft = _softened(sharpness * (a @ soft @ b))
+        soft = _pinned(_softened(sharpness * (a @ soft @ b)), known)
     scores = a @ soft @ b
     best = NodeMatching(np.zeros(0, int), -1.0)
     for _ in range(_HARD_ROUNDS):
-        rows, columns = linear_sum_assignment(scores, maximize=True)
+        partners = _hardened(scores, known)
+        rows = np.flatnonzero(partners >= 0)
+        columns = partners[rows]
         overlap = (a[rows][:, rows] > 0).multiply(b[columns][:, columns] > 0).sum() / min(a.nnz, b.nnz)
         if overlap <= best.overlap:
             break
-        partners = np.full(a.shape[0], -1)
-        partners[rows] = columns
         best = NodeMatching(partners, float(overlap))
         scores = (a[:, rows] @ b[columns]).toarray() + 1e-3 * soft
     return best
@@ -93,20 +107,25 @@ def _profiles(strengths: sparse.csr_array) -> torch.Tensor:
     return torch.from_numpy(np.log1p(np.column_stack(walks))).float()
 
 
-def _matched_by_profiles(a: sparse.csr_array, b: sparse.csr_array) -> NodeMatching:
+def _matched_by_profiles(a: sparse.csr_array, b: sparse.csr_array, known: np.ndarray) -> NodeMatching:
     """Coordinates can swap two like branches of a network. In a near copy, the bare edges tell those apart."""
     a = a.sign()
     b = b.sign()
     soft = _softened((-torch.cdist(_profiles(a), _profiles(b)) / _PROFILE_BLUR).numpy())
-    return _refined(a, b, soft, _LAST_SHARPNESS)
+    return _refined(a, b, soft, known, _LAST_SHARPNESS)
 
 
-def match_nodes(candidates: list[MapPair], problem: Problem, X: Graph, Y: Graph) -> list[NodeMatching]:
-    """From each of the first few candidates, and from the nodes' profiles; the best first."""
+def match_nodes(
+    candidates: list[MapPair], problem: Problem, X: Graph, Y: Graph, known: np.ndarray
+) -> list[NodeMatching]:
+    """From each of the first few candidates, and from the nodes' profiles; the best first.
+
+    `known` has the partner that each node of X must keep, or -1.
+    """
     a = _strengths(X)
     b = _strengths(Y)
-    found = [_refined(a, b, _by_coordinates(maps, problem)) for maps in candidates[:_TRIED_MAPS]]
-    found.append(_matched_by_profiles(a, b))
+    found = [_refined(a, b, _by_coordinates(maps, problem), known) for maps in candidates[:_TRIED_MAPS]]
+    found.append(_matched_by_profiles(a, b, known))
     return sorted(found, key=lambda matching: -matching.overlap)
 
 
@@ -117,4 +136,5 @@ def null_overlap(X: Graph, Y: Graph) -> float:
     stubs = np.random.default_rng(0).permutation(np.concatenate([ends.row, ends.col])).reshape(2, -1)
     dealt = sparse.csr_array((np.ones(stubs.shape[1], np.float32), tuple(stubs)), ends.shape)
     b = sparse.csr_array(dealt.maximum(dealt.T) > 0, dtype=np.float32)
-    return _refined(a, b, _softened(np.zeros((len(X), len(Y)), np.float32))).overlap
+    uniform = _softened(np.zeros((len(X), len(Y)), np.float32))
+    return _refined(a, b, uniform, known=np.full(len(X), -1)).overlap

@@ -1,6 +1,7 @@
 """Neighbours between two clouds that lie in one space."""
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -57,9 +58,33 @@ def one_to_one(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     if len(x) == len(y):
         costs = costs.float()  # which frees the doubles
         return assignment(costs).numpy()
-    partners = np.full(len(x), -1)
-    rows, partners_of_rows = linear_sum_assignment(costs.numpy())
-    partners[rows] = partners_of_rows
+    return cheapest_partners(costs.numpy())
+
+
+def distinct_pairs(partners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have a partner, and their partners. Of rows that share one, only the first."""
+    taken, rows = np.unique(partners, return_index=True)
+    return rows[taken >= 0], taken[taken >= 0]
+
+
+def completed(partners: np.ndarray, columns: int, match: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """A one-to-one matching that keeps these partners. `match` pairs off the rows and the columns that are left."""
+    rows, taken = distinct_pairs(partners)
+    result = np.full(len(partners), -1)
+    result[rows] = taken
+    free_rows = np.flatnonzero(result < 0)
+    free_columns = np.setdiff1d(np.arange(columns), taken)
+    if len(free_rows) and len(free_columns):
+        places = match(free_rows, free_columns)
+        result[free_rows] = np.where(places < 0, -1, free_columns[places])
+    return result
+
+
+def cheapest_partners(costs: np.ndarray) -> np.ndarray:
+    """For each row its column in the cheapest one-to-one matching, or -1 if there are too few columns."""
+    partners = np.full(len(costs), -1)
+    rows, columns = linear_sum_assignment(costs)
+    partners[rows] = columns
     return partners
 
 

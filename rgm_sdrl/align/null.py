@@ -5,25 +5,20 @@ them to other places, and asks whether their layout matches by more than luck. T
 and asks whether their insides match too.
 """
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_score
-from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from rgm_sdrl.align.geometry import Schedule, ascended, assignment, procrustes
+from rgm_sdrl.align.layout import Layout
 from rgm_sdrl.align.scoring import Score, Scorer, local_agreement, rv_coefficient
 
 _ROWS = 400
 #: On more axes, a rotation would fit the noise of so few rows.
 _AXES = 12
-#: A cloud is cut into whichever of these numbers of clusters has the best silhouette, on this many rows.
-_CLUSTERS = (3, 4, 5, 6, 8, 10)
-_SILHOUETTE_ROWS = 200
 #: How often each of the two clouds is rearranged, and mirrored in place.
 _REARRANGEMENTS = 4
 _MIRRORINGS = 3
@@ -53,17 +48,6 @@ def _standardized(points: Tensor) -> Tensor:
     points = points[:_ROWS, :_AXES].float()
     points = points - points.mean(0)
     return points / points.square().sum(1).mean().sqrt().clamp_min(1e-30)
-
-
-def _clusters(points: Tensor) -> KMeans:
-    def silhouette(found: KMeans) -> float:
-        members = found.labels_[:_SILHOUETTE_ROWS]
-        return silhouette_score(rows[:_SILHOUETTE_ROWS], members) if 1 < len(set(members)) < len(members) else -1
-
-    rows = points.numpy()
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1, "openmp"):  # rows may repeat
-        fits = (KMeans(min(count, len(rows)), n_init=1, random_state=count).fit(rows) for count in _CLUSTERS)
-        return max(fits, key=silhouette)
 
 
 def _mirrored(points: Tensor, clusters: KMeans, generator: torch.Generator, centres: Tensor | None = None) -> Tensor:
@@ -107,7 +91,9 @@ class Null:
         self.x = _standardized(scorer.x.points)
         self.y = _standardized(scorer.y.points)
         generator = torch.Generator().manual_seed(0)
-        self.clusters = _clusters(self.x), _clusters(self.y)
+        layouts = Layout.of(self.x.numpy()), Layout.of(self.y.numpy())
+        self.clusters = [layout.clusters for layout in layouts]
+        self.has_few_clusters = all(layout.has_few_clusters for layout in layouts)
         agreements = [
             _best_agreement(kept, _rearranged(other, clusters, generator), generator)
             for kept, other, clusters in ((self.x, self.y, self.clusters[1]), (self.y, self.x, self.clusters[0]))

@@ -13,7 +13,7 @@ TIE = 0.03
 # A tie is broken among the candidates that trail by less than this.
 _CONTENDING = 0.2
 # Below this relative spacing, rows lie on their twins. A map whose spacing is this much larger has missed them.
-_SPACING_OF_TWINS = 0.65
+SPACING_OF_TWINS = 0.65
 _FARTHER = 0.25
 _MOST_COLUMNS_FOR_TWINS = 7
 
@@ -51,7 +51,7 @@ def _row_for_row(scores: list[Score], scorer: Scorer) -> Selection | None:
         return None
     spacings = {score: relative_spacing(score.maps, scorer.problem) for score in scores}
     best = min(scores, key=spacings.__getitem__)
-    if not spacings[best] < _SPACING_OF_TWINS:
+    if not spacings[best] < SPACING_OF_TWINS:
         return None
     return Selection(best, scores, [score for score in scores if spacings[score] > spacings[best] + _FARTHER])
 

@@ -9,21 +9,14 @@ from scipy.spatial.distance import cdist
 from rgm_sdrl import RGMAligner, Trainer, load
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.measures import Discrepancy
-from rgm_sdrl.rgm import MapPair, Start
+from rgm_sdrl.rgm import MapPair
 from rgm_sdrl.training import Adam
+from tests.align.starts import Given
 
 pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
 X = np.random.default_rng(0).normal(size=(150, 6))
 TURN = torch.linalg.qr(torch.randn(6, 6, generator=torch.Generator().manual_seed(0)))[0]
 Y = X @ TURN.double().numpy()
-
-
-class Given(Start):
-    def __init__(self, *proposals):
-        self.proposals = proposals
-
-    def propose(self, problem, count, seed):
-        return self.proposals
 
 
 def brief(start, **options):

@@ -1,0 +1,64 @@
+"""A match that the data cannot vouch for is not called clear, and carries no label with confidence."""
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from rgm_sdrl import Graph, RGMAligner, Trainer, load
+from rgm_sdrl.align import edges
+from rgm_sdrl.align.layout import Layout
+from rgm_sdrl.errors import AmbiguousAlignmentWarning
+from rgm_sdrl.graphs.scaling import coordinates
+from tests.align.starts import choosing_among, mirror
+
+
+def two_batches():
+    """Two cell types, mixed 70:30 and 30:70, so that the swapped match has the better shape."""
+    rng = np.random.default_rng(0)
+    labels = np.repeat([0, 1], [105, 45]), np.repeat([0, 1], [45, 105])
+    x, y = (rng.normal(size=(150, 2)) @ [[1, 0.8], [0, 0.6]] + np.outer(side, [10, 0]) for side in labels)
+    return x, y, *labels
+
+
+def test_two_clusters_that_are_matched_by_size_are_in_doubt_and_stay_so_when_saved(tmp_path):
+    x, y, _, labels_y = two_batches()
+    with pytest.warns(AmbiguousAlignmentWarning, match="two or three clusters"):
+        choosing_among(mirror(-1, -1)).fit(x, y).save(tmp_path / "model")
+    aligner = load(tmp_path / "model")
+    assert aligner.diagnosis_ == "ambiguous" and aligner.transfer_labels(x, y, labels_y)["confidence"].max() <= 0.6
+
+
+def test_two_clusters_of_the_very_same_rows_are_clear_and_sure():
+    x, _, labels, _ = two_batches()
+    aligner = choosing_among(mirror(1, 1)).fit(x, x)
+    assert aligner.diagnosis_ == "clear" and aligner.transfer_labels(x, x, labels)["confidence"].min() > 0.99
+
+
+@pytest.mark.parametrize(("shares", "is_few"), [([7, 3], True), ([6, 3, 1], True), ([4, 3, 2, 1], False)])
+def test_clusters_are_counted(shares, is_few):
+    centres = 10 * np.eye(4)[: len(shares)].repeat(np.multiply(shares, 30), axis=0)
+    rng = np.random.default_rng(0)
+    assert Layout.of(rng.permutation(centres) + rng.normal(size=(300, 4))).has_few_clusters == is_few
+
+
+@pytest.mark.parametrize("distribution", ["uniform", "normal", "exponential"])
+def test_a_long_cloud_without_gaps_is_not_two_clusters(distribution):
+    rows = getattr(np.random.default_rng(0), distribution)(size=(400, 2)) * [5, 1]
+    assert not Layout.of(rows).has_few_clusters
+
+
+def test_one_restart_from_random_weights_warns_too():
+    x, y = np.random.default_rng(0).normal(size=(2, 40, 3))
+    with pytest.warns(AmbiguousAlignmentWarning):
+        aligner = RGMAligner(init="random", n_init=1, trainer=Trainer(steps=1), random_state=0).fit(x, y)
+    assert aligner.ambiguous_
+
+
+@pytest.mark.parametrize("known", [0, 30])
+def test_networks_too_large_for_their_edges_to_be_matched_are_never_clear(known, monkeypatch):
+    monkeypatch.setattr(edges, "MOST_NODES", 50)
+    network = Graph(nx.barabasi_albert_graph(60, 2, seed=0))
+    identity = mirror(*[1] * coordinates(network).shape[1])
+    with pytest.warns(AmbiguousAlignmentWarning, match="only up to 50 nodes"):
+        aligner = choosing_among(identity).fit(network, network, pairs=[(node, node) for node in range(known)])
+    assert aligner.diagnosis_ == "ambiguous"
