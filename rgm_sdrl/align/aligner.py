@@ -343,7 +343,7 @@ class RGMAligner(TwoSidedEstimator):
         """For each row of X the `label` with most mass in its `coupling`, and a `confidence`.
 
         That is the label's mass, averaged with what rival alignments give it, and with its share of Y if the
-        diagnosis doubts the match. Unless the diagnosis is "clear", it is scaled down to at most 0.6.
+        diagnosis doubts the match. Unless the diagnosis is "clear", it is at most 0.6.
         """
         from_x, from_y = self.embed(X, Y)
         codes, labels = pd.factorize(supervision.labels_of(labels_y, Y, len(from_y), "Y"))
@@ -363,8 +363,9 @@ class RGMAligner(TwoSidedEstimator):
         findings = self.findings_ or {}
         trust = findings.get("trust", 1.0)
         shares = np.bincount(codes[codes >= 0]) / np.count_nonzero(codes >= 0)
-        confidence = findings.get("ceiling", 1.0) * (trust * confidence + (1 - trust) * shares[chosen])
-        return pd.DataFrame({"label": labels[chosen], "confidence": confidence.clip(0, 1)}, row_names(X))
+        confidence = trust * confidence + (1 - trust) * shares[chosen]
+        confidence = confidence.clip(0, findings.get("ceiling", 1.0))
+        return pd.DataFrame({"label": labels[chosen], "confidence": confidence}, row_names(X))
 
     def plot(self, X: Data, Y: Data, labels_x: Data = None, labels_y: Data = None) -> "Figure":
         """Each cloud under the image of the other, coloured by whichever labels are given."""

@@ -50,7 +50,7 @@ _POOR = f"the clouds match little better than unrelated clusters or noise would;
 _TIED = f"a clearly different alignment scores nearly as well, so this one may be mirrored; {_ADVICE}"
 _UNEQUAL = f"if the groups differ in size, shapes alone cannot tell which match; set unbalanced=True and {_ADVICE}"
 _LUCKY = f"unrelated clouds with such clusters can match nearly as well by luck; {_ADVICE}"
-_FEW_CLUSTERS = f"two or three clusters match whichever goes where, so only their sizes chose; {_ADVICE}"
+_FEW_CLUSTERS = f"two or three clusters may be swapped, as shapes cannot tell; set unbalanced=True and {_ADVICE}"
 _CONTRADICTED = "the known pairs do not fit the alignment that the shapes suggest; check them, or give 20 or more"
 _CLEAR = "no other alignment that was found comes close"
 
@@ -76,7 +76,7 @@ class Findings:
     evidence: dict[str, float] = field(default_factory=dict)
     #: From 0 to 1: the weight of the alignment and its rivals in a label's confidence. The rest goes to a blind guess.
     trust: float = 1.0
-    #: From 0 to 1: the factor on every label's confidence.
+    #: The highest confidence that a label can get.
     ceiling: float = field(init=False)
 
     def __post_init__(self) -> None:

@@ -61,11 +61,10 @@ def test_confidence_falls_where_rival_alignments_disagree():
     x, y = np.array([centres[label] for label in labels]) + 0.3 * rng.normal(size=(2, 270, 2))
     aligner = brief(n_init=4).fit(x, y)
     confidence = aligner.transfer_labels(x, y, labels)["confidence"].groupby(labels).mean()
-    ceiling = 0.6  # of any fit that is in doubt
-    assert aligner.diagnosis_ == "ambiguous" and 0.8 * ceiling < confidence["body"] <= ceiling
-    assert confidence[["left", "right"]].max() < 0.6 * ceiling
+    assert aligner.diagnosis_ == "ambiguous" and confidence["body"] == pytest.approx(0.6)  # the most, when in doubt
+    assert confidence[["left", "right"]].max() < 0.5
     settled = brief(n_init=4).fit(x, y, pairs=[(0, 0), (60, 60), (120, 120)])
-    assert settled.transfer_labels(x, y, labels)["confidence"][:120].mean() > confidence[["left", "right"]].max() + 0.15
+    assert settled.transfer_labels(x, y, labels)["confidence"][:120].min() >= 0.6
 
 
 @pytest.mark.slow
