@@ -6,6 +6,6 @@ defaults:
 
 budgets:
   quick: &frozen
-    dataset: {backbone: resnet18.a1_in1k, backbone_size: 96}
+    dataset: {backbone: resnet18.a1_in1k, backbone_size: 64}
     network: {_target_: rgm_sdrl.networks.Head, name: null, size: null, backbone_rate: null}
   smoke: *frozen

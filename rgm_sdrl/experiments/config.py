@@ -19,12 +19,12 @@ BUDGETS = ("smoke", "quick", "paper")
 
 #: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
 METHOD_VERSIONS = {
-    "RGMAligner": 5,
+    "RGMAligner": 6,
     "RGMSampler": 6,
     "ConvexRGM": 3,
     "GromovWasserstein": 3,
     "SDRL": 5,
-    "Posterior": 2,
+    "Posterior": 3,
     "CrossEntropyNetwork": 4,
     "DCorAE": 4,
     "SIR": 3,
@@ -34,7 +34,7 @@ METHOD_VERSIONS = {
     "OLS": 3,
 }
 #: Raise a loader's number when a change touches every method on its data alone. It is added to the method's.
-LOADER_REVISIONS = {"rgm_sdrl.datasets.user.table": 2, "rgm_sdrl.datasets.user.arrays": 1}
+LOADER_REVISIONS = {"rgm_sdrl.datasets.user.table": 3, "rgm_sdrl.datasets.user.arrays": 2}
 _IN_HASH = ("method", "dataset", "compare", "report_target", "statistic_rows")
 # Where the data lie and what runs them decide nothing. The data's checksum stands in for the paths.
 _NOT_IN_HASH = {"dataset": ("path", "x", "y", "target_file", "source"), "trainer": ("device", "compile", "progress")}

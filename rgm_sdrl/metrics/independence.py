@@ -33,7 +33,8 @@ def _mean_r2(features: np.ndarray) -> float:
 def _r2(others: np.ndarray, feature: np.ndarray) -> float:
     """By nearest neighbours, with each row left out of its own."""
     count = min(_NEIGHBOURS, len(feature) - 1)
-    neighbours = NearestNeighbors(n_neighbors=count).fit(others).kneighbors(return_distance=False)
+    # In up to 15 dimensions scikit-learn would build a tree, which for so few rows is many times slower.
+    neighbours = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(others).kneighbors(return_distance=False)
     error = np.mean((feature - feature[neighbours].mean(1)) ** 2)
     # A mean of k neighbours carries noise of its own, which adds a k-th to the error.
     return float(1 - error / (1 + 1 / count) / feature.var(ddof=1))
