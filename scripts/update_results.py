@@ -1,32 +1,85 @@
-"""`python -m scripts.update_results [OUTPUT_ROOT]`: copies the targets' reports into docs/results.md."""
+"""`python -m scripts.update_results [OUTPUT_ROOT]`: records the papers' runs in results/, and rewrites the docs.
+
+The tables of README.md and docs/papers.md are written from results/ alone. The figures need the runs' own folders.
+"""
 
 import re
+import shutil
 import sys
 from pathlib import Path
 
 from PIL import Image
 
+from rgm_sdrl.experiments.config import RESULTS
 from rgm_sdrl.experiments.reports import formats
-from rgm_sdrl.experiments.reports.targets import Target
+from rgm_sdrl.experiments.reports.claims import claims
+from rgm_sdrl.experiments.reports.recorded import FIGURES, Recorded, figure_of, record
+from rgm_sdrl.experiments.reports.targets import Target, target_names
+from rgm_sdrl.experiments.store import Run, stored_runs
 
-DOCS = Path(__file__).parents[1] / "docs"
-SECTION = re.compile(r"<!-- (?P<name>\S+)(?P<figure> figure)? -->\n.*?<!-- end -->", re.DOTALL)
+ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "README.md", ROOT / "docs" / "papers.md")
+_SECTION = re.compile(r"<!-- (?P<name>\S+) -->\n.*?<!-- end -->", re.DOTALL)
+_FIGURE_COLOURS = 128
 
 
-def rewritten(section: re.Match[str], root: Path) -> str:
-    target = Target(section["name"], root)
-    if not target.runs.entries:
-        return section[0]
-    parts = [f"`{target.command}`. {target.state()}.", *map(formats.markdown, target.tables())]
-    if section["figure"] and (picture := target.draw()):
-        Image.open(picture).convert("RGB").quantize(128).save(DOCS / "figures" / picture.name, optimize=True)
-        parts.append(f"![{target.title}](figures/{picture.name})")
-    return "\n\n".join([section[0].splitlines()[0], *parts, "<!-- end -->"])
+def _claims(recorded: Recorded) -> list[str]:
+    lines = ["| Paper | Claim | Verdict | Evidence |", "|---|---|---|---|"]
+    for claim in claims(recorded):
+        links = ", ".join(f"[{name}](#{name})" for name in claim.targets)
+        evidence = f"{claim.evidence} ({links})" if links else claim.evidence
+        lines.append(f"| {claim.paper} | {claim.claim} | **{claim.verdict}** | {evidence} |")
+    return ["\n".join(lines)]
+
+
+def _headline(recorded: Recorded) -> list[str]:
+    return [recorded.quoted((RESULTS / "headline.md").read_text(encoding="utf-8")).strip()]
+
+
+def _target(recorded: Recorded, name: str) -> list[str]:
+    target = recorded.targets[name]
+    parts = [f"### {name}", f"{target.title}. `{target.command}`: {target.state()}."]
+    parts += map(formats.markdown, recorded.tables(name))
+    if figure_of(name):
+        parts.append(f"![{target.title}](figures/{name}.png)")
+    return parts
+
+
+def rewritten(text: str, recorded: Recorded) -> str:
+    """With each section between `<!-- name -->` and `<!-- end -->` written anew."""
+
+    def section(found: re.Match[str]) -> str:
+        name = found["name"]
+        write = {"claims": _claims, "headline": _headline}.get(name)
+        parts = write(recorded) if write else _target(recorded, name)
+        return "\n\n".join([f"<!-- {name} -->", *parts, "<!-- end -->"])
+
+    return _SECTION.sub(section, text)
+
+
+def _shown_runs(targets: list[Target]) -> dict[Path, Run]:
+    return {run.folder: run for target in targets for entries in target.done() for _, run, _ in entries if run}
+
+
+def record_from(root: Path) -> None:
+    stored = stored_runs(root)
+    targets = [target for name in target_names() if (target := Target(name, root, stored=stored)).paper]
+    for run in _shown_runs(targets).values():
+        record(run)
+    for target in targets:
+        if len(target.done()) == len(target.cells) and (picture := target.draw()):
+            Image.open(picture).convert("RGB").quantize(_FIGURE_COLOURS).save(FIGURES / picture.name, optimize=True)
+    recorded = Recorded()
+    entries = [entry for target in recorded.targets.values() for cell in target.cells for entry in target.jobs_of(cell)]
+    for folder in {run.folder for run in recorded.runs} - {entry.run.folder for entry in entries if entry.run}:
+        shutil.rmtree(folder)  # a newer run has taken its place
 
 
 def main() -> None:
-    root, page = Path(sys.argv[1] if sys.argv[1:] else "outputs"), DOCS / "results.md"
-    page.write_text(SECTION.sub(lambda section: rewritten(section, root), page.read_text()))
+    record_from(Path(sys.argv[1] if sys.argv[1:] else "outputs"))
+    recorded = Recorded()
+    for page in PAGES:
+        page.write_text(rewritten(page.read_text(encoding="utf-8"), recorded), encoding="utf-8")
 
 
 if __name__ == "__main__":

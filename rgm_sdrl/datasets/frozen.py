@@ -24,7 +24,7 @@ def _computed(images: np.ndarray, backbone: Pretrained) -> np.ndarray:
     mean, deviation = torch.from_numpy(backbone.pixel_moments(images.shape[1])).float()
     features = []
     for block in tracked(blocks(len(images), _BLOCK_IMAGES), "features"):
-        pixels = torch.tensor(images[block]).float() / _BRIGHTEST_BYTE
+        pixels = torch.from_numpy(images[block].astype(np.float32)) / _BRIGHTEST_BYTE
         scaled = (pixels - mean) / deviation
         features.append(trunk(scaled.contiguous(memory_format=torch.channels_last)).numpy())
     return np.concatenate(features)

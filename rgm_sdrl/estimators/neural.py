@@ -79,6 +79,8 @@ class Stack:
         self.batch_size = min(self.plan.batch_size, *(len(fold.x) for fold in folds))
 
     def build(self, name: str, spec: NetworkSpec, in_shape: Shape, out_shape: Shape) -> Network:
+        if isinstance(spec, MLP) and spec.centred:
+            raise UnusedOptionError("centred is for RGM's maps; leave it out, and set standardize=true")
         with seeded(self.seeds[name]):
             network = spec.build(in_shape, out_shape, self.replicas).to(self.device, torch.float32)
         trainer = self.plan.trainer

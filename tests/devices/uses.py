@@ -11,7 +11,7 @@ from rgm_sdrl import SAVE, SDRL, SIR, ConvexRGM, Posterior, RGMAligner, RGMSampl
 from rgm_sdrl.baselines.linear import OLS, PCA, SparsePCA
 from rgm_sdrl.baselines.neural import CrossEntropyNetwork, DCorAE
 from rgm_sdrl.measures import Cost, Discrepancy
-from rgm_sdrl.networks import MLP, DenseNet, Pretrained
+from rgm_sdrl.networks import MLP, ConvNet, DenseNet, Head, Pretrained
 from rgm_sdrl.rgm import MapPair, Start, Term
 
 ROWS = 60
@@ -218,6 +218,8 @@ TRAINED = {
     "posterior, trials": inferring(np.stack([Y, -Y, Y**2], axis=1)),
     "posterior, summaries": inferring(Y, summaries=SDRL(**brief())),
     "cross-entropy": reducing(lambda: CrossEntropyNetwork(**brief(optimizer="sgd")), y=LABELS),
+    "sdrl, small network": reducing(sdrl(network=ConvNet()), IMAGES, LABELS),
+    "sdrl, head alone": reducing(sdrl(network=Head("mlp")), IMAGES, LABELS),
     "autoencoder": reducing(lambda: DCorAE(**brief(network=DenseNet(10, 2), optimizer="adamw")), IMAGES),
 }
 #: Those that stay on the host.

@@ -140,7 +140,7 @@ def test_an_override_reaches_only_the_cells_that_use_it():
     some = "dataset=mnist", "method.n_components=16"
     jobs = requested("sdrl-table3", *some, "method.step_size=0.5", "dcorae:method.lam=2")
     moved = {(job["method"], job["recipe"]) for job in jobs if "method.step_size" in job}
-    assert len(jobs) == 7 and moved == {("sdrl", "printed"), ("sdrl", "authors")}
+    assert len(jobs) == 7 * 3 and moved == {("sdrl", "printed"), ("sdrl", "authors")}
     assert {job["method"] for job in jobs if "method.lam" in job} == {"dcorae"}
 
 
@@ -224,21 +224,23 @@ def test_a_table_shows_mean_spread_published_and_failed_cells(command, no_figure
     assert "(a) | failed | failed |" in Path("outputs/rgm-table1/report.md").read_text()
     assert command("report").status == 0
     page = Path("outputs/report.html").read_text()
-    assert page.count("data:image/png") == 1 and "&lt;b&gt;" in page and "<b>" not in page
-    assert page.count("has not been run") == len(options("published")) - 2
+    assert page.count("Yours:<br><img") == 2 and "&lt;b&gt;" in page and "<b>" not in page
+    # Figure 6 and the bounds share these runs, though neither was launched.
+    assert page.count("Yours: not run") == len(options("published")) - 4
+    assert f"<td>{statistics.mean(costs):.3f} ± " in page.split("<th>cost, yours</th>")[1].split("</tr>")[0]
     bounds = command("reproduce rgm-bounds budget=smoke seed=0 dataset=segment_circle")
     assert "| value | 0.171 | 0.061 | 0.135 |" in bounds.out
 
 
-@pytest.mark.parametrize("name", ["sdrl-table2", "sdrl-table4", "sdrl-images"])
+@pytest.mark.parametrize("name", ["sdrl-table2", "sdrl-table3", "sdrl-table4", "sdrl-figure2", "sdrl-images"])
 def test_each_cell_of_a_table_is_filled_by_exactly_one_of_its_targets_cells(name):
     target = Target(name, Path("unused"))
     with composing(None) as composer:
         configs = [composer.resolved(spelt(cell.words)) for cell in target.cells]
     for table in target.declared.get("tables", []):
         for row, (place, column) in product(table["rows"], enumerate(table["columns"])):
-            if tables._is_filled(row, place, column):
-                where = tables._merged(table, column, row)["where"]
+            if tables.is_filled(row, place, column):
+                where = tables.merged(table, column, row)["where"]
                 assert sum(all(select(config, key) == where[key] for key in where) for config in configs) == 1, where
 
 

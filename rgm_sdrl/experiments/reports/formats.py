@@ -33,14 +33,9 @@ def markdown_grid(lines: Sequence[Sequence[str]]) -> str:
 
 
 def markdown(table: Table) -> str:
-    method, *caveats = map(_plain, table.notes())
-    return "\n\n".join(
-        [
-            f"**{_plain(table.caption)}**",
-            markdown_grid(table.text()),
-            "; ".join([method, *caveats]).replace(".; (", ". ("),
-        ]
-    )
+    method, *footnotes = map(_plain, table.notes())
+    notes = " ".join([method, *(f"{footnote}." for footnote in footnotes)])
+    return "\n\n".join([f"**{_plain(table.caption)}**", markdown_grid(table.text()), notes])
 
 
 def latex(table: Table) -> str:
@@ -64,7 +59,7 @@ def write_csv(tables: Sequence[Table], path: Path) -> None:
     records = [
         {"table": table.caption, "row": label, "column": column}
         | {name: getattr(cell, name) for name in fields}
-        | {"caveats": "; ".join(cell.caveats), "method": table.method}
+        | {"caveats": cell.footnote, "method": table.method}
         | {"diverged_at": " ".join(map(str, cell.diverged_at))}
         for table in tables
         for label, cells in table.rows

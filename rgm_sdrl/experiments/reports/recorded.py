@@ -63,9 +63,7 @@ def record(run: Run) -> None:
     """Copy what the tables need of a run into `RESULTS`, without the paths of the machine that made it."""
     commit = run.result["commit"]
     if commit is None or commit.endswith("-dirty"):
-        raise InputError(
-            f"{run.folder} comes from no clean commit; commit, and run it again with force=true"
-        )
+        raise InputError(f"{run.folder} comes from no clean commit; commit, and run it again with force=true")
     # The sections that filled the config have done their work.
     spent = ("output_root", "settings", "recipes", "budgets")
     config = _without_nulls({key: item for key, item in run.config.items() if key not in spent})

@@ -31,6 +31,10 @@ class Cell:
     #: The jobs behind it that have a result.
     entries: list[Entry] = field(default_factory=list)
 
+    @property
+    def footnote(self) -> str:
+        return "; ".join(self.caveats)
+
     def _divergence(self) -> str:
         return f"diverged at step{'s' * (len(self.diverged_at) > 1)} {', '.join(map(str, self.diverged_at))}"
 
@@ -61,18 +65,16 @@ class Table:
     method: str
 
     def caveats(self) -> dict[str, str]:
-        """Each caveat, with its footnote mark."""
-        found = dict.fromkeys(caveat for _, cells in self.rows for cell in cells for caveat in cell.caveats)
-        return {caveat: ascii_lowercase[index % 26] * (1 + index // 26) for index, caveat in enumerate(found)}
+        """Each footnote, with its mark."""
+        found = dict.fromkeys(cell.footnote for _, cells in self.rows for cell in cells if cell.footnote)
+        return {note: ascii_lowercase[index % 26] * (1 + index // 26) for index, note in enumerate(found)}
 
     def text(self) -> list[list[str]]:
         """The header, then each row of ours, with any published row below it. A row may be published values alone."""
         marks = self.caveats()
         lines = [[self.corner, *self.columns]]
         for label, cells in self.rows:
-            notes = [
-                f" ({','.join(marks[caveat] for caveat in cell.caveats)})" if cell.caveats else "" for cell in cells
-            ]
+            notes = [f" ({marks[cell.footnote]})" if cell.footnote else "" for cell in cells]
             if any(cell.ours() for cell in cells):
                 lines.append([label, *(cell.ours() + note for cell, note in zip(cells, notes))])
             if any(cell.published for cell in cells):
@@ -158,7 +160,7 @@ def _method(declared: dict[str, Any], cells: list[Cell]) -> str:
     over = "folds" if declared.get("spread") == "folds" else "seeds"
     spread = f"; ± is the standard deviation over {over}" if any(cell.spread is not None for cell in cells) else ""
     facts = {
-        "Budget": {job.config["budget"] for job, _ in entries},
+        "Budget": {entry.variant.budget for cell in cells for entry in cell.entries},
         "Data": {f"{job.config['choices']['dataset']} ({run.result['data']['source']})" for job, run in entries},
         "Device": {run.result["device"] for _, run in entries},
     }

@@ -103,18 +103,19 @@ class Target:
     def check_metrics(self) -> None:
         check_metrics(self.declared, self.file, self.runs)
 
-    def _entries_of(self, cell: Cell) -> list[Entry]:
+    def jobs_of(self, cell: Cell) -> list[Entry]:
+        """Those that the report shows."""
         own = set(spelt(cell.words))
         return best_variant([e for e in self.runs.entries if self._words.intersection(e.job.overrides) == own])
 
     def done(self) -> list[list[Entry]]:
         """The jobs of each cell that has a result for all its seeds, from today's version of its method."""
-        cells = [[e for e in self._entries_of(cell) if e.run and e.run.is_current] for cell in self.cells]
+        cells = [[e for e in self.jobs_of(cell) if e.run and e.run.is_current] for cell in self.cells]
         return [entries for cell, entries in zip(self.cells, cells) if len(entries) >= max(len(cell.seeds), 1)]
 
     def problems(self) -> list[Job]:
         """The unfinished jobs behind what the report shows."""
-        return [entry.job for cell in self.cells for entry in self._entries_of(cell) if not entry.run]
+        return [entry.job for cell in self.cells for entry in self.jobs_of(cell) if not entry.run]
 
     def state(self) -> str:
         cells = self.done()
@@ -126,14 +127,14 @@ class Target:
         parts += [f"{changed} with overrides"] * bool(changed) + [f"{sampled} on a data sample"] * bool(sampled)
         diverged = sum(any(run and run.status == "diverged" for _, run, _ in entries) for entries in cells)
         parts += [f"{diverged} diverged"] * bool(diverged)
-        failed = sum(any(map(_has_failed, self._entries_of(cell))) for cell in self.cells)
+        failed = sum(any(map(_has_failed, self.jobs_of(cell))) for cell in self.cells)
         text = f"{len(done)} of {len(self.cells)} cells done" + (f": {', '.join(parts)}" if parts else "")
         return text + f"; {failed} failed" * bool(failed)
 
     @property
     def command(self) -> str:
         """With the budget and the overrides that all its cells share."""
-        variants = [entry.variant for cell in self.cells for entry in self._entries_of(cell)]
+        variants = [entry.variant for cell in self.cells for entry in self.jobs_of(cell)]
         budget = max((variant.budget for variant in variants), key=BUDGETS.index, default="quick")
         shared = sorted(set.intersection(*(set(variant.changes) for variant in variants))) if variants else []
         if self.root == RESULTS:  # where our copy of the data lay is of no use to anyone else
