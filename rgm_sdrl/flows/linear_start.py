@@ -18,7 +18,7 @@ _MOST_RIDGE_COLUMNS = 128
 # For each row.
 _PENALTIES = np.logspace(-10, 2, 25)
 # Training computes in float32, whose rounding must stay small beside a residual.
-_LEAST_SPREAD = 2e-5
+LEAST_SPREAD = 2e-5
 
 
 def covariance(scores: np.ndarray) -> np.ndarray:
@@ -42,7 +42,7 @@ def ridge(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
     leverages = turned**2 @ inverses
     errors = np.mean(((y[:, None] - turned @ coefficients) / (1 - leverages).clip(1e-9)) ** 2, axis=0)
     best = errors.argmin()
-    return axes @ coefficients[:, best], max(float(np.sqrt(errors[best])), _LEAST_SPREAD)
+    return axes @ coefficients[:, best], max(float(np.sqrt(errors[best])), LEAST_SPREAD)
 
 
 def regressions(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

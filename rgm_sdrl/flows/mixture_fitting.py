@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rgm_sdrl.flows.linear_start import ridge
+from rgm_sdrl.estimators.base import at_snapshots
+from rgm_sdrl.flows.conjugate_gradients import stopped_regressions
+from rgm_sdrl.flows.linear_start import LEAST_SPREAD, ridge
 from rgm_sdrl.flows.mixtures import MixtureArchitecture, MixtureFlow
-from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.networks.base import Network, seeded
 from rgm_sdrl.rows import blocks
 from rgm_sdrl.training.batches import Rows
 from rgm_sdrl.training.early_stopping import EarlyStopping
@@ -29,6 +31,8 @@ _VALIDATIONS = 25
 #: Training ends once no replica has improved for this share of the steps.
 _PATIENCE = 0.4
 _REGRESSION_ROWS = 20_000
+#: Ridge regression takes time that is cubic in the context's width, so a wider one is regressed iteratively.
+_WIDEST_RIDGE = 256
 _ROWS_A_PASS = 1024
 #: From this many columns on, the heads are smaller, since each has weights of its own.
 _MANY_COLUMNS = 7
@@ -48,6 +52,8 @@ class FittedMixture(NamedTuple):
     weight_decay: float
     history: History
     replica: int
+    #: The flow as it was at the trainer's snapshots.
+    snapshots: dict[int, MixtureFlow]
 
 
 class _MixtureLearner(Learner):
@@ -74,13 +80,26 @@ class _MixtureLearner(Learner):
         return {"negative_log_likelihood": loss}
 
 
-def _set_linear_start(flow: MixtureFlow, examples: Examples, bounds: np.ndarray) -> None:
-    y = examples.y[:_REGRESSION_ROWS]
-    inputs = np.hstack([examples.context[:_REGRESSION_ROWS], y])
-    for place in range(y.shape[1]):
-        coefficients, spread = ridge(inputs[:, : examples.context.shape[1] + place], y[:, place])
-        flow.regression[: len(coefficients), place] = torch.from_numpy(coefficients)
-        flow.spread[place] = spread
+def _regressions(training: Examples, held_out: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column on the context and the columns before it: the coefficients, and the residuals' spreads."""
+    y = training.y[:_REGRESSION_ROWS]
+    inputs = np.hstack([training.context[:_REGRESSION_ROWS], y])
+    context_width = training.context.shape[1]
+    seen = context_width + np.arange(y.shape[1])
+    if context_width > _WIDEST_RIDGE:
+        is_seen = np.arange(inputs.shape[1])[:, None] < seen
+        return stopped_regressions(inputs, y, np.hstack([held_out.context, held_out.y]), held_out.y, is_seen)
+    coefficients = np.zeros((inputs.shape[1], y.shape[1]))
+    spreads = np.zeros(y.shape[1])
+    for place, count in enumerate(seen):
+        coefficients[:count, place], spreads[place] = ridge(inputs[:, :count], y[:, place])
+    return coefficients, spreads
+
+
+def _set_linear_start(flow: MixtureFlow, training: Examples, held_out: Examples, bounds: np.ndarray) -> None:
+    coefficients, spreads = _regressions(training, held_out)
+    flow.regression.copy_(torch.from_numpy(coefficients))
+    flow.spread.copy_(torch.from_numpy(spreads.clip(LEAST_SPREAD)))
     flow.bounds.copy_(torch.from_numpy(bounds).clamp(*flow.bounds))
 
 
@@ -92,7 +111,7 @@ def fit_mixture(
     architecture = MixtureArchitecture() if width < _MANY_COLUMNS else MixtureArchitecture(head=32, components=4)
     with seeded(seeds[f"{plan.stage} network"]):
         flow = architecture.build(training.context.shape[1:], (width,), len(decays)).float()
-    _set_linear_start(flow, training, bounds)
+    _set_linear_start(flow, training, held_out, bounds)
     device = plan.trainer.torch_device()
     learner = _MixtureLearner(flow.to(device), decays, plan.steps)
     y, context = (torch.from_numpy(part).float().to(device) for part in held_out)
@@ -108,6 +127,11 @@ def fit_mixture(
     stopping.review(0)
     history = train(learner, batches, plan, seeds[plan.stage], stopping)
     best = int(stopping.losses.argmin())
-    kept = stopping.best.replica(best)
-    assert isinstance(kept, MixtureFlow)
-    return FittedMixture(kept, stopping.losses[best].item(), decays[best], history, best)
+
+    def chosen(network: Network) -> MixtureFlow:
+        single = network.replica(best)
+        assert isinstance(single, MixtureFlow)
+        return single
+
+    snapshots = at_snapshots(learner, history, lambda: chosen(learner.averaged))
+    return FittedMixture(chosen(stopping.best), stopping.losses[best].item(), decays[best], history, best, snapshots)

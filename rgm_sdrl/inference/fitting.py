@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
-from sklearn.base import clone
 
 from rgm_sdrl.flows.mixture_fitting import Examples, FittedMixture, fit_mixture
 from rgm_sdrl.inference.densities import Conditional, Density, Reweighting
 from rgm_sdrl.inference.priors import Prior
 from rgm_sdrl.inference.scales import ParameterScale, ValueScale
-from rgm_sdrl.inference.statistics import Statistics, candidates, flat
+from rgm_sdrl.inference.statistics import Statistics, candidates
+from rgm_sdrl.inference.summaries import fit_summaries
 from rgm_sdrl.inference.widening import widening
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.training.seeds import Seeds
@@ -50,6 +50,8 @@ class Fitted(NamedTuple):
     steps: int
     #: What the held-out simulations chose.
     choices: dict[str, Any]
+    #: The density as it was at the trainer's snapshots, neither widened nor reweighted.
+    snapshots: dict[int, Density]
 
 
 class _Fit:
@@ -135,14 +137,12 @@ def fit_density(
     if summaries is None:
         statistics = fit.best_statistics()
     else:
-        transformer = clone(summaries)
-        if transformer.get_params().get("random_state", 0) is None:
-            transformer.set_params(random_state=seeds["summaries"])
-        statistics = Statistics("summaries", transformer=transformer.fit(flat(training.x), fit.standard[0]))
+        statistics = fit_summaries(summaries, training.x, fit.standard[0], seeds["summaries"])
     learnt_from, judged_on, value_scale = fit.examples(statistics)
     mixture = fit.posterior(learnt_from, judged_on, _DECAYS, fit.plan)
     log_factor = widening(mixture.flow, judged_on, seeds["widening"])
     density = Density(prior, fit.scale, statistics, value_scale, Conditional(mixture.flow.widened(log_factor)))
+    snapshots = {step: replace(density, posterior=Conditional(flow)) for step, flow in mixture.snapshots.items()}
 
     power = 0.0
     if _can_reweight(density, training.x, failed_share):
@@ -159,4 +159,4 @@ def fit_density(
     }
     if statistics.columns is not None:
         choices["columns"] = statistics.columns.tolist()
-    return Fitted(density, mixture.history.frame(mixture.replica), mixture.history.step, choices)
+    return Fitted(density, mixture.history.frame(mixture.replica), mixture.history.step, choices, snapshots)

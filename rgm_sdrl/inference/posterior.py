@@ -1,8 +1,9 @@
 """The posterior of a simulator's parameters, learnt once for all observations."""
 
+import copy
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -14,18 +15,25 @@ from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.names import column_names
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, UnlikeSimulationsWarning, check_choice, check_count
 from rgm_sdrl.estimators.base import Estimator
-from rgm_sdrl.inference import simulating
 from rgm_sdrl.inference.calibration import calibration
+from rgm_sdrl.inference.densities import Density
+from rgm_sdrl.inference.draws import departure, draw_from
 from rgm_sdrl.inference.fitting import Simulations, fit_density
+from rgm_sdrl.inference.limits import FEWEST_SIMULATIONS, check_parameters, check_sizes
 from rgm_sdrl.inference.novelty import neighbourhoods
-from rgm_sdrl.inference.priors import Prior, draw_from
+from rgm_sdrl.inference.priors import Prior
 from rgm_sdrl.inference.reading import Layout
 from rgm_sdrl.inference.sampling import posterior_samples
+from rgm_sdrl.inference.simulating import simulate
 from rgm_sdrl.inference.statistics import flat
+from rgm_sdrl.inference.store import Store
+from rgm_sdrl.inference.summaries import check_can_save, check_summaries
+from rgm_sdrl.inference.values import Values
 from rgm_sdrl.training.context import fits, one_thread
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
@@ -33,9 +41,6 @@ from rgm_sdrl.training.trainer import Trainer, as_trainer
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_FEWEST_SIMULATIONS = 20
-_MOST_PARAMETERS = 100
-_MOST_VALUES = 100_000
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 2000
 #: A reweighted density is normalized by this many draws in all, within these limits for each distinct x.
@@ -68,6 +73,7 @@ class Posterior(Estimator):
         simulations_ (tuple): The theta and x that `fit_simulator` has run. They are not saved.
         summaries_: The fitted `summaries`.
         history_ (DataFrame): The loss, step by step.
+        snapshots_ (dict): By step, the posterior as it was at each of the trainer's snapshots. They are not saved.
 
     Examples:
         >>> simulate = lambda theta, rng: theta + 0.1 * rng.normal(size=theta.shape)
@@ -98,18 +104,20 @@ class Posterior(Estimator):
         Simulations whose x has NaN or infinity are left out, which leaves the posterior at any other x as it is.
         """
         trainer = as_trainer(self.trainer)
+        check_summaries(self.summaries)
         theta_layout, parameters = Layout.fit(theta, "theta")
         x_layout, values = Layout.fit(in_order_of(theta, x, "x", "theta"), "x")
-        _check_sizes(parameters, values)
+        check_sizes(parameters, values)
         prior = Prior.of(self.prior, self.bounds, parameters.shape[1])
         parameters = _within(prior, theta_layout.rows(parameters), theta_layout.labels)
+        prior = _followed_by(prior, self.prior, parameters, theta_layout.labels)
 
         seeds = Seeds(self.random_state)
         valid = np.flatnonzero(np.isfinite(flat(values)).all(1))
         failed = len(values) - len(valid)
-        if len(valid) < _FEWEST_SIMULATIONS:
+        if len(valid) < FEWEST_SIMULATIONS:
             raise InputError(
-                f"{len(valid)} of {len(values):,} simulations have a finite x; {_FEWEST_SIMULATIONS} or more must"
+                f"{len(valid)} of {len(values):,} simulations have a finite x; {FEWEST_SIMULATIONS} or more must"
             )
         if not np.ptp(flat(values)[valid], axis=0).any():
             raise InputError("every x is the same, so there is nothing to learn; check the simulator")
@@ -129,7 +137,14 @@ class Posterior(Estimator):
         self.history_ = fitted.history
         self.n_steps_ = fitted.steps
         self._last_seed = seeds["draws"]
+        self.snapshots_: dict[int, Self] = {}  # which is what the copies get
+        self.snapshots_ = {step: self._with_density(density) for step, density in fitted.snapshots.items()}
         return self
+
+    def _with_density(self, density: Density) -> Self:
+        snapshot = copy.copy(self)
+        snapshot.density_ = density
+        return snapshot
 
     @fits
     def fit_simulator(
@@ -149,20 +164,27 @@ class Posterior(Estimator):
             n_simulations: How many to fit to, with those that have finished already.
             names: Of the parameters, for samples as DataFrames.
             n_jobs: The number of joblib's workers.
-            folder: Keeps finished simulations for another process too. Give each simulator and prior its own.
-            vectorized: Whether it takes all the rows of a batch at once. None finds out by a few further simulations.
+            folder: Keeps finished simulations for other processes too. One of another simulator or prior is refused.
+            vectorized: True gives it many rows in one call, which is faster. False gives it one row, as a vector. None
+                gives it one row too, as a vector or as a batch of one, whichever it takes.
         """
-        check_count("n_simulations", n_simulations, _FEWEST_SIMULATIONS)
+        check_count("n_simulations", n_simulations, FEWEST_SIMULATIONS)
         check_choice("vectorized", vectorized, (None, True, False))
+        if not callable(simulator):
+            raise InputError(f"the simulator must be a function of theta, not {simulator!r}")
         as_trainer(self.trainer)
+        check_summaries(self.summaries)
         prior = Prior.of(self.prior, self.bounds, None if names is None else len(names))
-        folder = None if folder is None else Path(folder).expanduser()
-        # Only an interrupted call is taken up: after a finished one, the user may have changed what the function does.
-        if folder is not None or self._store is None or self._store.function is not simulator or self._store.is_used:
-            self._store = simulating.Store(simulator, folder)
+        check_parameters((prior.width,))
+        labels = _checked_names(names)
+        seeds = Seeds(self.random_state)
+
+        # Without a folder, only an interrupted call is taken up.
+        if folder is not None or self._store is None or self._store.folder is not None or self._store.is_used:
+            self._store = Store(None if folder is None else Path(folder).expanduser())
         draw = partial(draw_from, self.prior, prior.bounds)
-        theta, x = simulating.simulate(self._store, n_simulations, draw, vectorized, n_jobs, Seeds(self.random_state))
-        self.fit(theta if names is None else pd.DataFrame(theta, columns=list(names)), x)
+        theta, x = simulate(simulator, self._store, n_simulations, draw, vectorized, n_jobs, seeds)
+        self.fit(Values(theta, labels), x)
         self._store.is_used = True
         return self
 
@@ -170,7 +192,13 @@ class Posterior(Estimator):
     def simulations_(self) -> Simulations:
         if not self._store:
             raise AttributeError("there are no simulations_: fit_simulator has run none, and a saved model keeps none")
-        return self._store.first(len(self._store))
+        theta, x = self._store.first(len(self._store))
+        return Simulations(theta, x.array)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted posterior to the folder `path`, for `rgm_sdrl.load`. It holds no simulations."""
+        check_can_save(self.summaries_)
+        super().save(path)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_store"}
@@ -186,7 +214,8 @@ class Posterior(Estimator):
     def input_encoding(self, inverse: bool = False) -> Encoding:
         layout = self.x_layout_
         width = int(np.prod(layout.shape))
-        return Encoding(Schema(width, layout.names), (width,), np.zeros(()), np.ones(()), complete=True)
+        names = layout.names if len(layout.shape) == 1 else None
+        return Encoding(Schema(width, names), (width,), np.zeros(()), np.ones(()), complete=True)
 
     def _observations(self, x: Data) -> np.ndarray:
         check_is_fitted(self)
@@ -251,7 +280,7 @@ class Posterior(Estimator):
         check_is_fitted(self)
         parameters = self.theta_layout_.rows(theta)
         values = self.x_layout_.rows(in_order_of(theta, x, "x", "theta"), complete=False)
-        _check_sizes(parameters, values)
+        check_sizes(parameters, values)
         valid = np.isfinite(flat(values)).all(1)
         return Simulations(parameters[valid], values[valid])
 
@@ -263,9 +292,9 @@ class Posterior(Estimator):
         `contraction`: the share of the prior's variance that the posterior removes.
         """
         simulations = self._valid(theta, x)
-        if len(simulations.theta) < _FEWEST_SIMULATIONS:
+        if len(simulations.theta) < FEWEST_SIMULATIONS:
             raise InputError(
-                f"calibration needs {_FEWEST_SIMULATIONS} simulations with a finite x; a few hundred are better"
+                f"calibration needs {FEWEST_SIMULATIONS} simulations with a finite x; a few hundred are better"
             )
         with one_thread():
             return calibration(self.density_, simulations, self.theta_layout_.labels)
@@ -279,13 +308,12 @@ class Posterior(Estimator):
         return corner_figure(samples, self.theta_layout_.labels, marked)
 
 
-def _check_sizes(theta: np.ndarray, x: np.ndarray) -> None:
-    if theta.ndim != 2 or theta.shape[1] > _MOST_PARAMETERS:
-        raise InputError(f"theta must be rows of at most {_MOST_PARAMETERS} parameters, not of shape {theta.shape}")
-    if len(theta) != len(x):
-        raise InputError(f"theta has {len(theta):,} rows, but x has {len(x):,}; give one x for each")
-    if x[0].size > _MOST_VALUES:
-        raise InputError(f"each x has {x[0].size:,} values, above the limit of {_MOST_VALUES:,}; summarize it first")
+def _checked_names(names: Sequence[str] | None) -> list[Any] | None:
+    if names is None:
+        return None
+    if isinstance(names, str) or len(set(map(str, names))) < len(names):
+        raise InputError(f"names must be a list with a different name for each parameter, not {names!r}")
+    return column_names(pd.DataFrame(columns=list(names)))
 
 
 def _within(prior: Prior, theta: np.ndarray, names: list[Any]) -> np.ndarray:
@@ -297,3 +325,18 @@ def _within(prior: Prior, theta: np.ndarray, names: list[Any]) -> np.ndarray:
     for place in np.flatnonzero(np.ptp(theta, axis=0) == 0)[:1]:
         raise InputError(f"{names[place]!r} is the same in every simulation; leave it out of theta")
     return clipped
+
+
+def _followed_by(prior: Prior, given: Any, theta: np.ndarray, names: list[Any]) -> Prior:
+    """The posterior is that of theta's own distribution, so a `given` prior must be just that."""
+    if given is None and prior.factors is None:
+        return prior
+    places = departure(theta, partial(draw_from, given, prior.bounds))
+    if places is None:
+        return prior
+    if given is None:  # bounds do not claim that theta is spread evenly, and now its density is unknown
+        return replace(prior, factors=None)
+    raise InputError(
+        f"the values of {' with '.join(repr(names[place]) for place in places)} are not draws from the prior; "
+        "draw theta from it and keep failed simulations, or give bounds instead to take theta's spread as the prior"
+    )

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import distributions
-from torch.distributions import Distribution, constraints
+from torch.distributions import Distribution
 
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.inference.support import support_of
 
 #: The distributions that can be stored, each with the parameters that rebuild it.
 _FAMILIES = {
@@ -23,11 +23,9 @@ _FAMILIES = {
     **dict.fromkeys(("Normal", "LogNormal", "Laplace", "Cauchy"), ("loc", "scale")),
     **dict.fromkeys(("HalfNormal", "HalfCauchy"), ("scale",)),
 }
-_SUPPORTS = (type(constraints.real), constraints.interval, constraints.half_open_interval)
-_ONE_SIDED = (constraints.greater_than, constraints.greater_than_eq, constraints.less_than)
 
 
-def _factors_of(prior: Any) -> list[Distribution]:
+def factors_of(prior: Any) -> list[Distribution]:
     factors = list(prior) if isinstance(prior, list | tuple) else [prior]
     if not factors or not all(isinstance(factor, Distribution) for factor in factors):
         raise InputError(f"prior must be a torch distribution, a list of them, or None with bounds; not {prior!r}")
@@ -36,16 +34,6 @@ def _factors_of(prior: Any) -> list[Distribution]:
 
 def _width(factor: Distribution) -> int:
     return (factor.batch_shape + factor.event_shape).numel()
-
-
-def _support(factor: Distribution) -> np.ndarray:
-    support = factor.support
-    while hasattr(support, "base_constraint"):
-        support = support.base_constraint  # type: ignore[union-attr]
-    if not isinstance(support, _SUPPORTS + _ONE_SIDED):
-        raise InputError(f"the prior's support must be a box of real numbers, not {support}; transform its parameters")
-    ends = getattr(support, "lower_bound", -np.inf), getattr(support, "upper_bound", np.inf)
-    return np.stack([np.resize(torch.as_tensor(end).cpu().double().numpy(), _width(factor)) for end in ends])
 
 
 @dataclass(eq=False)
@@ -88,8 +76,8 @@ class Prior:
             raise InputError("a prior has bounds of its own; give one or the other")
         if prior is None:
             return cls._of_bounds(bounds, width)
-        factors = _factors_of(prior)
-        support = np.hstack([_support(factor) for factor in factors])
+        factors = factors_of(prior)
+        support = np.hstack([support_of(factor) for factor in factors])
         if width not in (None, support.shape[1]):
             raise InputError(f"the prior has {support.shape[1]} parameter(s), but theta has {width}; check both")
         stored = [each for each in map(Factor.of, factors) if each is not None]
@@ -120,14 +108,3 @@ class Prior:
         assert self.factors is not None
         parts = np.split(theta, np.cumsum([factor.width for factor in self.factors])[:-1], axis=1)
         return np.sum([factor.log_prob(np.ascontiguousarray(part)) for factor, part in zip(self.factors, parts)], 0)
-
-
-def draw_from(prior: Any, bounds: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """From the user's own distribution, or evenly within the bounds."""
-    if prior is None:
-        if not np.isfinite(bounds).all():
-            raise InputError("running a simulator needs a prior to draw from, or bounds that are finite")
-        return np.random.default_rng(seed).uniform(bounds[0], bounds[1], (count, bounds.shape[1]))
-    with seeded(seed):
-        parts = [factor.sample((count,)).reshape(count, -1) for factor in _factors_of(prior)]
-    return torch.cat(parts, 1).cpu().double().numpy()

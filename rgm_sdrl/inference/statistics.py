@@ -36,6 +36,11 @@ def _by_channel(x: np.ndarray) -> np.ndarray:
     return x.reshape(len(x), x.shape[1], -1)
 
 
+def has_few_channels(x: np.ndarray) -> bool:
+    """As a series or a set of trials has, unlike an image."""
+    return _by_channel(x).shape[2] <= _MOST_CHANNELS
+
+
 def _moments(x: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """The channels standardized; and their means, log spreads and correlations."""
     means = x.mean(1)
@@ -102,10 +107,12 @@ class Statistics:
     scale: ValueScale | None = None
     projection: np.ndarray | None = None
     transformer: Any = None
+    #: Whether the transformer takes x in its own shape, and not as flat rows.
+    keeps_shape: bool = False
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         if self.transformer is not None:
-            return np.asarray(self.transformer.transform(flat(x)), float)
+            return flat(np.asarray(self.transformer.transform(x if self.keeps_shape else flat(x)), float))
         values = _FIXED[self.name](x)
         if self.scale is not None:
             return self.scale.z_scores(values) @ self.projection
@@ -145,7 +152,6 @@ def candidates(x: np.ndarray, theta: np.ndarray) -> list[Statistics]:
         found.append(Statistics("projected", None, scale, regression(standard, theta)))
         if values.shape[1] <= MOST_VALUES:
             found.append(Statistics("scores", None, scale, score_compression(standard, theta)))
-    steps, channels = _by_channel(x).shape[1:]
-    if steps >= (_FEWEST_STEPS if x.ndim > 2 else _FEWEST_STEPS_IF_FLAT) and channels <= _MOST_CHANNELS:
+    if x.shape[1] >= (_FEWEST_STEPS if x.ndim > 2 else _FEWEST_STEPS_IF_FLAT) and has_few_channels(x):
         found += map(Statistics, ("means", "trials", "stationary series", "series"))
     return found

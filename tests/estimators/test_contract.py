@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rgm_sdrl import SAVE, SDRL, SIR, ConvexRGM, RGMAligner, RGMSampler, Trainer, load
+from rgm_sdrl import SAVE, SDRL, SIR, ConvexRGM, Posterior, RGMAligner, RGMSampler, Trainer, load
 from rgm_sdrl.baselines.linear import OLS, PCA, SparsePCA
 from rgm_sdrl.baselines.neural import CrossEntropyNetwork, DCorAE
 from rgm_sdrl.errors import InputError
@@ -47,6 +47,7 @@ EVERY_ESTIMATOR = [
     *(kind(trainer=SHORT, random_state=0) for kind in (SDRL, DCorAE, CrossEntropyNetwork, RGMSampler, RGMAligner)),
     *(kind() for kind in (SIR, SAVE, PCA, SparsePCA, OLS, ConvexRGM)),
     GromovWasserstein(n_init=2, random_state=0),
+    Posterior(trainer=SHORT, random_state=0),
 ]
 
 
@@ -54,15 +55,23 @@ EVERY_ESTIMATOR = [
 @pytest.mark.parametrize("model", EVERY_ESTIMATOR, ids=lambda model: type(model).__name__)
 def test_every_estimator_keeps_the_contract(model, tmp_path):
     x, model = pd.DataFrame(X, columns=list("abc")), clone(model)
-    y = X[:, :2] ** 2 if isinstance(model, RGMAligner | ConvexRGM | GromovWasserstein) else X[:, 0] > 0
-    parameters, output = model.get_params(), lambda fitted, rows=x: np.asarray(fitted.transform(rows))
+    y = X[:, :2] ** 2 if isinstance(model, RGMAligner | ConvexRGM | GromovWasserstein | Posterior) else X[:, 0] > 0
+    parameters = model.get_params()
+    # A posterior takes its parameters first, and answers with their density.
+    data = (y, x) if isinstance(model, Posterior) else (x, y)
+
+    def output(fitted, rows=x):
+        return np.asarray(
+            fitted.log_prob(y[: len(rows)], rows) if isinstance(model, Posterior) else fitted.transform(rows)
+        )
+
     with pytest.raises(NotFittedError):
         model.save(tmp_path / "model")
     with pytest.raises(InputError, match="inf"):
         clone(model).fit(x.replace(X[0, 0], np.inf), y)
-    assert model.fit(x, y) is model and model.get_params() == parameters and (x.to_numpy() == X).all()
+    assert model.fit(*data) is model and model.get_params() == parameters and (x.to_numpy() == X).all()
     model.save(tmp_path / "model")
-    copies = clone(model).fit(x, y), load(tmp_path / "model"), pickle.loads(pickle.dumps(model))
+    copies = clone(model).fit(*data), load(tmp_path / "model"), pickle.loads(pickle.dumps(model))
     if isinstance(model, GromovWasserstein):
         assert all(copy.bounds_ == model.bounds_ for copy in copies)
         return
@@ -70,7 +79,7 @@ def test_every_estimator_keeps_the_contract(model, tmp_path):
     assert list(model.feature_names_in_) == list("abc") and model.n_features_in_ == 3
     np.testing.assert_allclose(output(model, x.iloc[:4, ::-1]), output(model)[:4], atol=1e-6)
     with pytest.raises(InputError, match="lacks the column 'b'"):
-        model.transform(x.drop(columns="b"))
+        output(model, x.drop(columns="b"))
 
 
 def test_pipelines_and_grid_search():

@@ -11,6 +11,7 @@ from rgm_sdrl.experiments.messages import optional
 from rgm_sdrl.experiments.tasks.base import Outcome
 from rgm_sdrl.inference.calibration import JOINT, MOST_SIMULATIONS
 from rgm_sdrl.inference.posterior import Posterior
+from rgm_sdrl.inference.summaries import check_can_save
 from rgm_sdrl.metrics.two_sample import quick_c2st, sbibm_c2st
 from rgm_sdrl.rows import take
 
@@ -23,6 +24,7 @@ class Inference:
     def __init__(self, estimator: Posterior, data: Labelled) -> None:
         if data.y is None:
             raise InputError("method=posterior needs the parameters' columns, as in 'dataset.target=[beta,gamma]'")
+        check_can_save(estimator.summaries)
         if isinstance(data, Simulated) and estimator.prior is None and estimator.bounds is None:
             estimator.set_params(prior=data.prior)
         self.model = estimator
@@ -43,10 +45,17 @@ class Inference:
             outcome.metrics |= model.calibration(theta, x).loc[JOINT].to_dict()
         outcome.arrays["parameters"] = np.array(model.theta_layout_.labels, str)
         if isinstance(self.data, Simulated) and self.data.c2st != "none":
+            observed = self.data.observations[0]
             self._compare_with_references(self.data, outcome)
         else:
-            outcome.arrays["posterior"] = np.asarray(model.sample(_DRAWN_SAMPLES, x[0], random_state=0))
+            observed = x[0]
+            outcome.arrays["posterior"] = np.asarray(model.sample(_DRAWN_SAMPLES, observed, random_state=0))
             outcome.arrays["truth"] = np.atleast_1d(theta[0])
+        if model.snapshots_:
+            outcome.arrays["snapshot_steps"] = np.array(list(model.snapshots_))
+            outcome.arrays["snapshot_posteriors"] = np.array(
+                [each.sample(_DRAWN_SAMPLES, observed, random_state=0) for each in model.snapshots_.values()]
+            )
         return outcome
 
     def _compare_with_references(self, data: Simulated, outcome: Outcome) -> None:

@@ -1,0 +1,147 @@
+"""A prior's true support, and whether theta comes from it."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from torch import distributions as D
+from torch import ones, tensor, zeros
+
+from rgm_sdrl import Posterior, Trainer
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.inference.support import support_of
+
+INF = np.inf
+
+
+def transformed(base, *transforms):
+    return D.TransformedDistribution(base, list(transforms))
+
+
+def mixture(low, high, weights=None):
+    low, high = tensor(low).float(), tensor(high).float()
+    components = D.Independent(D.Uniform(low, high), low.ndim - 1)
+    return D.MixtureSameFamily(D.Categorical(ones(len(low)) if weights is None else tensor(weights)), components)
+
+
+class Ordered(D.Distribution):
+    def __init__(self):
+        super().__init__(event_shape=torch.Size([2]), validate_args=False)
+
+    def sample(self, sample_shape=()):
+        return torch.rand(*sample_shape, 2).sort().values
+
+    def log_prob(self, theta):
+        return (2.0 * (theta[..., 0] < theta[..., 1])).log()
+
+
+class OrderedInASquare(Ordered):
+    support = D.constraints.unit_interval
+
+
+LOG_UNIFORM = transformed(D.Uniform(zeros(2), tensor([10.0, 100]).log()), D.ExpTransform())
+
+
+@pytest.mark.parametrize(
+    ("prior", "low", "high"),
+    [
+        (LOG_UNIFORM, [1, 1], [10, 100]),
+        (D.Independent(LOG_UNIFORM, 1), [1, 1], [10, 100]),
+        (transformed(LOG_UNIFORM, D.PowerTransform(tensor(-1.0))), [0.1, 0.01], [1, 1]),
+        (transformed(D.Beta(ones(2), 2), D.AffineTransform(2, tensor([3.0, -3]), event_dim=1)), [2, -1], [5, 2]),
+        (transformed(D.Exponential(1.0), D.AffineTransform(4, -1)), [-INF], [4]),
+        (transformed(D.Normal(0.0, 1), D.SigmoidTransform(), D.AffineTransform(1, 2)), [1], [3]),
+        (transformed(D.Normal(0.0, 1), D.AbsTransform()), [0], [INF]),
+        (transformed(D.Uniform(0.0, 1), D.ExpTransform().inv), [-INF], [0]),
+        (
+            transformed(D.Uniform(zeros(2), 1), D.CatTransform([D.ExpTransform(), D.identity_transform], -1)),
+            [1, 0],
+            [np.e, 1],
+        ),
+        (D.Gumbel(0.0, 1), [-INF], [INF]),
+        (D.Pareto(tensor([1.0, 2]), 1), [1, 2], [INF, INF]),
+        (D.Uniform(tensor([[0.0], [1]]), tensor([2.0, 3])), [0, 0, 1, 1], [2, 3, 2, 3]),
+        (mixture([0, 1], [2, 3]), [0], [3]),
+        (mixture([0, 5], [2, 6], [1.0, 0]), [0], [2]),
+        (mixture([[0, 0], [1, 0]], [[1, 4], [3, 4]]), [0, 0], [3, 4]),
+        (D.MixtureSameFamily(D.Categorical(ones(3, 2)), D.Gamma(ones(3, 2), 1)), [0] * 3, [INF] * 3),
+    ],
+)
+def test_the_support_is_the_box_that_the_prior_fills(prior, low, high):
+    np.testing.assert_allclose(support_of(prior), [low, high], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("prior", "words"),
+    [
+        (mixture([0, 2], [1, 3]), "a mixture with gaps"),
+        (transformed(D.Uniform(-1.0, 2), D.AbsTransform()), "what AbsTransform makes"),
+        (transformed(D.Normal(zeros(2), 1), D.StickBreakingTransform()), "Simplex"),
+        (Ordered(), "states no support"),
+        (OrderedInASquare(), "density is 0 in parts"),
+    ],
+)
+def test_a_support_that_is_no_box_is_refused(prior, words):
+    with pytest.raises(InputError, match=words):
+        support_of(prior)
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 1)] * 2, *[st.integers(1, 2)] * 2), min_size=1, max_size=5))
+def test_a_mixture_of_rectangles_is_taken_if_it_paints_a_rectangle(rectangles):
+    low, sides = np.hsplit(np.array(rectangles), 2)
+    painted = np.zeros((3, 3), bool)
+    for (left, top), (right, bottom) in zip(low, low + sides):
+        painted[left:right, top:bottom] = True
+    prior = mixture(low, low + sides)
+    if painted.sum() == painted.any(0).sum() * painted.any(1).sum():
+        assert np.diff(support_of(prior), axis=0).prod() == painted.sum()
+    else:
+        with pytest.raises(InputError, match="gaps"):
+            support_of(prior)
+
+
+def brief(*arguments, **options):
+    return Posterior(*arguments, trainer=Trainer(steps=1), random_state=0, **options)
+
+
+def test_samples_reach_the_ends_of_a_log_uniform_prior_and_stop_there():
+    model = brief(LOG_UNIFORM).fit_simulator(lambda theta, rng: rng.normal(np.log(theta), 0.5), 100)
+    samples = model.sample(1000, np.log([9, 1.2]))
+    assert 9.9 < samples[:, 0].max() <= 10.00001 and 1 <= samples[:, 1].min() < 1.2
+
+
+NORMAL = np.random.default_rng(0).normal(size=(1000, 2))
+
+
+@pytest.mark.parametrize(
+    ("theta", "words"),
+    [
+        (NORMAL * [1, 0.5], "'theta2' are not"),
+        (NORMAL + np.array([0.4, 0]), "'theta1' are not"),
+        (NORMAL @ [[1, 0.6], [0, 0.8]], "'theta1' with 'theta2' are not"),
+    ],
+)
+def test_theta_from_another_distribution_is_refused(theta, words):
+    with pytest.raises(InputError, match=words):
+        brief(D.Normal(zeros(2), 1)).fit(theta, theta)
+
+
+@pytest.mark.parametrize(
+    "theta",
+    [NORMAL[:20], NORMAL[:30].repeat(30, 0), NORMAL.round(1), stats.norm.ppf(stats.qmc.Halton(2, seed=0).random(500))],
+    ids=["few", "repeated", "rounded", "quasi-random"],
+)
+def test_theta_from_the_prior_is_taken(theta, monkeypatch):
+    monkeypatch.setattr("rgm_sdrl.inference.fitting._MOST_LIKELIHOOD_VALUES", 0)
+    assert brief(D.Normal(zeros(2), 1)).fit(theta, theta + NORMAL[::-1][: len(theta)]).n_steps_ == 1
+
+
+def test_bounds_stand_for_a_uniform_density_only_if_theta_is_uniform(monkeypatch):
+    monkeypatch.setattr("rgm_sdrl.inference.fitting._gains", lambda *_: np.ones((5, 3)))
+    even = stats.norm.cdf(NORMAL)
+    powers = [
+        brief(bounds=(0, 1)).fit(theta, theta + NORMAL[::-1]).choices_["reweighting"] for theta in (even, even**2)
+    ]
+    assert powers[0] > 0 == powers[1]
