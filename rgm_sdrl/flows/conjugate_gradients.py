@@ -2,6 +2,7 @@
 
 import numpy as np
 
+_HELD_OUT_SHARE = 0.1
 _MOST_STEPS = 100
 #: The search ends once no regression has improved for this many steps.
 _PATIENCE = 5
@@ -11,14 +12,13 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)
 
 
-def stopped_regressions(
-    x: np.ndarray, y: np.ndarray, held_out_x: np.ndarray, held_out_y: np.ndarray, is_seen: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def stopped_regressions(x: np.ndarray, y: np.ndarray, is_seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The coefficients `[inputs, outputs]`, which are 0 outside `is_seen`, and each output's held-out error.
 
     Conjugate gradients approach least squares along the strongest directions first. Stopping each output where its
-    held-out error is least therefore shrinks it much as a ridge penalty does.
+    held-out error is least therefore shrinks it much as a ridge penalty does. The first rows are held out.
     """
+    (held_out_x, x), (held_out_y, y) = (np.split(part, [int(_HELD_OUT_SHARE * len(x)) + 1]) for part in (x, y))
     coefficients = np.zeros(is_seen.shape)
     best = coefficients.copy()
     least_errors = np.mean(held_out_y**2, axis=0)

@@ -80,7 +80,7 @@ class _MixtureLearner(Learner):
         return {"negative_log_likelihood": loss}
 
 
-def _regressions(training: Examples, held_out: Examples) -> tuple[np.ndarray, np.ndarray]:
+def _regressions(training: Examples) -> tuple[np.ndarray, np.ndarray]:
     """Of each column on the context and the columns before it: the coefficients, and the residuals' spreads."""
     y = training.y[:_REGRESSION_ROWS]
     inputs = np.hstack([training.context[:_REGRESSION_ROWS], y])
@@ -88,7 +88,7 @@ def _regressions(training: Examples, held_out: Examples) -> tuple[np.ndarray, np
     seen = context_width + np.arange(y.shape[1])
     if context_width > _WIDEST_RIDGE:
         is_seen = np.arange(inputs.shape[1])[:, None] < seen
-        return stopped_regressions(inputs, y, np.hstack([held_out.context, held_out.y]), held_out.y, is_seen)
+        return stopped_regressions(inputs, y, is_seen)
     coefficients = np.zeros((inputs.shape[1], y.shape[1]))
     spreads = np.zeros(y.shape[1])
     for place, count in enumerate(seen):
@@ -96,8 +96,8 @@ def _regressions(training: Examples, held_out: Examples) -> tuple[np.ndarray, np
     return coefficients, spreads
 
 
-def _set_linear_start(flow: MixtureFlow, training: Examples, held_out: Examples, bounds: np.ndarray) -> None:
-    coefficients, spreads = _regressions(training, held_out)
+def _set_linear_start(flow: MixtureFlow, training: Examples, bounds: np.ndarray) -> None:
+    coefficients, spreads = _regressions(training)
     flow.regression.copy_(torch.from_numpy(coefficients))
     flow.spread.copy_(torch.from_numpy(spreads.clip(LEAST_SPREAD)))
     flow.bounds.copy_(torch.from_numpy(bounds).clamp(*flow.bounds))
@@ -111,7 +111,7 @@ def fit_mixture(
     architecture = MixtureArchitecture() if width < _MANY_COLUMNS else MixtureArchitecture(head=32, components=4)
     with seeded(seeds[f"{plan.stage} network"]):
         flow = architecture.build(training.context.shape[1:], (width,), len(decays)).float()
-    _set_linear_start(flow, training, held_out, bounds)
+    _set_linear_start(flow, training, bounds)
     device = plan.trainer.torch_device()
     learner = _MixtureLearner(flow.to(device), decays, plan.steps)
     y, context = (torch.from_numpy(part).float().to(device) for part in held_out)

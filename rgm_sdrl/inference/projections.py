@@ -4,7 +4,11 @@ import numpy as np
 from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import RidgeCV
 
+from rgm_sdrl.flows.conjugate_gradients import stopped_regressions
+
 _PENALTIES = np.logspace(-2, 5, 15)
+#: Ridge regression takes time that is cubic in the lesser of the rows and the columns. Beyond this we iterate.
+_LARGEST_RIDGE = 1000
 _MOST_ROWS = 20_000
 #: A value's mean is a polynomial of this degree in its squashed linear prediction.
 _DEGREE = 5
@@ -13,7 +17,10 @@ _LEAST_NOISE = 1e-3
 
 
 def regression(values: np.ndarray, theta: np.ndarray) -> np.ndarray:
-    """`[values, parameters]`: the ridge regression of theta on the values."""
+    """`[values, parameters]`: the regression of theta on the values, shrunk as held-out rows advise."""
+    if min(values.shape) > _LARGEST_RIDGE:
+        is_seen = np.ones((values.shape[1], theta.shape[1]), bool)
+        return stopped_regressions(values - values.mean(0), theta - theta.mean(0), is_seen)[0]
     return RidgeCV(_PENALTIES).fit(values, theta).coef_.reshape(theta.shape[1], -1).T
 
 

@@ -214,7 +214,7 @@ def test_a_file_of_simulations_goes_to_posterior_samples(command):
     theta.join(x.mask(x["u"] > 1.2)).to_csv("runs.csv", index=False)
     line = "method=posterior dataset=table dataset.path=runs.csv dataset.target=[a,b] method.bounds=[[0,0],[1,100]]"
     answer = command(line, "trainer.steps=20", "trainer.snapshots=[0,0.2]")
-    assert np.load(answer.folder / "arrays.npz")["snapshot_posteriors"].shape == (2, 5000, 2)
+    assert np.load(answer.folder / "figure_data.npz")["snapshot_posteriors"].shape == (2, 5000, 2)
     assert answer.result["metrics"]["failed_simulations"] > 0 and (answer.folder / "figures/posterior.png").is_file()
     pd.DataFrame({"v": [10, 90], "u": [0.5, 0.5]}).to_csv("observed.csv", index=False)
     command("sample", answer.folder, "--given", "observed.csv", "-n", 200, "-o", "out.csv")

@@ -15,6 +15,7 @@ from rgm_sdrl import SDRL, Posterior, Trainer, load
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows import mixture_fitting
 from rgm_sdrl.flows.conjugate_gradients import stopped_regressions
+from rgm_sdrl.inference import projections
 from rgm_sdrl.inference.calibration import JOINT
 
 
@@ -63,14 +64,25 @@ def test_snapshots_show_the_posterior_learning():
 
 
 @given(st.integers(0, 2**32 - 1))
-def test_conjugate_gradients_end_at_least_squares_on_the_columns_that_each_output_sees(seed):
+def test_conjugate_gradients_find_an_exact_law_from_the_columns_that_each_output_sees(seed):
     rng = np.random.default_rng(seed)
-    x, y = rng.normal(size=(30, 6)), rng.normal(size=(30, 3))
-    is_seen = rng.random((6, 3)) < 0.7
-    coefficients, errors = stopped_regressions(x, y, x, y, is_seen)
-    for place, seen in enumerate(is_seen.T):
-        np.testing.assert_allclose(coefficients[seen, place], np.linalg.lstsq(x[:, seen], y[:, place])[0], atol=1e-6)
-    assert not coefficients[~is_seen].any() and errors == pytest.approx(np.mean((y - x @ coefficients) ** 2, 0) ** 0.5)
+    x = rng.normal(size=(60, 5))
+    is_seen = rng.random((5, 3)) < 0.7
+    law = is_seen * rng.normal(size=(5, 3))
+    coefficients, errors = stopped_regressions(x, x @ law, is_seen)
+    np.testing.assert_allclose(coefficients, law, atol=1e-6)
+    assert not coefficients[~is_seen].any() and errors.max() < 1e-6
+
+
+def test_a_large_projection_is_as_good_as_ridges(monkeypatch):
+    rng = np.random.default_rng(0)
+    theta = rng.normal(2, 1, (1000, 1))
+    x = rng.normal(theta @ rng.normal(0, 0.2, (1, 100)) + 5)
+    exact = projections.regression(x[:500], theta[:500])
+    monkeypatch.setattr(projections, "_LARGEST_RIDGE", 50)
+    monkeypatch.delattr(projections, "RidgeCV")
+    errors = [np.std(theta[500:] - x[500:] @ each) for each in (projections.regression(x[:500], theta[:500]), exact)]
+    assert errors[0] < 1.05 * errors[1]
 
 
 def test_a_wide_context_is_regressed_about_as_well_as_by_ridge_without_its_cubic_cost(monkeypatch):
@@ -78,10 +90,9 @@ def test_a_wide_context_is_regressed_about_as_well_as_by_ridge_without_its_cubic
     rng = np.random.default_rng(0)
     y = rng.normal(size=(1500, 2))
     context = rng.normal(y @ rng.normal(0, 0.2, (2, 400)))
-    sides = (mixture_fitting.Examples(y[rows], context[rows]) for rows in (slice(400), slice(400, 500)))
-    coefficients, spreads = mixture_fitting._regressions(*sides)
+    coefficients, spreads = mixture_fitting._regressions(mixture_fitting.Examples(y[:500], context[:500]))
     ours = np.std(y[500:, 0] - context[500:] @ coefficients[:400, 0])
-    ridge = RidgeCV(np.logspace(0, 4, 9)).fit(context[:400], y[:400, 0])
+    ridge = RidgeCV(np.logspace(0, 4, 9)).fit(context[:500], y[:500, 0])
     assert ours < 1.1 * np.std(y[500:, 0] - ridge.predict(context[500:])) and spreads[0] == pytest.approx(ours, rel=0.2)
     assert not coefficients[400:, 0].any() and not coefficients[401, 1]
 
