@@ -34,7 +34,7 @@ def _as_array(data: Data, name: str) -> np.ndarray:
             if any(dtype.kind in "mM" for dtype in pd.DataFrame(data).dtypes):
                 raise TypeError
             return np.array(data.to_numpy(float, na_value=np.nan))
-        if np.ma.isMaskedArray(data):
+        if isinstance(data, np.ma.MaskedArray):
             return data.astype(float).filled(np.nan)
         return np.array(to_host(data), float)
     except (TypeError, ValueError) as error:

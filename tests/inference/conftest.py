@@ -4,6 +4,13 @@ from rgm_sdrl import Posterior
 
 
 @pytest.fixture
+def untuned(monkeypatch):
+    """Widening and reweighting take most of a short fit's time."""
+    monkeypatch.setattr("rgm_sdrl.inference.fitting._MOST_LIKELIHOOD_VALUES", 0)
+    monkeypatch.setattr("rgm_sdrl.inference.fitting.widening", lambda *_: 0.0)
+
+
+@pytest.fixture
 def simulated(monkeypatch):
     """`fit_simulator` up to the point where it would train. It gives theta and x."""
     monkeypatch.setattr(Posterior, "fit", lambda self, theta, x: self)

@@ -106,7 +106,7 @@ def brief(*arguments, **options):
     return Posterior(*arguments, trainer=Trainer(steps=1), random_state=0, **options)
 
 
-def test_samples_reach_the_ends_of_a_log_uniform_prior_and_stop_there():
+def test_samples_reach_the_ends_of_a_log_uniform_prior_and_stop_there(untuned):
     model = brief(LOG_UNIFORM).fit_simulator(lambda theta, rng: rng.normal(np.log(theta), 0.5), 100)
     samples = model.sample(1000, np.log([9, 1.2]))
     assert 9.9 < samples[:, 0].max() <= 10.00001 and 1 <= samples[:, 1].min() < 1.2
@@ -133,8 +133,7 @@ def test_theta_from_another_distribution_is_refused(theta, words):
     [NORMAL[:20], NORMAL[:30].repeat(30, 0), NORMAL.round(1), stats.norm.ppf(stats.qmc.Halton(2, seed=0).random(500))],
     ids=["few", "repeated", "rounded", "quasi-random"],
 )
-def test_theta_from_the_prior_is_taken(theta, monkeypatch):
-    monkeypatch.setattr("rgm_sdrl.inference.fitting._MOST_LIKELIHOOD_VALUES", 0)
+def test_theta_from_the_prior_is_taken(theta, untuned):
     assert brief(D.Normal(zeros(2), 1)).fit(theta, theta + NORMAL[::-1][: len(theta)]).n_steps_ == 1
 
 

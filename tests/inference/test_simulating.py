@@ -139,14 +139,13 @@ NAMED = {
 
 
 @pytest.mark.parametrize("function", NAMED.values(), ids=NAMED)
-def test_an_observation_is_matched_to_the_simulators_names(function, monkeypatch):
-    monkeypatch.setattr("rgm_sdrl.inference.fitting._MOST_LIKELIHOOD_VALUES", 0)
+def test_an_observation_is_matched_to_the_simulators_names(function, untuned):
     model = brief().fit_simulator(function, 60)
     for observed in ({"v": 0.7, "u": 0.3}, Pair(0.3, 0.7)):
         np.testing.assert_allclose(model.sample(100, observed).mean(0), [0.3, 0.7], atol=0.08)
 
 
-def test_channels_keep_their_names_in_a_folder_and_in_a_saved_model(tmp_path):
+def test_channels_keep_their_names_in_a_folder_and_in_a_saved_model(tmp_path, untuned):
     def function(theta, rng):
         return pd.DataFrame(rng.normal(theta, 0.01, (2, 2)), columns=["u", "v"])
 
@@ -161,6 +160,10 @@ def test_records_are_read_by_name_in_any_order(orders):
     records = [{name: 10 * row + ord(name) for name in order} for row, order in enumerate(orders)]
     values = read_values([None, *records], "x")
     assert np.isnan(values.array[0]).all() and (values.array[1:] == pd.DataFrame(records)[values.names]).all(axis=None)
+
+
+def test_a_masked_value_is_a_gap():
+    np.testing.assert_array_equal(read_values(np.ma.masked_less([1, -999], 0), "x").array, [1, np.nan])
 
 
 @pytest.mark.parametrize(

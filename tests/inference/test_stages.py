@@ -102,7 +102,7 @@ def pictures(shape, rows=60):
     return theta, np.random.default_rng(1).normal(theta[..., None], 1, (rows, *shape))
 
 
-def test_summaries_get_x_in_its_own_shape_unless_they_refuse_it():
+def test_summaries_get_x_in_its_own_shape_unless_they_refuse_it(untuned):
     theta, x = pictures((4, 5))
     of_columns = FunctionTransformer(np.mean, kw_args={"axis": 1})
     np.testing.assert_allclose(brief(summaries=of_columns).fit(theta, x).summarize(x), x.mean(1))
@@ -120,7 +120,7 @@ def test_sdrl_reads_an_image_as_one_and_a_series_as_a_row(shape, axes, tmp_path)
     np.testing.assert_array_equal(load(tmp_path / "model").sample(5, x[0], 0), model.sample(5, x[0], 0))
 
 
-def test_summaries_that_a_saved_model_cannot_hold_are_refused_and_can_be_pickled(tmp_path):
+def test_summaries_that_a_saved_model_cannot_hold_are_refused_and_can_be_pickled(tmp_path, untuned):
     model = brief(summaries=PCA(1)).fit(*gaussian(60))
     with pytest.raises(InputError, match="cannot hold summaries=PCA"):
         model.save(tmp_path / "model")
