@@ -35,7 +35,7 @@ def _as_array(data: Data, name: str) -> np.ndarray:
                 raise TypeError
             return np.array(data.to_numpy(float, na_value=np.nan))
         if isinstance(data, np.ma.MaskedArray):
-            return data.astype(float).filled(np.nan)
+            return np.ma.filled(data.astype(float), np.nan)
         return np.array(to_host(data), float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers alone, in rows of one shape; leave out text and dates") from error
