@@ -114,7 +114,8 @@ def all_answers(answers_of, model, folder, *data, saved=True):
     if hasattr(model, "history_"):
         answers["history"] = model.history_
     for step, earlier in getattr(model, "snapshots_", {}).items():
-        answers[f"snapshot {step}"] = earlier.transform(data[0])
+        is_posterior = isinstance(earlier, Posterior)
+        answers[f"snapshot {step}"] = earlier.log_prob(*data) if is_posterior else earlier.transform(data[0])
     if saved:  # a file holds none of a user's own code
         model.save(folder / "model")
         reopened = answers_of(load(folder / "model"), *data)
