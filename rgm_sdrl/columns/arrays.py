@@ -38,11 +38,18 @@ def dense(matrix: Matrix) -> np.ndarray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def unmasked(data: Data) -> Data:
+    """As `to_host`, but a masked array of numbers has NaN in its masked cells."""
+    if not isinstance(data, np.ma.MaskedArray) or not data.mask.any() or data.dtype.kind not in "biuf":
+        return to_host(data)
+    return np.asarray(data.astype(data.dtype if data.dtype.kind == "f" else float).filled(np.nan))
+
+
 def numeric_array(data: Data, name: str, images: bool = False, labels: list[Any] | None = None) -> Matrix:
     """Numbers or NaN, as rows or images, in their own dtype."""
     try:
         array = check_array(
-            to_host(data), "csr", dtype="numeric", ensure_all_finite=False, allow_nd=images, input_name=name
+            unmasked(data), "csr", dtype="numeric", ensure_all_finite=False, allow_nd=images, input_name=name
         )
     except ValueError as error:
         if "Expected 2D" in str(error) or "2-dimensional" in str(error):

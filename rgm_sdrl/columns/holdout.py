@@ -78,6 +78,7 @@ def hold_out(
     at_most: float = np.inf,
     categories: Iterable[Any] = (),
     classes: Any = None,
+    whole: bool = False,
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The numbers of the training rows and of the held-out rows, or None if there are too few for both.
 
@@ -92,6 +93,7 @@ def hold_out(
         at_most: No more than this are held out.
         categories: Columns of levels.
         classes: The class of each row.
+        whole: Whether each group stays on one side however large it is, as a person's rows must.
 
     Examples:
         >>> shops = np.repeat(np.arange(3), 50)
@@ -99,7 +101,7 @@ def hold_out(
         >>> np.unique(shops[training]).tolist(), len(held_out)
         ([0, 1, 2], 30)
     """
-    units = _units(groups)
+    units = groups if whole else _units(groups)
     available = units.max() + 1
     count = int(np.clip(round(fraction * available), at_least, at_most))
     if fraction == 0 or count == 0 or available - count < max(at_least, 1):
@@ -121,6 +123,6 @@ def hold_out(
         # So many values occur once that nothing could be spared for them: only common ones are guarded then.
         if classes is not None:
             columns = [values for values, _ in guarded]
-            return hold_out(groups, fraction, seed, at_least=at_least, at_most=at_most, categories=columns)
+            return hold_out(groups, fraction, seed, at_least=at_least, at_most=at_most, categories=columns, whole=whole)
         return None
     return np.flatnonzero(~held), np.flatnonzero(held)

@@ -1,7 +1,7 @@
 """A table's columns by name and kind: from the user's data to one number a cell, and back."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from rgm_sdrl.columns.codecs import Codec, LongWhole, Number, Text, codec_for, h
 from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
 from rgm_sdrl.columns.names import column_names, places_by_name
 from rgm_sdrl.columns.numerals import EXACT_LIMIT
+from rgm_sdrl.columns.privacy.people import People
 from rgm_sdrl.columns.privacy.policy import Protection
+from rgm_sdrl.columns.privacy.pooling import codes_of_pooled
 from rgm_sdrl.columns.privacy.stand_ins import Identifier
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.rows import MAX_OUTPUT_COLUMNS
@@ -77,19 +79,31 @@ class Schema:
     names: list[Any] | None = None
     #: One for each column of a DataFrame; None for an array.
     codecs: list[Codec] | None = None
+    #: The places of the columns that told people apart in training, if a person had several rows.
+    person_columns: list[int] = field(default_factory=list)
 
     @classmethod
     def fit(
         cls, data: Data, name: str, images: bool = False, protection: Protection | None = None
     ) -> tuple["Schema", Matrix]:
         """The schema, and `numbers(data)`."""
+        return cls.fit_with_people(data, name, images, protection)[:2]
+
+    @classmethod
+    def fit_with_people(
+        cls, data: Data, name: str, images: bool = False, protection: Protection | None = None
+    ) -> tuple["Schema", Matrix, People]:
+        """As `fit`, and whose rows they are. That is no part of the schema, which is saved."""
         data = _as_pandas(data)
         rows = _sparse_as_matrix(data)
         if not isinstance(rows, pd.DataFrame):
             matrix = numeric_array(rows, name, images)
             if protection and any(protection.choices.values()):
                 raise InputError(f"protect can replace only a DataFrame's columns; make {name} one")
-            return cls(matrix.shape[1], column_names(data)), matrix
+            people = People()
+            if protection and isinstance(matrix, np.ndarray) and matrix.ndim == 2:
+                people = protection.people(pd.DataFrame(matrix, copy=False), [Number()] * matrix.shape[1], matrix)
+            return cls(matrix.shape[1], column_names(data), None, people.found_by), matrix, people
         names = column_names(data)
         if protection:
             protection.check_names(data.columns)
@@ -98,18 +112,29 @@ class Schema:
         own_codec[list(identifiers)] = True
         codecs: list[Codec] = [Number()] * data.shape[1]
         for index in np.flatnonzero(own_codec).tolist():
-            column = data.iloc[:, index]
-            codecs[index] = identifiers.get(index) or codec_for(column)
-            if protection:
-                codecs[index] = protection.without_rare_values(codecs[index], column)
+            codecs[index] = identifiers.get(index) or codec_for(data.iloc[:, index])
         schema = cls(data.shape[1], names, codecs)
         matrix = schema.numbers(data, name)
         fractional = ((np.trunc(matrix) != matrix) & ~np.isnan(matrix)).any(0)
         for index, dtype in enumerate(data.dtypes):
             if not own_codec[index]:
                 codecs[index] = number_codec(dtype, whole=not fractional[index])
+        people = schema._protect(data, matrix, protection) if protection else People()
         _warn_of_ids(data, codecs, name)
-        return schema, matrix
+        return schema, matrix, people
+
+    def _protect(self, frame: pd.DataFrame, matrix: np.ndarray, protection: Protection) -> People:
+        """Takes the rare values out of the codecs, and out of `matrix`, in place."""
+        assert self.codecs is not None
+        people = protection.people(frame, self.codecs, matrix)
+        self.person_columns = people.found_by
+        for place, codec in protection.without_rare_values(frame, self.codecs, matrix, people).items():
+            self.codecs[place] = codec
+            matrix[:, place] = codec.encode(frame.iloc[:, place])
+        if not protection.gives_rows or people.of_rows is not None:
+            return people
+        rows = np.arange(len(matrix))
+        return replace(people, of_columns=dict.fromkeys(codes_of_pooled(self.codecs, matrix), rows) | people.of_columns)
 
     @property
     def text(self) -> np.ndarray:

@@ -163,11 +163,14 @@ def _first_round(trainer: Trainer, columns: list[Marginal], rows: int) -> Plan:
     return trainer.planned(rows, steps, batch_size=256 if len(columns) <= _WIDE_COLUMNS else 64)
 
 
-def _split(rows: _Rows, text: np.ndarray, seed: int) -> tuple[_Rows, _Rows]:
+def _split(rows: _Rows, text: np.ndarray, people: np.ndarray | None, seed: int) -> tuple[_Rows, _Rows]:
     """Training rows and held-out rows. Too small a table is judged on its training rows."""
-    groups = row_groups(rows.y, None if rows.context is None else rows.context.numpy())
-    categories = [dense(rows.y[:, [place]])[:, 0] for place in np.flatnonzero(text)]
-    split = hold_out(groups, _HELD_OUT_SHARE, seed, at_most=_MOST_HELD_OUT, categories=categories)
+    if people is None:
+        groups = row_groups(rows.y, None if rows.context is None else rows.context.numpy())
+        categories = [dense(rows.y[:, [place]])[:, 0] for place in np.flatnonzero(text)]
+        split = hold_out(groups, _HELD_OUT_SHARE, seed, at_most=_MOST_HELD_OUT, categories=categories)
+    else:  # further rows of the same people would reward the flow for learning them by heart
+        split = hold_out(people, _HELD_OUT_SHARE, seed, at_least=1, at_most=_MOST_HELD_OUT, whole=True)
     if split is None:
         return rows, rows
     return rows.part(split[0]), rows.part(split[1])
@@ -261,6 +264,7 @@ def fit_flow(
     *,
     text: np.ndarray | None = None,
     private: np.ndarray | None = None,
+    people: np.ndarray | None = None,
     first: Sequence[int] = (),
     after: Mapping[int, Collection[int]] = {},
     sizes: Flow | None = None,
@@ -275,6 +279,7 @@ def fit_flow(
         context: `[rows, context width]` of numbers, or None.
         text: Marks the columns of y whose numbers stand for levels without an order.
         private: Marks the columns whose lone extremes the flow must not store.
+        people: Numbers each row's person, from 0. The flow is then judged on people whom it has not seen.
         first: The columns that the flow takes first.
         after: For some columns, others that the flow must take before them.
         sizes: Of the network.
@@ -304,7 +309,7 @@ def fit_flow(
             network = architecture.build()
         flow = TableFlow(columns, network, moments)
         rows = _Rows(y, flow.standardized(context, y.shape[0]))
-        training, held_out = _split(rows, text, seeds["split"])
+        training, held_out = _split(rows, text, people, seeds["split"])
         regressed = training.at_most(*_REGRESSION_LIMITS)
         set_linear_start(network, columns, order, regressed.y, regressed.context, seeds["start"])
 

@@ -171,11 +171,7 @@ def _predictor_to_4(node: Node, _: Tensors) -> None:
 
 
 # From format 4 to 5: tables got protection, rules and parts, a column states whether it is learnt as
-# levels, and the aligner keeps its rivals.
-
-
-def _unprotected(node: Node, _: Tensors) -> None:
-    node["parameters"]["protect"] = False
+# levels, and the aligner keeps its rivals. `protect` takes its default, since it acts only on a new fit.
 
 
 def _quantiles_to_5(node: Node, tensors: Tensors) -> None:
@@ -232,8 +228,6 @@ _MODEL_STEPS: dict[int, dict[str, Change]] = {
     },
     3: {"SDRL": _sdrl_to_4, "Predictor": _predictor_to_4},
     4: {
-        "SDRL": _unprotected,
-        "RGMSampler": _unprotected,
         "RGMAligner": _aligner_to_5,
         "QuantileTransform": _quantiles_to_5,
         "FlowModel": _flow_model_to_5,

@@ -13,8 +13,7 @@ from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.holdout import COMMON, row_groups
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.sample.limits import MISSING, Limits
-from rgm_sdrl.sample.rules.expressions import column
-from rgm_sdrl.sample.rules.kinds import Condition, Rule
+from rgm_sdrl.sample.rules.kinds import Rule
 
 # A given number may lie this share of the training range beyond it.
 _MARGIN = 0.1
@@ -28,8 +27,8 @@ class Given:
     #: `[distinct conditions, columns]`, and for each sample the number of its condition.
     conditions: Limits
     which: np.ndarray
-    #: Choices among levels, which no interval can express.
-    rules: list[Rule] = field(default_factory=list)
+    #: By column, the values of which a sample has any one. No interval can express that.
+    choices: dict[int, np.ndarray] = field(default_factory=dict)
     #: By column, the samples whose given value was pooled in training, and those values.
     pooled: dict[int, tuple[np.ndarray, Any]] = field(default_factory=dict)
 
@@ -55,7 +54,7 @@ class _Column:
     def refuse(self, value: Any) -> InputError:
         if isinstance(self.codec, Text) and self.codec.pooled:
             seen = f"never saw {value!r} in column {self.name!r}, or in fewer than {COMMON} rows"
-            return InputError(f"training {seen}, which is too rare to honour; check it")
+            return InputError(f"training {seen}, which is too rare to honour; check it (one person's rows count once)")
         return InputError(f"training never saw {value!r}, or anything near it, in column {self.name!r}; check it")
 
     def exactly(self, values: pd.Series) -> Limits:
@@ -99,9 +98,13 @@ class _Column:
         limits.present = np.array([True])
         return limits
 
-    def one_of(self, values: Any) -> Rule:
-        """A pair is a range only where the levels have an order."""
-        assert isinstance(self.codec, Text)
+    def one_of(self, values: Any) -> np.ndarray:
+        """Their numbers. A tuple of two levels is a range only where the levels have an order."""
+        if not len(values):
+            raise InputError(f"given leaves {self.name!r} no value; name at least one")
+        if not isinstance(self.codec, Text):
+            limits = self.exactly(pd.Series(list(values)))
+            return np.unique(np.where(limits.missing, MISSING, limits.low))
         is_range = self.codec.ordered and isinstance(values, tuple) and len(values) == 2
         numbers = [self.codec.number_of(value) for value in values]
         if is_range:
@@ -110,12 +113,9 @@ class _Column:
         if None in numbers:
             raise self.refuse(list(values)[numbers.index(None)])
         known = [number for number in numbers if number is not None]
-        expression: Any = 0.0
-        for number in range(known[0], known[1] + 1) if is_range else known:
-            expression = ["or", expression, ["==", column(self.place), float(number)]]
-        if not isinstance(expression, list):
-            raise InputError(f"given leaves {self.name!r} no value; name at least one")
-        return Condition("", expression)
+        if is_range and known[0] > known[1]:
+            raise InputError(f"the range {values!r} of {self.name!r} starts above its end; turn it round")
+        return np.arange(known[0], known[1] + 1.0) if is_range else np.unique(known).astype(float)
 
 
 def used_places(encoding: Encoding, names: list[Any], option: str) -> list[int]:
@@ -149,11 +149,10 @@ def _from_dict(given: dict[Any, Any], count: int, encoding: Encoding, ranges: np
             if own.is_pooled(pd.Series([value])).any():
                 raise own.refuse(value)
             found.conditions[:, own.place] = own.exactly(pd.Series([value]))
-        elif isinstance(own.codec, Text):
-            found.rules.append(own.one_of(value))
-            found.conditions.present[:, own.place] = True
+        elif isinstance(value, tuple) and not isinstance(own.codec, Text):
+            found.conditions[:, own.place] = own.between(value)
         else:
-            found.conditions[:, own.place] = own.between(tuple(value))
+            found.choices[own.place] = own.one_of(value if isinstance(value, tuple) else list(value))
     return found
 
 
@@ -193,8 +192,10 @@ def check_against(rules: list[Rule], given: Given) -> None:
         if not rule.words:
             continue
         broken = (rule.broken(table) & given.conditions.is_exact[:, rule.columns].all(1))[given.which]
+        for place in given.pooled.keys() & set(rule.columns):  # the model cannot tell two rare values apart
+            broken[given.pooled[place][0]] = False
         if broken.all():
-            raise InputError(f"no training row was like the given one, since {rule.words}; check it")
+            raise InputError(f"next to no training row was like the given one, since {rule.words}; check it")
         if broken.any():
             message = f"{broken.sum():,} row(s) of given, such as row {broken.argmax()} (from 0), break the rule"
             warnings.warn(f"{message} that {rule.words}", stacklevel=4)

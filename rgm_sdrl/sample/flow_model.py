@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from rgm_sdrl.columns.arrays import Data, Matrix, dense, numeric_array
+from rgm_sdrl.columns.privacy.blurring import blurred_table
 from rgm_sdrl.columns.quantiles import QuantileTransform, normal_scores
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.flows import TableFlow, fit_flow
@@ -58,7 +59,7 @@ def _rules_and_parts(sampler: Any, training: Training, conditions: list[int]) ->
         if listed(sampler.rules):
             raise InputError("rules need a dense table; convert the sparse matrix, or leave them out")
         return [], Parts()
-    facts = Facts.of(training.encoding.schema, training.numbers)
+    facts = Facts.of(training.encoding.schema, training.numbers, training.people)
     declared = Relations(*read_rules(listed(sampler.rules), facts, training.row_names))
     rules, formulas = find_relations(facts, declared, kept_plain=conditions)
     return rules, Parts.of(facts, formulas)
@@ -96,10 +97,14 @@ class FlowModel(SamplerModel):
         conditions = used_places(encoding, listed(sampler.condition_on), "condition_on")
         rules, parts = _rules_and_parts(sampler, training, conditions)
         rows = parts.split(encoding.narrowed(training.numbers))
+        # The parts are blurred, and not the columns, which would break their sums and move dates off their weekdays.
+        owners = training.people.of_each(training.is_private)
+        rows = blurred_table(rows, [owners[parts.column_of(part)] for part in range(rows.shape[1])], seeds["blurring"])
         fitted = fit_flow(
             rows,
             text=np.pad(encoding.is_text, (0, parts.further)),
             private=np.pad(encoding.narrowed(training.is_private[None])[0], (0, parts.further)),
+            people=training.people.of_rows,
             first=[part for place in conditions for part in parts.of_column(place)],
             after=_prerequisites(parts, rules),
             sizes=sampler.network if isinstance(sampler.network, Flow) else None,
@@ -142,7 +147,7 @@ class FlowModel(SamplerModel):
 
     def _fixes_first_columns(self, given: Given) -> bool:
         is_limited = given.conditions.is_limited
-        if given.rules or not np.array_equal(is_limited, given.conditions.is_exact):
+        if given.choices or not np.array_equal(is_limited, given.conditions.is_exact):
             return False
         fixed = {part for place in np.flatnonzero(is_limited[0]) for part in self.parts.of_column(int(place))}
         return fixed == set(self.flow.network.order[: len(fixed)].tolist())
@@ -150,7 +155,7 @@ class FlowModel(SamplerModel):
     def _warn_if_unseen(self, given: Given, probability: float) -> None:
         """Of one condition. An exact number has a density, and no share of the rows."""
         counted = [column for column in self.flow.columns if isinstance(column, QuantileTransform)]
-        exact = np.flatnonzero(given.conditions.is_exact[0]).tolist()
+        exact = [*np.flatnonzero(given.conditions.is_exact[0]).tolist(), *given.choices]
         has_share = all(self.flow.columns[place].levels and place not in self.parts.formulas for place in exact)
         if counted and has_share and probability * counted[0].counts.sum() < 1:
             message = "the given condition is so rare that training has hardly a row of it; these samples are a guess"
@@ -162,7 +167,7 @@ class FlowModel(SamplerModel):
         assert self.ranges is not None
         wanted = read_given(given, count, self.encoding, self.ranges)
         check_against(self.rules, wanted)
-        proposer = Proposer(self.flow, self.parts, self.rules + wanted.rules)
+        proposer = Proposer(self.flow, self.parts, self.rules, wanted.choices)
         rng = np.random.default_rng(seed)
         if self._fixes_first_columns(wanted):
             rows = selection.by_rejection(proposer, wanted.conditions, wanted.which, rng)

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, softmax
 
-from rgm_sdrl.columns.arrays import Data
+from rgm_sdrl.columns.arrays import Data, unmasked
 from rgm_sdrl.columns.codecs import Text
 from rgm_sdrl.columns.names import places_by_name
 from rgm_sdrl.columns.schema import Schema
-from rgm_sdrl.host import to_host
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import blocks
 from rgm_sdrl.sample.cells import with_cells
@@ -115,7 +114,7 @@ def with_gaps_filled(data: Data, schema: Schema, numbers: np.ndarray, filled: np
     """A copy of the user's `data`, whose cells were read as `numbers`. Only the filled cells change."""
     is_new = np.isnan(numbers) & ~np.isnan(filled)
     if not isinstance(data, pd.DataFrame):
-        array = np.array(to_host(data))
+        array = np.array(unmasked(data))
         array[is_new] = filled[is_new]
         return array
     frame = data.copy()

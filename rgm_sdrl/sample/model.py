@@ -9,6 +9,7 @@ import pandas as pd
 
 from rgm_sdrl.columns.arrays import Data, Matrix
 from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.privacy.people import People
 from rgm_sdrl.columns.statistics import extremes
 from rgm_sdrl.training.seeds import Seeds
 
@@ -20,9 +21,10 @@ class Training:
     encoding: Encoding
     numbers: Matrix
     row_names: pd.Index | None
-    #: Marks the columns whose lone extremes must not be stored, and `numbers` without those.
+    #: Marks the columns whose lone extremes must not be stored, and `numbers` without those or anyone's own values.
     is_private: np.ndarray
     without_extremes: Matrix
+    people: People
 
     @property
     def ranges(self) -> np.ndarray:

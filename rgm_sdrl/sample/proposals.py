@@ -5,6 +5,7 @@ the distribution given those cells, wherever these stand in the flow's order (li
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from rgm_sdrl.flows.walk import Walk
 from rgm_sdrl.rows import blocks
 from rgm_sdrl.sample.limits import Limits
 from rgm_sdrl.sample.parts import Parts
-from rgm_sdrl.sample.rules.kinds import Rule
+from rgm_sdrl.sample.rules.kinds import Lookup, Rule
 from rgm_sdrl.training.precision import exact_float32
 
 #: A cell that breaks a rule is drawn anew this often, before its whole row is given up.
@@ -38,7 +39,11 @@ class Proposals(NamedTuple):
 
 
 class Proposer:
-    def __init__(self, flow: TableFlow, parts: Parts, rules: list[Rule]) -> None:
+    def __init__(
+        self, flow: TableFlow, parts: Parts, rules: list[Rule], choices: Mapping[int, np.ndarray] = {}
+    ) -> None:
+        """`choices` has, for some columns, the values of which each row is given one."""
+        self.choices = choices
         self.flow = flow
         self.parts = parts
         self.rules = rules
@@ -52,8 +57,30 @@ class Proposer:
     @exact_float32()
     def __call__(self, gaussian: np.ndarray, given: Limits, rng: np.random.Generator) -> Proposals:
         """`gaussian` is `[rows, parts]`, in the flow's order, and `given` is `[rows, columns]`."""
+        given, log_chances = self._with_choices_made(given, rng)
         drawn = [_Rows(self, gaussian[rows], given[rows], rng).draw() for rows in blocks(len(given), SAMPLES_A_BLOCK)]
-        return Proposals(*map(np.concatenate, zip(*drawn)))
+        table, log_weights, faults = map(np.concatenate, zip(*drawn))
+        return Proposals(table, log_weights - log_chances, faults)
+
+    def _chances(self, place: int, values: np.ndarray) -> np.ndarray:
+        """Any would be right, since weights make up for them. The values' own shares waste fewest draws."""
+        column = self.flow.columns[place]
+        if not column.text:
+            return np.full(len(values), 1 / len(values))
+        shares = column.intervals(values)[1]
+        return shares / shares.sum()
+
+    def _with_choices_made(self, given: Limits, rng: np.random.Generator) -> tuple[Limits, np.ndarray]:
+        """And the log of each row's chance to get the values that it got (importance sampling)."""
+        log_chances = np.zeros(len(given))
+        if self.choices:
+            given = given & Limits.none(given.low.shape)  # a copy
+        for place, values in self.choices.items():
+            chances = self._chances(place, values)
+            chosen = rng.choice(len(values), len(given), p=chances)
+            given[:, place] = Limits.exactly(values[chosen])
+            log_chances += np.log(chances[chosen])
+        return given, log_chances
 
 
 class _Check(NamedTuple):
@@ -106,6 +133,10 @@ class _Rows:
             if by_rule is not None:
                 limits[rows] = limits[rows] & by_rule
                 counts[rows] |= is_given[rows] & by_rule.is_limited
+        for rule, rows, _ in checks:
+            if isinstance(rule, Lookup) and rule.choices is not None and place == rule.target:
+                rows = rows[~limits.is_exact[rows]]
+                limits[rows] = limits[rows] & Limits.exactly(rule.drawn(self.table[rows], self.rng))
         limits.missing &= ~given.present
 
         # Limits that an equation sets lie within rounding of one value.

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl.columns.arrays import Data, Matrix, dense, row_names
 from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.privacy.blurring import blurred_table
 from rgm_sdrl.columns.privacy.extremes import table_without_lone_extremes
 from rgm_sdrl.columns.privacy.policy import Protection, ProtectLike
 from rgm_sdrl.columns.scaling import Scaling
@@ -49,6 +50,17 @@ def _may_be_a_flow(sampler: "RGMSampler") -> bool:
     return isinstance(sampler.model_, FlowModel) if hasattr(sampler, "model_") else sampler.model != "networks"
 
 
+def _warn_of_entities(schema: Schema) -> None:
+    """Without an id, shops with their coordinates look just as people do, and only the user can tell."""
+    if schema.person_columns and set(schema.person_columns).isdisjoint(schema.identifiers):
+        names = [schema.label(place) for place in schema.person_columns]
+        warnings.warn(
+            f"the values of {', '.join(map(repr, names))} repeat together with others, and are protected as a "
+            f"person's; if they are no one's, set protect={dict.fromkeys(names, False)}",
+            stacklevel=4,
+        )
+
+
 @dataclass(repr=False, eq=False)
 class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """Learns a map F from N(0, I) to a table's rows, and B back: a sampler and an embedding.
@@ -80,7 +92,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         terms: For the networks: further terms of the loss.
         lam_cycle: For the networks: the weight of our round trip, which removes speckle from images.
         condition_on: For the flow: columns that it draws first, so that `sample` can be given them at no cost.
-        protect: Whether identifiers are replaced by made-up ones, rare text is pooled, and lone extremes are moved in.
+        protect: Whether identifiers are replaced by made-up ones, and what fewer than five people have is hidden.
             False is for public data. A dict says of some columns that they are identifiers (True) or public (False).
         rules: For the flow: relations that every sample must keep, such as "end >= start", beside those that it finds.
 
@@ -92,6 +104,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         history_ (DataFrame): The loss, step by step.
         n_steps_ (int): The number of steps taken.
         columns_ (DataFrame): How each column was read, what was `replaced`, and how many values were `pooled`.
+        people_ (list): The columns by which people were told apart. It is empty if each row counted as a person.
         rules_ (list): The relations that every sample keeps, in words.
 
     Examples:
@@ -136,18 +149,20 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """Fit to the rows of X, which may have text, dates and missing values; `y` is ignored."""
         check_choice("scale", self.scale, _SCALINGS)
         protection = Protection.of(self.protect, gives_rows=True)
-        schema, numbers = Schema.fit(X, "X", protection=protection)
+        schema, numbers, people = Schema.fit_with_people(X, "X", protection=protection)
         schema.check_output_width("X")
         kind = chosen_model(self, schema.width)
+        _warn_of_entities(schema)
+        seeds = Seeds(self.random_state)
         is_private = ~schema.text & (protection.private_columns(schema.labels) if protection else False)
-        without_extremes = table_without_lone_extremes(numbers, ~is_private) if is_private.any() else numbers
+        blurred = blurred_table(numbers, people.of_each(is_private), seeds["blurring"])
+        without_extremes = table_without_lone_extremes(blurred, ~is_private) if is_private.any() else numbers
         with warnings.catch_warnings():
             if kind is FlowModel:  # it goes by ranks, and caps nothing
                 warnings.filterwarnings("ignore", ".* which is capped")
             encoding = Encoding.fit_numbers(schema, without_extremes, _SCALINGS[self.scale], "X", complete=False)
 
-        seeds = Seeds(self.random_state)
-        training = Training(encoding, numbers, row_names(X), is_private, without_extremes)
+        training = Training(encoding, numbers, row_names(X), is_private, without_extremes, people)
         fitted = kind.fit(self, training, self._components(kind, schema.width), seeds)
         self.model_ = fitted.model
         self.history_ = fitted.history
@@ -179,6 +194,11 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     @property
     def n_components_(self) -> int:
         return self.model_.n_components
+
+    @property
+    def people_(self) -> list[Any]:
+        schema = self.encoding_.schema
+        return [schema.label(place) for place in schema.person_columns]
 
     @property
     def rules_(self) -> list[str]:
@@ -217,7 +237,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """New rows. Successive calls differ, and a script that fits a seeded sampler repeats.
 
         `given` fixes any columns. It is a DataFrame with a row for each sample, or a dict that has for each column a
-        value, a range `(low, high)`, or a list of levels.
+        value, a tuple `(low, high)` for a range, or a list of values to choose from.
         """
         check_is_fitted(self)
         if random_state is None:

@@ -1,5 +1,6 @@
 """Recognizes the columns that say who a row is about, by their cells and by their names."""
 
+import ipaddress
 import re
 from typing import Any
 
@@ -18,12 +19,12 @@ _PHONE = (
     r"|0[0-9]{1,4}([ /-][0-9]{2,8}){2,4})( ?(x|ext\.? ?)[0-9]+)?"
 )
 _CARD = r"[0-9]{4}([ -][0-9]{3,6}){2,4}|[0-9]{12,19}"
-#: An IBAN, a US social security number, and a UUID or a hash.
-_ACCOUNT = (
-    r"[A-Z]{2}[0-9]{2}( ?[A-Z0-9]){11,30}|[0-9]{3}-[0-9]{2}-[0-9]{4}"
-    r"|[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12,}"
-)
-_IP_ADDRESS = r"([0-9]{1,3}\.){3}[0-9]{1,3}"
+#: An IBAN, or a US social security number.
+_ACCOUNT = r"[A-Z]{2}[0-9]{2}( ?[A-Z0-9]){11,30}|[0-9]{3}-[0-9]{2}-[0-9]{4}"
+#: A UUID or a hash, which may be the key of anything.
+_KEY = r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12,}"
+#: With or without a port or a network's size. The library judges those of version 6.
+_IP_ADDRESS = r"([0-9]{1,3}\.){3}[0-9]{1,3}([:/][0-9]+)?"
 #: A name after a title, or beside an initial.
 _TITLED = r"(Dr|Mr|Mrs|Ms|Miss|Prof|Herr|Frau|Mme)\.? \w.*"
 _WITH_INITIAL = r"[^0-9,]+, ?[A-Z]\.?|[A-Z]\.? [^0-9]+|[^0-9]+ [A-Z]\."
@@ -37,16 +38,21 @@ _WITHIN_TEXT = (
 _PERSON = (
     "customer|cust|client|user|patient|member|employee|staff|student|person|subject|participant|respondent|guest|"
     "passenger|driver|doctor|physician|nurse|teacher|agent|manager|owner|holder|author|contact|buyer|seller|sender|"
-    "recipient|payee|payer|beneficiary|applicant|donor|tenant|player|rep|salesperson|mother|father|parent|spouse|by|to"
+    "recipient|payee|beneficiary|applicant|donor|tenant|player|rep|salesperson|mother|father|parent|spouse|by|to"
 )
+#: Alone as a column's name, these head an id, and never a count or a measure.
+_SUBJECT = "id|customer|client|user|patient|member|employee|student|person|subject|participant|respondent"
+_THING = "product|item|article|sku|ean|upc|barcode|isbn|store|shop|branch|category"
 _NUMBER = "id|number|num|nbr|no|nr|code|key|ref"
 #: Each is matched against the words of a column's name, joined by spaces.
 _FIRST_NAME = re.compile(r"(.* )?((first|given|middle|fore|nick|f) ?name|vorname|pr[eé]nom|voornaam|fornavn|имя)")
 _LAST_NAME = re.compile(r"(.* )?((last|family|maiden|sur|l) ?name|nachname|apellidos?|cognome|achternaam|фамилия)")
 _FULL_NAME = re.compile(
-    rf"(.*({_PERSON}|full|legal|display|account) ?)?names?|nom|nombre|nome|naam|navn|namn|姓名|氏名|фио"
+    rf"(.*({_PERSON}|payer|full|legal|display|account) ?)?names?|nom|nombre|nome|naam|navn|namn|姓名|氏名|фио"
 )
-_ROLE = re.compile(rf"(.* )?({_PERSON})")
+_ROLE = re.compile(rf"(.* )?({_PERSON}|payer)")
+_PERSON_KEY = re.compile(rf"(.* )?({_PERSON})( ?({_NUMBER}|uuid|guid))?")
+_THING_KEY = re.compile(rf"(.* )?({_THING})( ?({_NUMBER}|uuid|guid|name))?")
 _USER_NAME = re.compile(r"(.* )?(user ?name|login|screen ?name|handle)")
 _ADDRESS = re.compile(r"(.* )?(address|addr|street|adresse)( line)?")
 _PHONE_NAME = re.compile(rf"(.* )?((tele|cell)?phone|tel|telefono?|mobile|cell|fax|msisdn)( ?({_NUMBER}))?")
@@ -54,18 +60,22 @@ _ACCOUNT_NAME = re.compile(
     rf"(.* )?(account|acct|acc|iban|bban|ssn|mrn|passport|licen[cs]e|(credit ?)?card|cc|pan)( ?({_NUMBER}))?"
     rf"|(.* )?({_PERSON}|policy|social security|insurance|tax|national|nhs|record) ?({_NUMBER})"
 )
+#: Anywhere in a name, as in phone_home. So is account_balance, so the values must agree.
+_PHONE_WORD = re.compile(r"\b((tele)?phone|tel|telefono?|fax)\b")
+_ACCOUNT_WORD = re.compile(r"\b(account|acct|iban|card|passport)\b")
 
 #: Of a column's distinct values, this many are looked at, and this share must have a form for it to count.
 _PROBED = 300
 _MOST = 0.5
 _NEARLY_ALL = 0.8
 #: With fewer distinct values, a column whose name says nothing is taken for categories.
-_MANY_VALUES = 20
+MANY_VALUES = 20
 #: A column such as store_id holds categories if each value has this many rows, on average.
 _ROWS_A_CATEGORY = 20
 #: The fewest digits of a number whose column is named as a phone or an account, and of one that is not.
 _DIGITS_IF_NAMED = {"phone": 7, "account": 4}
 _DIGITS_IF_UNNAMED = 9
+_DIGITS_IF_HINTED = 7
 _FEWEST_NAMES = 5
 _FEWEST_ROWS = 10
 
@@ -81,7 +91,9 @@ def spellings(column: pd.Series) -> pd.Series:
 
 
 def holds_contact_details(texts: pd.Series) -> pd.Series:
-    return texts.astype("string").str.count(_WITHIN_TEXT).gt(0) & ~texts.astype("string").str.isdigit()
+    """Where all are digits they are codes, and `identifier_kind` has judged them together."""
+    texts = texts.astype("string")
+    return texts.str.count(_WITHIN_TEXT).gt(0) & (not texts.str.isdigit().all())
 
 
 def passes_luhn(values: pd.Series) -> bool:
@@ -101,6 +113,14 @@ def _mostly(values: pd.Series, pattern: str) -> bool:
     return bool(matches(values, pattern).mean() >= _MOST)
 
 
+def _is_ipv6(text: str) -> bool:
+    try:
+        ipaddress.IPv6Interface(text.removeprefix("[").partition("]")[0])
+    except ValueError:
+        return False
+    return True
+
+
 def _share_of_names(values: pd.Series) -> tuple[float, float, float]:
     """The shares of the values that are a whole name, a first name alone, and a last name alone."""
     firsts = known_names("first")
@@ -118,6 +138,7 @@ def _share_of_names(values: pd.Series) -> tuple[float, float, float]:
 
 
 def _kind_of_name(title: str, values: pd.Series) -> str | None:
+    values = values.str.replace(r" *[(\[<#].*", "", regex=True)  # what follows a name, as in Kim Lee (1234)
     if not _mostly(values, r"[^0-9]*[^0-9\s][^0-9]*") and not _FULL_NAME.fullmatch(title):
         return None
     if _FIRST_NAME.fullmatch(title):
@@ -135,7 +156,7 @@ def _kind_of_name(title: str, values: pd.Series) -> str | None:
     if whole >= (0.25 if is_role else _MOST):
         return "name"
     # Towns, colours and months are often names too, so single words need more evidence.
-    if (is_role or len(values) >= _MANY_VALUES) and max(first, last) >= (_MOST if is_role else _NEARLY_ALL):
+    if (is_role or len(values) >= MANY_VALUES) and max(first, last) >= (_MOST if is_role else _NEARLY_ALL):
         return "first name" if first >= last else "last name"
     return None
 
@@ -170,50 +191,76 @@ def _kind_of_number(title: str, values: pd.Series) -> str | None:
         return "id" if title.endswith("id") else "account number"
     if _mostly(values, _PHONE):
         return "phone number"
-    if len(values) < _MANY_VALUES or not _mostly(values, "[0-9][0-9 -]*"):
+    is_hinted = bool(_PHONE_WORD.search(title) or _ACCOUNT_WORD.search(title))
+    if len(values) < (_FEWEST_NAMES if is_hinted else MANY_VALUES) or not _mostly(values, "[0-9][0-9 -]*"):
         return None
     # Quantities this large differ in length, or are rounded.
-    same_length = digits.value_counts(normalize=True).iloc[0] > 0.9 and digits.median() >= _DIGITS_IF_UNNAMED
-    is_quantity = _are_unix_times(values) or _mostly(values, ".*00")
-    return "account number" if same_length and not is_quantity else None
+    is_long = digits.median() >= (_DIGITS_IF_HINTED if is_hinted else _DIGITS_IF_UNNAMED)
+    same_length = digits.value_counts(normalize=True).iloc[0] > 0.9
+    if not is_long or not same_length or _are_unix_times(values) or _mostly(values, ".*00"):
+        return None
+    return "phone number" if _PHONE_WORD.search(title) else "account number"
 
 
-def _is_id(name: Any, title: str, column: pd.Series, distinct: int) -> bool:
+def _is_id(title: str, column: pd.Series, values: pd.Series, distinct: int) -> bool:
+    """`values` are some of the `distinct` ones."""
     if _ACCOUNT_NAME.fullmatch(title) and re.search(f"({_NUMBER})$", title):
         return distinct > 2
-    return named_like_an_id(name) and distinct * _ROWS_A_CATEGORY > column.count() and distinct > 2
+    is_many = distinct >= MANY_VALUES
+    has_few_rows = distinct * _ROWS_A_CATEGORY > column.count()
+    if _mostly(values, _KEY):
+        return is_many or has_few_rows or bool(_PERSON_KEY.fullmatch(title))
+    if is_many and re.fullmatch(_SUBJECT, title) and _mostly(values, r"\S*[0-9]\S*"):
+        return True
+    return named_like_an_id(column.name) and has_few_rows and distinct > 2
 
 
-def _may_identify(column: pd.Series) -> bool:
+def may_identify(column: pd.Series) -> bool:
     """Fractions, flags and times never do."""
     if column.dtype.kind == "f":
         return not (column.dropna() % 1).any()
     if column.dtype == "category":
-        return _may_identify(column.cat.categories.to_series())
+        return may_identify(column.cat.categories.to_series())
     return column.dtype.kind in "iuO" and not isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype)
 
 
 def could_be_named_identifier(name: Any) -> bool:
     """A quick test, for the thousands of small numbers in a wide table."""
     title = _title(name)
-    return bool(named_like_an_id(name) or _ACCOUNT_NAME.fullmatch(title) or _PHONE_NAME.fullmatch(title))
+    is_named = _ACCOUNT_NAME.fullmatch(title) or _PHONE_NAME.fullmatch(title) or re.fullmatch(_SUBJECT, title)
+    return bool(named_like_an_id(name) or is_named or _PHONE_WORD.search(title) or _ACCOUNT_WORD.search(title))
+
+
+def names_a_thing(name: Any) -> bool:
+    """Whether a column's name says that its values stand for products or shops, and so for no one."""
+    return bool(_THING_KEY.fullmatch(_title(name)))
+
+
+def is_personal(column: pd.Series, kind: str) -> bool:
+    """Whether identifiers of this `kind` are known to be people's. Others may be an order's, or an insurer's."""
+    title = _title(column.name)
+    if kind in ("text", "IP address") or names_a_thing(column.name) or "record" in title:
+        return False
+    if kind not in ("id", "account number") or _PERSON_KEY.fullmatch(title) or _ACCOUNT_NAME.fullmatch(title):
+        return True
+    return _mostly(spellings(column.dropna().head(_PROBED)), _ACCOUNT)
 
 
 def identifier_kind(column: pd.Series) -> str | None:
     """What the column holds, such as "e-mail address", or None if it identifies no one."""
     column = standard_column(column)
     try:
-        distinct = column.dropna().drop_duplicates() if _may_identify(column) else column[:0]
+        distinct = column.dropna().drop_duplicates() if may_identify(column) else column[:0]
         values = spellings(distinct.sample(min(len(distinct), _PROBED), random_state=0))
     except TypeError:  # cells that hold lists, which reading refuses in plain words
         return None
-    values = values[values != ""].reset_index(drop=True)
+    values = values[values != ""].str.replace(r"\s+", " ", regex=True).reset_index(drop=True)
     title = _title(column.name)
     if values.empty:
         return None
     if _mostly(values, _EMAIL):
         return "e-mail address"
-    if _mostly(values, _IP_ADDRESS):
+    if _mostly(values, _IP_ADDRESS) or (_mostly(values, ".*:.*:.*") and values.map(_is_ipv6).mean() >= _MOST):
         return "IP address"
     is_text = column.dtype.kind == "O"
     if is_text and look_like_dates(values).mean() > _MOST and not could_be_named_identifier(column.name):
@@ -221,7 +268,7 @@ def identifier_kind(column: pd.Series) -> str | None:
     kind = _kind_of_number(title, values)
     if kind:
         return kind
-    if _is_id(column.name, title, column, len(distinct)):
+    if _is_id(title, column, values, len(distinct)):
         return "id"
     if not is_text or parse(values).kind != "text":
         return None

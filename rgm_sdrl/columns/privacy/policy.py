@@ -1,16 +1,28 @@
 """The option `protect`: which of a table's columns are replaced, pooled, or left as they are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rgm_sdrl.columns.codecs import Codec, LongWhole, Text, Whole
-from rgm_sdrl.columns.privacy.identifiers import could_be_named_identifier, identifier_kind, spellings
-from rgm_sdrl.columns.privacy.pooling import pooled
-from rgm_sdrl.columns.privacy.stand_ins import Identifier, MadeUpNames, stand_in_for
+from rgm_sdrl.columns.dtypes import standard_column
+from rgm_sdrl.columns.holdout import COMMON
+from rgm_sdrl.columns.privacy.entities import entity_keys
+from rgm_sdrl.columns.privacy.identifiers import (
+    could_be_named_identifier,
+    identifier_kind,
+    is_personal,
+    may_identify,
+    names_a_thing,
+    spellings,
+)
+from rgm_sdrl.columns.privacy.owners import Grouping, find_people, person_id
+from rgm_sdrl.columns.privacy.people import People, people_counts
+from rgm_sdrl.columns.privacy.pooling import phrase_of, pooled
+from rgm_sdrl.columns.privacy.stand_ins import Identifier, MadeUpNames, Phrase, stand_in_for
 from rgm_sdrl.errors import InputError
 
 #: True, False, or for some columns whether each is an identifier (True) or public (False).
@@ -36,6 +48,33 @@ def _candidates(frame: pd.DataFrame) -> list[int]:
         numbers = frame if is_plain.all() else frame.loc[:, is_plain]
         is_candidate[is_plain] = np.fmax.reduce(numbers.to_numpy()) >= _LEAST_LONG_NUMBER
     return [place for place, name in enumerate(frame.columns) if is_candidate[place] or could_be_named_identifier(name)]
+
+
+def _is_shared_key(frame: pd.DataFrame, place: int, kind: str, persons: Grouping | None) -> bool:
+    """Such as a product's or an insurer's."""
+    column = frame.iloc[:, place]
+    if kind not in ("id", "account number") or is_personal(column, kind):
+        return False
+    key = Grouping.by_text(frame, place)
+    return key.is_common(persons) if names_a_thing(column.name) else key.is_shared_by(persons)
+
+
+def _quotable(frame: pd.DataFrame, codecs: list[Codec]) -> set[tuple[str, ...]]:
+    """The real identifiers that no other text has by chance, as it may have May or 1001."""
+    if not any(isinstance(codec, Text) for codec in codecs):
+        return set()
+    places = [place for place, codec in enumerate(codecs) if getattr(codec, "holds", None) in ("name", "address")]
+    phrases = (phrase_of(text) for place in places for text in distinct_spellings(frame.iloc[:, place]))
+    return {phrase for phrase in phrases if len(phrase) > 1}
+
+
+def _with_common_codes(codec: LongWhole, cells: np.ndarray, people: np.ndarray | None) -> Whole:
+    """A `LongWhole` stores every value. It keeps the common ones if they are the rule, as lot numbers are."""
+    codes = pd.factorize(cells, sort=True)[0]
+    is_common = people_counts(codes, people) >= COMMON
+    if is_common[codes[codes >= 0]].mean() > 0.5:
+        return replace(codec, values=codec.values[is_common])
+    return Whole(codec.dtype, original=codec.original)
 
 
 @dataclass(frozen=True)
@@ -64,7 +103,7 @@ class Protection:
             raise InputError(f"protect names {name!r}, which is not among the columns; check its spelling")
 
     def identifier_kinds(self, frame: pd.DataFrame) -> dict[int, str]:
-        """What each column of identifiers holds, by its place."""
+        """What each column of identifiers holds, by its place. A key that many people share is none."""
         named = [place for place, name in enumerate(frame.columns) if self.choices.get(str(name))]
         kinds = {}
         for place in sorted({*_candidates(frame), *named}):
@@ -72,7 +111,14 @@ class Protection:
             kind = None if self.is_public(column.name) else identifier_kind(column)
             if kind or (place in named and column.notna().any()):
                 kinds[place] = kind or "id"
-        return kinds
+        if not self.gives_rows:
+            return kinds
+        persons = person_id(frame, kinds)
+        return {
+            place: kind
+            for place, kind in kinds.items()
+            if place in named or not _is_shared_key(frame, place, kind, persons)
+        }
 
     def identifiers(self, frame: pd.DataFrame) -> dict[int, Codec]:
         kinds = self.identifier_kinds(frame)
@@ -82,15 +128,44 @@ class Protection:
         names = MadeUpNames(list(real.values()))
         codecs: dict[int, Codec] = {}
         for place, kind in kinds.items():
+            column = frame.iloc[:, place]
             person = sum(kinds[earlier] == kind for earlier in codecs)
-            codecs[place] = Identifier.of(frame.iloc[:, place], kind, stand_in_for(real[place], kind, names), person)
+            if may_identify(standard_column(column)):
+                codecs[place] = Identifier.of(column, kind, stand_in_for(real[place], kind, names), person)
+            else:  # a made-up date or fraction would pass for a real one
+                codecs[place] = Identifier("object", kind, Phrase([["hidden-"], [""]], numbered=True), person)
         return codecs
 
-    def without_rare_values(self, codec: Codec, column: pd.Series) -> Codec:
-        if self.is_public(column.name):
-            return codec
-        if isinstance(codec, LongWhole) and self.gives_rows:  # it would store every value, the extremes too
-            return Whole(codec.dtype, original=codec.original)
-        if isinstance(codec, Text) and (self.gives_rows or len(codec.levels) > _FEW_LEVELS):
-            return pooled(codec, column)
-        return codec
+    def people(self, frame: pd.DataFrame, codecs: list[Codec], table: np.ndarray) -> People:
+        """`table` is the frame under these codecs. A model that gives no rows counts rows."""
+        if not self.gives_rows:
+            return People()
+        kinds = {place: codec.holds for place, codec in enumerate(codecs) if isinstance(codec, Identifier)}
+        things = [place for place, name in enumerate(frame.columns) if names_a_thing(name)]
+        persons = person_id(frame, kinds)
+        others = [Grouping.by_text(frame, place) for place in kinds if place not in things]
+
+        private = [place for place, name in enumerate(frame.columns) if not self.is_public(name)]
+        by_kind = ([place for place in private if codecs[place].kind == kind] for kind in ("number", "date", "text"))
+        keys = entity_keys(table, *by_kind)
+        for thing in things if keys else ():  # a product's price and weight mark no one
+            is_its_own = Grouping.by_text(frame, thing).fixes(table, kappa=1)
+            keys = [key for key in keys if not is_its_own[key]]
+        entities = (Grouping.by_numbers(table, key) for key in keys)
+        others += [entity for entity in entities if not entity.is_shared_by(persons)]
+        return find_people(table, np.array([codec.kind == "text" for codec in codecs]), persons, others)
+
+    def without_rare_values(
+        self, frame: pd.DataFrame, codecs: list[Codec], table: np.ndarray, people: People
+    ) -> dict[int, Codec]:
+        """The codecs that change, by their places."""
+        secrets = _quotable(frame, codecs) if self.gives_rows else set()
+        changed: dict[int, Codec] = {}
+        for place, codec in enumerate(codecs):
+            if self.is_public(frame.columns[place]):
+                continue
+            if isinstance(codec, LongWhole) and self.gives_rows:
+                changed[place] = _with_common_codes(codec, table[:, place], people.of(place))
+            elif isinstance(codec, Text) and (self.gives_rows or len(codec.levels) > _FEW_LEVELS):
+                changed[place] = pooled(codec, table[:, place], people.of(place), secrets)
+        return {place: codec for place, codec in changed.items() if codec is not codecs[place]}

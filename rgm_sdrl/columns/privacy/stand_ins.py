@@ -16,7 +16,7 @@ import pandas as pd
 from rgm_sdrl.columns.codecs import Number
 from rgm_sdrl.columns.dtypes import dtype_name, named_dtype, original_type, standard_column
 from rgm_sdrl.columns.holdout import COMMON
-from rgm_sdrl.columns.numerals import EXACT_LIMIT, exact_integers
+from rgm_sdrl.columns.numerals import EXACT_LIMIT, exact_integers, matches
 from rgm_sdrl.columns.privacy import vocabulary
 from rgm_sdrl.columns.privacy.identifiers import passes_luhn, spellings
 
@@ -42,6 +42,10 @@ _SHARED_DIGITS = 2
 _LONG_NUMBER = 9
 #: Successive rows lie about this share of the room apart, which spreads them evenly.
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
+#: A number that shows only a few digits. So many are drawn, and about so many kept, which says little about the rest.
+_MASKED = r"[0-9 -]*[*xX•]{3}[*xX•0-9 -]*[0-9]"
+_MASKED_CHOICES = 2000
+_KEPT_MASKED = 300
 
 
 def _chosen(options: Sequence[str], serials: np.ndarray, salt: int) -> np.ndarray:
@@ -218,6 +222,19 @@ def _name_like(values: pd.Series, kind: str, names: MadeUpNames) -> Phrase:
     return Phrase(lists)
 
 
+def _masked_like(values: pd.Series) -> Phrase:
+    """For such as ****-1234, which leaves too few digits to give each row its own. None of its choices is real."""
+    characters = _characters(_of_one_form(values))
+    draws = np.arange(_MASKED_CHOICES)
+    is_digit = np.char.isdigit(characters).any(0)
+    pieces = [
+        _chosen(string.digits if is_digit[place] else [mark], draws, salt=place)
+        for place, mark in enumerate(characters[0].tolist())
+    ]
+    choices = set(np.sum(pieces, axis=0))
+    return Phrase([sorted(choices - set(values) or choices)[:: len(choices) // _KEPT_MASKED + 1]])
+
+
 def stand_in_for(values: pd.Series, kind: str, names: MadeUpNames) -> Phrase | Code:
     """`values` are the distinct real ones, of a `kind` that `identifier_kind` gives."""
     if kind in ("name", "first name", "last name"):
@@ -236,6 +253,8 @@ def stand_in_for(values: pd.Series, kind: str, names: MadeUpNames) -> Phrase | C
         return Phrase(
             [names.last[2:], *([f" {word}" for word in words[start::count]][start:] for start in range(count))]
         )
+    if matches(values, _MASKED).all():
+        return _masked_like(values)
     return _code_like(values, may_be_checked=kind == "card number")
 
 

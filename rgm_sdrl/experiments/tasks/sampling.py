@@ -1,19 +1,25 @@
 """One cloud: a sampler and its embedding."""
 
 import json
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy.ndimage import median_filter
 from sklearn.neighbors import KNeighborsClassifier
 
-from rgm_sdrl.columns.arrays import dense
+from rgm_sdrl.columns.arrays import Matrix, dense
 from rgm_sdrl.columns.holdout import COMMON
+from rgm_sdrl.columns.privacy.blurring import blurred_table
 from rgm_sdrl.columns.privacy.extremes import table_without_lone_extremes
+from rgm_sdrl.columns.privacy.people import people_counts
+from rgm_sdrl.columns.privacy.policy import Protection
 from rgm_sdrl.columns.privacy.pooling import POOLED_LABEL
 from rgm_sdrl.columns.response import holds_classes
+from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.datasets.records import Labelled
 from rgm_sdrl.drawing.views import DRAWN_ROWS
 from rgm_sdrl.experiments.messages import optional
@@ -38,6 +44,9 @@ def _remarks(sampler: RGMSampler) -> Iterator[str]:
     columns = sampler.columns_
     for name, kind in columns["replaced"][columns["replaced"] != ""].items():
         yield f"replaced: {name}, by a made-up {kind} in each row"
+    if sampler.people_:
+        names = ", ".join(map(str, sampler.people_))
+        yield f"people: told apart by {names}; what fewer than {COMMON} of them have is pooled or blurred"
     for name, count in columns["pooled"][columns["pooled"] > 0].items():
         yield f"pooled: {count:,} rare value(s) of {name}"
     for words in sampler.rules_[:_SHOWN_RULES]:
@@ -66,6 +75,23 @@ class Sampling:
     def fit(self) -> Any:
         return self.model.fit(self.x)
 
+    def _shown_test_rows(self) -> tuple[Matrix, np.ndarray | None]:
+        """The test rows' numbers as a run's files may hold them, and the person of each training row.
+
+        Even in sorted columns, one person's values would be tied together by how often they repeat.
+        """
+        numbers = self.model.encoding_.numbers(self.x_test)
+        protection = Protection.of(self.model.protect, gives_rows=True)
+        if protection is None or self.image_shape or not isinstance(numbers, np.ndarray):
+            return numbers, None
+        stack = pd.concat if isinstance(self.x, pd.DataFrame) else np.vstack
+        rows = stack([self.x, self.x_test])
+        with warnings.catch_warnings(action="ignore"):  # the fit has given them
+            schema, _, people = Schema.fit_with_people(rows, "X", protection=protection)
+        owners = people.of_each(~schema.text & protection.private_columns(schema.labels))
+        shown = blurred_table(self.model.encoding_.numbers(rows), owners, seed=0)[self.training_rows :]
+        return shown, take(people.of_rows, slice(self.training_rows))
+
     def evaluate(self) -> Outcome:
         model = self.model
         outcome = Outcome(self.model.evaluate(self.x), remarks=list(_remarks(model)))
@@ -73,29 +99,30 @@ class Sampling:
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
         samples = model.sample(DRAWN_ROWS, random_state=0)
         test = self.x_test
-        embedding = model.transform(self.x_test)
+        shown, people = self._shown_test_rows()
         drawn = subsample(test.shape[0], DRAWN_ROWS)
         training = take(self.x, subsample(self.training_rows, DRAWN_ROWS))
         for name, rows in (("sample_energy", samples), ("sample_energy_reference", training)):
             clouds = (torch.from_numpy(model.encoding_.encode(part)) for part in (rows, take(test, drawn)))
             outcome.metrics[name] = Energy()(*clouds).item()
-        costs = model.model_.paired_costs(model.encoding_.numbers(take(test, drawn[:_ROWS_OF_PAIRED_COSTS])))
+        costs = model.model_.paired_costs(shown[drawn[:_ROWS_OF_PAIRED_COSTS]])
         outcome.arrays |= {"cost_x": costs[0].ravel(), "cost_y": costs[1].ravel()}
         if self.y is not None and holds_classes(self.y):
             labels = np.asarray(self.y).astype(str)
             test_labels = np.asarray(self.y_test).astype(str)
             outcome.metrics["knn_accuracy"] = scores.knn_accuracy(
-                model.transform(self.x), labels, embedding, test_labels
+                model.transform(self.x), labels, model.transform(test), test_labels
             )
             outcome.metrics["min_class_share"] = self._least_share(samples, labels)
             drawn = np.concatenate(
                 [np.flatnonzero(test_labels == label)[:_DRAWN_PER_CLASS] for label in np.unique(labels)]
             )
-            classes, counts = np.unique(labels, return_counts=True)
-            is_shown = np.isin(test_labels, classes[counts >= COMMON]) | (model.protect is False)
+            classes, codes = np.unique(labels, return_inverse=True)
+            is_common = people_counts(codes.ravel(), people) >= COMMON
+            is_shown = np.isin(test_labels, classes[is_common]) | (model.protect is False)
             outcome.arrays["labels"] = np.where(is_shown, test_labels, POOLED_LABEL)[drawn]
-        outcome.arrays["embedding"] = embedding[drawn, :_DRAWN_COORDINATES]
-        outcome.arrays |= self._images(test) if self.image_shape else self._columns(samples, test)
+        outcome.arrays["embedding"] = model.model_.transform(shown[drawn])[:, :_DRAWN_COORDINATES]
+        outcome.arrays |= self._images(test) if self.image_shape else self._columns(samples, shown)
         if self.image_shape:
             outcome.metrics |= {"speckle": self._speckle(samples), "speckle_reference": self._speckle(training)}
         elif self.report:
@@ -137,11 +164,11 @@ class Sampling:
             )
         return arrays
 
-    def _columns(self, samples: Any, test: Any) -> dict[str, np.ndarray]:
+    def _columns(self, samples: Any, shown: Matrix) -> dict[str, np.ndarray]:
         encoding = self.model.encoding_
         names = encoding.names or [f"column{index + 1}" for index in range(encoding.width)]
-        parts = {"sample_rows": samples, "real_rows": take(test, subsample(test.shape[0], DRAWN_ROWS))}
-        arrays = {key: dense(encoding.numbers(part)[:, :_DRAWN_COLUMNS]) for key, part in parts.items()}
+        parts = {"sample_rows": encoding.numbers(samples), "real_rows": shown[subsample(shown.shape[0], DRAWN_ROWS)]}
+        arrays = {key: dense(part[:, :_DRAWN_COLUMNS]) for key, part in parts.items()}
         if self.model.protect is not False:  # histograms need neither whole rows nor their extremes
             real = arrays["real_rows"].astype(float)
             real = table_without_lone_extremes(real, encoding.schema.text[:_DRAWN_COLUMNS])

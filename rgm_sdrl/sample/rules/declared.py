@@ -118,10 +118,7 @@ class _Reader:
         other = self._place(node)
         theirs = None if other is None else self.facts.codec(other)
         if isinstance(theirs, Text):
-            # Two pools may hold different values, so they are never known to be equal.
-            numbers = [
-                None if number == theirs.pool else codec.number_of(level) for number, level in enumerate(theirs.levels)
-            ]
+            numbers = map(codec.number_of, theirs.levels)
             return ["recoded", other, [-2 if number is None else number for number in numbers]]
         number = codec.number_of(node.value) if isinstance(node, ast.Constant) else None
         if number is None:
@@ -148,6 +145,12 @@ def _as_rule(facts: Facts, words: str, expression: Expression) -> tuple[Rule, Fo
     return Bounded(words, difference, -slack, slack), None
 
 
+def _compared(rule: Rule, facts: Facts) -> list[int]:
+    """Its text columns, if it has several. Pooling hides whether their rare values are equal in a training row."""
+    places = [place for place in rule.columns if facts.codec(place).kind == "text"]
+    return places if len(places) > 1 else []
+
+
 def read_rules(texts: list[Any], facts: Facts, row_names: pd.Index | None) -> tuple[list[Rule], list[Formula]]:
     """Checked on the training rows."""
     rules = []
@@ -156,7 +159,7 @@ def read_rules(texts: list[Any], facts: Facts, row_names: pd.Index | None) -> tu
         if not isinstance(text, str):
             raise InputError(f'each of rules must be text, such as "end >= start", not {text!r}')
         rule, formula = _as_rule(facts, text, _Reader(facts, text).read())
-        broken = np.flatnonzero(rule.broken(facts.table))
+        broken = np.flatnonzero(rule.broken(facts.table) & ~facts.is_pooled(_compared(rule, facts), facts.table))
         if len(broken):
             row = f"{broken[0]} (from 0)" if row_names is None else repr(row_names[broken[:1]].tolist()[0])
             has_times = any(facts.codec(place).kind == "date" for place in rule.columns)

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from rgm_sdrl.columns.dates import SECONDS_A_DAY
+from rgm_sdrl.columns.privacy.people import first_rows
 from rgm_sdrl.sample.calendars import WEEKDAYS, calendar_field
 from rgm_sdrl.sample.limits import MISSING
 from rgm_sdrl.sample.rules.facts import Facts
@@ -22,12 +23,13 @@ _SHOWN_STATES = 2
 
 
 def _told_apart(facts: Facts, place: int) -> np.ndarray:
-    values, counts = np.unique(comparable(facts.table[:, place]), return_counts=True)
+    cells = facts.once_each(place)[:, place]
+    values, counts = np.unique(comparable(cells), return_counts=True)
     is_common = counts >= _LEAST_EXPECTED
     if facts.codec(place).kind == "text" or len(values) <= _FEW_VALUES:
         return values[is_common]
     present = np.where(values == MISSING, 0, counts)
-    is_spike = (present == present.max()) & (present >= _SPIKE_SHARE * len(facts.table))
+    is_spike = (present == present.max()) & (present >= _SPIKE_SHARE * len(cells))
     return values[is_common & (is_spike | (values == MISSING))]
 
 
@@ -66,6 +68,12 @@ def _has_missing_key(rule: Rule) -> bool:
     return isinstance(rule, Lookup) and bool((rule.entries == MISSING).any()) and not (rule.values == MISSING).any()
 
 
+def _counts(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Of each pair of states: as they are, and as they would be were the columns independent."""
+    counts = np.bincount(first * shape[1] + second, minlength=shape[0] * shape[1]).reshape(shape)
+    return counts, np.outer(counts.sum(1), counts.sum(0)) / len(first)
+
+
 def find_exclusions(facts: Facts, related: list[Rule]) -> list[Rule]:
     """But between two columns that one of the `related` rules is about."""
     # Where a value decides that a cell is missing, an exclusion is still needed: `impute` goes by it.
@@ -77,8 +85,10 @@ def find_exclusions(facts: Facts, related: list[Rule]) -> list[Rule]:
         if frozenset((first, second)) in taken:
             continue
         shape = len(values[first]) + 1, len(values[second]) + 1
-        counts = np.bincount(states[first] * shape[1] + states[second], minlength=shape[0] * shape[1]).reshape(shape)
-        expected = np.outer(counts.sum(1), counts.sum(0)) / len(facts.table)
+        counts, expected = _counts(states[first], states[second], shape)
+        if (expected[counts == 0] >= _LEAST_EXPECTED).any():  # counting people is slower, and so comes second
+            rows = first_rows(np.column_stack([states[first], states[second]]), facts.people.of(first, second))
+            counts, expected = _counts(states[first][rows], states[second][rows], shape)
         excluded = (counts == 0) & (expected >= _LEAST_EXPECTED)
         if excluded.any():
             # "Any other" may be a state that no row has, as for a flag. Then it is no way out either.

@@ -7,6 +7,7 @@ import numpy as np
 
 from rgm_sdrl.columns.codecs import Codec, Date, Text
 from rgm_sdrl.columns.numerals import fewest_decimals
+from rgm_sdrl.columns.privacy.people import People, first_rows
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.rows import subsample
 from rgm_sdrl.sample.rules.expressions import ROUNDING
@@ -37,11 +38,25 @@ class Facts:
     #: From `as_written`.
     table: np.ndarray
     decimals: list[int | None]
+    people: People
 
     @classmethod
-    def of(cls, schema: Schema, numbers: np.ndarray) -> "Facts":
+    def of(cls, schema: Schema, numbers: np.ndarray, people: People | None = None) -> "Facts":
         decimals = decimals_of(numbers.astype(float))
-        return cls(schema, as_written(numbers, decimals), decimals)
+        return cls(schema, as_written(numbers, decimals), decimals, people or People())
+
+    def once_each(self, *places: int) -> np.ndarray:
+        """The rows that count as evidence on these columns: a person who repeats their values counts once."""
+        return self.table[first_rows(self.table[:, list(places)], self.people.of(*places))]
+
+    def is_pooled(self, places: list[int], table: np.ndarray) -> np.ndarray:
+        """Marks the rows in which one of these columns has the level that stands for all its rare ones."""
+        pooled = np.zeros(len(table), bool)
+        for place in places:
+            codec = self.codec(place)
+            if isinstance(codec, Text) and codec.pool is not None:
+                pooled |= table[:, place] == codec.pool
+        return pooled
 
     @cached_property
     def sample(self) -> np.ndarray:

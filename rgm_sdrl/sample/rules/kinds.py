@@ -91,32 +91,55 @@ class Key:
         return comparable(cells)
 
 
+def _places_among(known: list[np.ndarray], rows: list[np.ndarray]) -> np.ndarray:
+    """Both are lists of columns. A row that is not known gets -1."""
+    return pd.MultiIndex.from_arrays(known).get_indexer(pd.MultiIndex.from_arrays(rows))
+
+
 @dataclass(eq=False)
 class Lookup(Rule):
     """One column, or two, that fix another."""
 
     keys: list[Key]
     target: int
-    #: `[entries, keys]`, and the target's value for each entry.
+    #: `[entries, keys]`, and the target's value for each entry, or NaN for one that has `choices`.
     entries: np.ndarray
     values: np.ndarray
     #: The target's value for all other keys, if it has just one there.
     default: float | None = None
+    #: `[choices, 3]`, for the entries with several values, as a town's name that two states have. Each row holds an
+    #: entry's number, one of its values, and the share of that and its earlier ones. They are sorted.
+    choices: np.ndarray | None = None
 
     @property
     def columns(self) -> list[int]:
         return [*(key.place for key in self.keys), self.target]
 
+    def _entry_numbers(self, table: np.ndarray) -> np.ndarray:
+        """For each row, and -1 if its keys have no entry."""
+        return _places_among(list(self.entries.T), [key(table) for key in self.keys])
+
     def fixed(self, table: np.ndarray) -> np.ndarray:
         """The target's value, which may be `MISSING`, or NaN where these keys do not fix it."""
-        found = pd.MultiIndex.from_arrays(self.entries.T).get_indexer(
-            pd.MultiIndex.from_arrays([key(table) for key in self.keys])
-        )
-        return np.append(self.values, np.nan if self.default is None else self.default)[found]
+        return np.append(self.values, np.nan if self.default is None else self.default)[self._entry_numbers(table)]
+
+    def drawn(self, table: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """One of each row's `choices`, by their shares, or NaN if it has none."""
+        assert self.choices is not None
+        entries, values, shares = self.choices.T
+        numbers = self._entry_numbers(table)
+        picks = np.searchsorted(entries + shares, numbers + rng.random(len(table)), side="right")
+        return np.where(np.isin(numbers, entries), values[picks.clip(max=len(values) - 1)], np.nan)
 
     def broken(self, table: np.ndarray) -> np.ndarray:
+        cells = comparable(table[:, self.target])
         fixed = self.fixed(table)
-        return ~np.isnan(fixed) & (fixed != comparable(table[:, self.target]))
+        broken = ~np.isnan(fixed) & (fixed != cells)
+        if self.choices is not None:
+            entries, values, _ = self.choices.T
+            numbers = self._entry_numbers(table).astype(float)
+            broken |= np.isin(numbers, entries) & (_places_among([entries, values], [numbers, cells]) < 0)
+        return broken
 
     def limits(self, place: int, table: np.ndarray) -> Limits | None:
         return Limits.exactly(self.fixed(table)) if place == self.target else None

@@ -6,8 +6,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.codecs import Text
 from rgm_sdrl.columns.holdout import COMMON
+from rgm_sdrl.columns.privacy.people import first_rows
+from rgm_sdrl.columns.repeats import agreement
 from rgm_sdrl.sample.calendars import FIELDS
 from rgm_sdrl.sample.rules.expressions import column
 from rgm_sdrl.sample.rules.facts import Facts
@@ -15,7 +16,11 @@ from rgm_sdrl.sample.rules.kinds import Condition, Key, Lookup, Rule, comparable
 
 #: In nats: how unlikely it must be that a relation holds by chance.
 LEAST_SURPRISE = 20
-#: Only keys with `COMMON` rows are stored, and those must cover this share of the rows.
+#: Of the rows that would be guessed wrongly without the key, this share may still be with it.
+_EXCEPTIONS = 0.05
+#: An exception upsets two pairs of rows, and a sample of pairs is noisy.
+_LEAST_AGREEMENT = 1 - 4 * _EXCEPTIONS
+#: Only keys that `COMMON` people have are stored, and those with one value must cover this share of the rows.
 _LEAST_COVERED = 0.5
 _LEAST_COVERED_BY_NUMBERS = 0.8
 #: Two keys are tried among at most this many columns, each with at most this many values.
@@ -33,50 +38,78 @@ def _groups(keys: list[Key], table: np.ndarray) -> np.ndarray:
     return pd.factorize(groups)[0]
 
 
-def _is_pooled(facts: Facts, keys: list[Key], table: np.ndarray) -> np.ndarray:
-    """A pool stands for many keys, and so fixes nothing."""
-    pooled = np.zeros(len(table), bool)
-    for key in keys:
-        codec = facts.codec(key.place)
-        if isinstance(codec, Text) and codec.pool is not None:
-            pooled |= table[:, key.place] == codec.pool
-    return pooled
+def _likely_targets(facts: Facts, keys: list[Key], targets: list[int]) -> list[int]:
+    """Those that seldom differ between two rows with the same keys. A pool stands for many keys, and is left out."""
+    table = facts.table if len(keys) == 1 else facts.sample  # pairs are many, and have few values
+    pooled = facts.is_pooled([key.place for key in keys], table)
+    seen = agreement(np.where(pooled, np.nan, _groups(keys, table)), table)
+    is_likely = seen.at_least(_LEAST_AGREEMENT) & (seen.repeats > 0.5)
+    return [target for target in targets if is_likely[target]]
 
 
-def _fixed_targets(facts: Facts, keys: list[Key], targets: list[int]) -> list[int]:
-    """Those that have one value in each group of the searched rows."""
-    rows = facts.sample[~_is_pooled(facts, keys, facts.sample)]
-    groups = _groups(keys, rows)
-    if 2 * groups.max(initial=0) >= len(rows):
-        return []
-    firsts = np.unique(groups, return_index=True)[1]
-    cells = comparable(rows[:, targets])
-    return [target for target, fixed in zip(targets, (cells == cells[firsts[groups]]).all(0)) if fixed]
+def _pairs(facts: Facts, keys: list[Key], target: int, table: np.ndarray) -> pd.DataFrame:
+    """Each value of the keys with each value that the target has there: its count, and the first row with it."""
+    rows = pd.DataFrame({"key": _groups(keys, table), "value": comparable(table[:, target])})
+    rows["row"] = rows.index
+    pairs = rows.groupby(["key", "value"])["row"].agg(count="size", row="first").reset_index()
+    pairs["pooled"] = facts.is_pooled([key.place for key in keys], table[pairs["row"]])
+    return pairs
 
 
-def _lookup(facts: Facts, keys: list[Key], target: int) -> Lookup | None:
-    """If it holds in all rows, and not by chance."""
-    table = facts.table
-    groups = _groups(keys, table)
-    firsts = np.unique(groups, return_index=True)[1]
-    cells = comparable(table[:, target])
-    pooled = _is_pooled(facts, keys, table)
-    if (cells != cells[firsts[groups]])[~pooled].any():
+def _exceptions(pairs: pd.DataFrame) -> tuple[int, int]:
+    """How many rows lack the usual value of their key, and how many lack the usual value of all rows."""
+    rows = pairs["count"].sum()
+    by_key = pairs.groupby("key")["count"].max().sum()
+    by_value = pairs.groupby("value")["count"].sum().to_numpy().max(initial=0)
+    return rows - by_key, rows - by_value
+
+
+def _stored(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The common pairs, of the keys that mostly have such. The pool is stored only if it has a single value."""
+    totals = pairs.groupby("key")["count"].transform("sum")
+    common = pairs["count"].where(pairs["count"] >= COMMON, 0)
+    is_typical = 2 * common.groupby(pairs["key"]).transform("sum") > totals
+    return pairs[(common > 0) & is_typical & (~pairs["pooled"] | (common == totals))]
+
+
+def _choices(stored: pd.DataFrame, is_single: np.ndarray) -> np.ndarray | None:
+    counts = stored.groupby("key")["count"]
+    choices = np.column_stack([counts.ngroup(), stored["value"], counts.cumsum() / counts.transform("sum")])
+    return None if is_single.all() else choices[~is_single]
+
+
+def _lookup(facts: Facts, keys: list[Key], target: int, exceptions_allowed: float) -> Lookup | None:
+    """If it holds, and not by chance. It stores a pair of values only if five people have it."""
+    cells = np.column_stack([*(key(facts.table) for key in keys), facts.table[:, target]])
+    table = facts.table[first_rows(cells, facts.people.of(*(key.place for key in keys), target))]
+    pairs = _pairs(facts, keys, target, table)
+    exceptions, without_keys = _exceptions(pairs[~pairs["pooled"]])
+    if exceptions > exceptions_allowed * without_keys:
         return None
-    is_stored = (np.bincount(groups) >= COMMON) & (np.bincount(groups, cells != cells[firsts[groups]]) == 0)
-    covered = is_stored[groups]
-    codes = pd.factorize(cells)[0]
-    surprises = -np.log(np.bincount(codes)[codes] / len(codes))
-    entries = firsts[is_stored]
+    stored = _stored(pairs)
+    is_single = ~stored["key"].duplicated(keep=False).to_numpy()
+    fixed = stored[is_single]
+    surprises = -np.log(pairs.groupby("value")["count"].transform("sum") / len(table))[fixed.index]
     least_covered = _LEAST_COVERED_BY_NUMBERS if keys[0].place in facts.quantities else _LEAST_COVERED
-    if covered.mean() < least_covered or surprises[covered].sum() - surprises[entries].sum() < LEAST_SURPRISE:
+    if fixed["count"].sum() < least_covered * len(table) or surprises @ (fixed["count"] - 1) < LEAST_SURPRISE:
         return None
 
     names = [f"the {key.field} of {facts.name(key.place)}" if key.field else facts.name(key.place) for key in keys]
     words = f"{' and '.join(names)} {'fix' if len(keys) > 1 else 'fixes'} {facts.name(target)}"
-    others = cells[~covered]
-    default = float(others[0]) if len(others) >= COMMON and (others == others[0]).all() else None
-    return Lookup(words, keys, target, np.column_stack([key(table[entries]) for key in keys]), cells[entries], default)
+    words += ", with a few exceptions" if exceptions else ""
+    is_first = ~stored["key"].duplicated().to_numpy()
+    entries = np.column_stack([key(table[stored["row"][is_first]]) for key in keys])
+    values = np.where(is_single, stored["value"], np.nan)[is_first]
+    others = pairs[~pairs["key"].isin(stored["key"])]
+    has_default = others["value"].nunique() == 1 and _is_common(facts, target, others)
+    default = float(others["value"].iloc[0]) if has_default else None
+    return Lookup(words, keys, target, entries, values, default, _choices(stored, is_single))
+
+
+def _is_common(facts: Facts, target: int, pairs: pd.DataFrame) -> bool:
+    """Of the one value in these pairs. They may all be one person's."""
+    holders = comparable(facts.once_each(target)[:, target]) == pairs["value"].iloc[0]
+    return min(holders.sum(), pairs["count"].sum()) >= COMMON
 
 
 def _single_keys(facts: Facts) -> Iterator[Key]:
@@ -97,29 +130,36 @@ def find_lookups(facts: Facts, free: list[int]) -> list[Lookup]:
     """Of the `free` columns, which no formula gives."""
     targets = [place for place in free if 1 < facts.distinct[place] <= len(facts.table) // 2]
     lookups: list[Lookup] = []
+    if not targets:
+        return lookups
 
-    def try_keys(keys: list[Key], candidates: list[int]) -> None:
-        for target in _fixed_targets(facts, keys, candidates):
+    def try_keys(keys: list[Key], candidates: list[int], exceptions_allowed: float = 0) -> None:
+        for target in candidates:
             is_new = not any(_leads_to(key.place, target, lookups) for key in keys)
             if is_new and not any(_leads_to(target, key.place, lookups) for key in keys):
-                lookups.extend(filter(None, [_lookup(facts, keys, target)]))
+                lookups.extend(filter(None, [_lookup(facts, keys, target, exceptions_allowed)]))
 
-    for key in _single_keys(facts):
-        if facts.distinct[key.place] > 1:
-            try_keys([key], targets)
+    repeating = (key for key in _single_keys(facts) if key.field or 1 < facts.distinct[key.place] < len(facts.table))
+    likely = [(key, _likely_targets(facts, [key], targets)) for key in repeating]
+    # Exact lookups come first, or a town would nearly fix its postcode where the postcode fixes the town.
+    for exceptions_allowed in (0, _EXCEPTIONS):
+        for key, candidates in likely:
+            try_keys([key], candidates, exceptions_allowed)
 
     fixed = {lookup.target for lookup in lookups}
     few = [place for place in targets if facts.distinct[place] <= _MOST_PAIRED_VALUES]
     if len(few) <= _MOST_PAIRED_COLUMNS:
         for pair in combinations(few, 2):
-            try_keys(list(map(Key, pair)), [place for place in few if place not in fixed])
+            keys = list(map(Key, pair))
+            try_keys(keys, _likely_targets(facts, keys, [place for place in few if place not in fixed]))
             fixed = {lookup.target for lookup in lookups}
     return lookups
 
 
 def _band(facts: Facts, place: int, level: float, quantity: int) -> Rule | None:
     """If the rows of that level have an interval of the quantity to themselves."""
-    for table in (facts.sample, facts.table):
+    for is_trial in (True, False):
+        table = facts.sample if is_trial else facts.once_each(place, quantity)
         cells = table[:, quantity]
         inside = cells[(table[:, place] == level) & ~np.isnan(cells)]
         outside = cells[(table[:, place] != level) & ~np.isnan(cells + table[:, place])]

@@ -11,6 +11,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from rgm_sdrl.columns.privacy.extremes import without_lone_extremes
+from rgm_sdrl.columns.privacy.people import first_rows
 from rgm_sdrl.sample.rules.expressions import Expression, column, columns_of, evaluate, signed_sum
 from rgm_sdrl.sample.rules.facts import Facts
 from rgm_sdrl.sample.rules.kinds import Bounded, Rule
@@ -85,7 +86,9 @@ def _is_exact(facts: Facts, formula: Formula, table: np.ndarray) -> bool:
 
 def _exact_sums(facts: Facts) -> Iterator[Formula]:
     """By least squares on the earlier columns, which finds any number of addends, and factors such as a tax rate."""
-    filled = [place for place in facts.quantities if _is_mostly_filled(facts.sample[:, place])]
+    flags = [place for place in range(facts.schema.width) if facts.codec(place).kind == "boolean"]
+    # With flags, since of a category's dummies exactly one is true.
+    filled = [place for place in sorted(facts.quantities + flags) if _is_mostly_filled(facts.sample[:, place])]
     rows = facts.sample[~np.isnan(facts.sample[:, filled]).any(1)]
     if len(rows) < len(filled) + _FEWEST_ROWS:
         return
@@ -259,7 +262,8 @@ def rules_of(facts: Facts, formula: Formula) -> list[Rule]:
             low = min(low, constant - facts.unit(formula.target) / 2)
             high = max(high, constant + facts.unit(formula.target) / 2)
         return [Bounded(words, difference, low - slack, high + slack)]
-    usual = without_lone_extremes(remainders)
+    people = facts.people.of(formula.target, *formula.operands)
+    usual = without_lone_extremes(remainders[first_rows(remainders[:, None], people)])
     rules: list[Rule] = [Bounded("", difference, np.nanmin(usual) - slack, np.nanmax(usual) + slack)]
     if np.nanmin(remainders) >= -slack:
         rules.append(Bounded(f"{name} >= {formula.words}", difference, -slack, None))
