@@ -24,8 +24,8 @@ def _share_equal(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return is_equal.sum(0) / max(len(first), 1)
 
 
-def agreement(keys: np.ndarray, table: np.ndarray) -> Agreement:
-    """`keys` has a number for each row, or NaN to leave the row out.
+def agreement(keys: np.ndarray, table: np.ndarray, rows_a_key: int | None = None) -> Agreement:
+    """`keys` has a number for each row, or NaN to leave the row out. At most `rows_a_key` rows of each key count.
 
     It samples pairs of rows, and not rows: few rows of a sample would share one of very many keys.
 
@@ -39,6 +39,8 @@ def agreement(keys: np.ndarray, table: np.ndarray) -> Agreement:
     # Shuffled first, since neighbouring rows of a sorted table are alike for other reasons.
     rows = rng.permutation(np.flatnonzero(~np.isnan(keys)))
     rows = rows[np.argsort(keys[rows], kind="stable")]
+    if rows_a_key is not None:
+        rows = rows[np.arange(len(rows)) - np.searchsorted(keys[rows], keys[rows]) < rows_a_key]
     repeats = np.flatnonzero(keys[rows[1:]] == keys[rows[:-1]])
     chosen = rng.permutation(repeats)[:_MOST_PAIRS]
     first = table[rows[chosen]]

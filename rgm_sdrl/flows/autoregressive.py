@@ -293,9 +293,24 @@ class AutoregressiveFlow(Network):
 
     def to_gaussian(self, scores: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The image of the rows, unrotated, and the log of each row's density over that of independent columns."""
-        mapped, levels, hidden = self._read(scores, context)
-        gaussian, log_ratios = _put(mapped, self.discrete[self.slots_by_levels], self._map_discrete(levels, hidden))
+        gaussian, log_ratios = self._map_cells(scores, context)
         return gaussian.T, log_ratios.sum(0)
+
+    def _map_cells(self, scores: Tensor, context: Tensor | None) -> _Mapped:
+        mapped, levels, hidden = self._read(scores, context)
+        return _put(mapped, self.discrete[self.slots_by_levels], self._map_discrete(levels, hidden))
+
+    def cell_log_ratios(self, scores: Tensor, context: Tensor | None = None) -> Tensor:
+        """What `log_ratios` adds up, with the columns in the flow's order."""
+        return self._map_cells(scores, context)[1].T
+
+    @torch.no_grad()
+    def keep_columns(self, is_kept: Tensor) -> None:
+        """Each other column goes back to its linear start. `is_kept` is in the flow's order."""
+        self.to_logits.mul_(is_kept[self.discrete, None, None])
+        self.to_spline.mul_(is_kept[self.continuous, None, None])
+        if self.incomplete:
+            self.missing.to_logit.mul_(is_kept[self.incomplete_places, None, None])
 
     def log_ratios(self, scores: Tensor, context: Tensor | None = None, dropout: Tensor | None = None) -> Tensor:
         """The second answer of `to_gaussian`, at less cost.

@@ -185,17 +185,41 @@ def _dropout_mask(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarra
 
 
 def _judge(
-    flow: AutoregressiveFlow, columns: list[Marginal], rows: _Rows, seed: int, device: torch.device
+    flow: AutoregressiveFlow,
+    columns: list[Marginal],
+    rows: _Rows,
+    seed: int,
+    device: torch.device,
+    by_column: bool = False,
 ) -> Callable[[], Tensor]:
-    """Gives the flow's present loss on some of these rows."""
+    """Gives the flow's present loss on some of these rows: `[1]`, or `[1, columns]`."""
+    of_rows = flow.cell_log_ratios if by_column else flow.log_ratios
     scores, context = rows.at_most(*_HELD_OUT_LIMITS).on_device(columns, seed, device)
 
     @torch.no_grad()
     def loss() -> Tensor:
-        log_ratios = [flow.log_ratios(scores[rows], take(context, rows)) for rows in flow.passes(len(scores))]
+        log_ratios = [of_rows(scores[rows], take(context, rows)) for rows in flow.passes(len(scores))]
         return -torch.cat(log_ratios).mean(0, keepdim=True)
 
     return loss
+
+
+class _ColumnJudge:
+    """Judges each column alone, on held-out people.
+
+    The flow soon learns each person's own columns by heart. In one loss, that would either stop the other columns'
+    training or hide behind their gains. So a column that does not beat its start is given up.
+    """
+
+    def __init__(self, losses: Callable[[], Tensor]) -> None:
+        self.losses = losses
+        self.at_start = losses()
+
+    def __call__(self) -> Tensor:
+        return torch.minimum(self.losses(), self.at_start).sum(1)
+
+    def has_gained(self) -> Tensor:
+        return (self.losses() < self.at_start)[0]
 
 
 def _train_in_rounds(
@@ -206,11 +230,14 @@ def _train_in_rounds(
     optimizer: OptimizerSpec,
     trainer: Trainer,
     seeds: Seeds,
+    has_people: bool,
 ) -> tuple[Learner, History]:
     """Goes back to the best step, and lets the flow settle there. A length in `trainer` makes it one round."""
     device = trainer.torch_device()
     tables = training.tables(columns, device)
-    held_out_loss = _judge(flow, columns, held_out, seeds["held out"], device)
+    held_out_loss = _judge(flow, columns, held_out, seeds["held out"], device, by_column=has_people)
+    if has_people:
+        held_out_loss = _ColumnJudge(held_out_loss)
     training_loss = _judge(flow, columns, training, seeds["held out"], device)
 
     first_round = _first_round(trainer, columns, len(training))
@@ -246,6 +273,8 @@ def _train_in_rounds(
     if settling.steps:
         gentle = replace(optimizer, lr=_SETTLING_RATE_FACTOR * (optimizer.lr or 0), schedule="cosine")
         train(_FlowLearner(flow, gentle), batches(settling), settling, seeds["settling"])
+    if isinstance(held_out_loss, _ColumnJudge):
+        flow.keep_columns(held_out_loss.has_gained())
     return learner, history
 
 
@@ -316,7 +345,8 @@ def fit_flow(
         device = trainer.torch_device()
         network.to(device)
         spec = _optimizer(optimizer, len(rows))
-        learner, history = _train_in_rounds(network, columns, training, held_out, spec, trainer, seeds)
+        has_people = people is not None
+        learner, history = _train_in_rounds(network, columns, training, held_out, spec, trainer, seeds, has_people)
         set_rotation(network, *rows.at_most(*_ROTATION_LIMITS).on_device(columns, seeds["rotation"], device))
 
         def current() -> TableFlow:

@@ -13,15 +13,18 @@ from rgm_sdrl.columns.repeats import agreement
 
 #: A number can single someone out if its column has room for this many values.
 _FINE = 1000
-#: Of two columns that mark an entity, each has at least this many values, or the like in unequal shares.
+#: Two columns that mark an entity repeat at least this many values, and any two rows seldom have the same.
 _FEWEST_VALUES = 8
+_MOST_BY_CHANCE = 0.13
 #: Scattered values lie at least this many times their least gap apart, as a rule.
 _SCATTER = 3
 #: Gaps that differ by less than this share are regular, as months are.
 _REGULAR = 0.11
 _LEAST_REPEATS = 0.25
-#: The agreement at which a column counts as someone's own. People move, get a raise, or share a birthday.
-OWN = 0.5
+#: Below 1, since two people may share a birthday. A total and its largest addend agree far less.
+_LEAST_AGREEMENT = 0.85
+#: No more of a person's rows count, or one frequent patient, or a spike at zero, would speak for the whole table.
+ROWS_A_PERSON = 20
 #: Two columns with a higher rank correlation are one fact written twice, as a price is with and without tax.
 _SAME_FACT = 0.99
 _MOST_KEYS = 200
@@ -38,7 +41,9 @@ def is_fine(cells: np.ndarray) -> bool:
 
 def _repeats_scattered_values(cells: np.ndarray) -> bool:
     """Unlike the days of a year or the months of a payroll, which fill their grid and so must repeat."""
-    present = cells[~np.isnan(cells)]
+    present = cells[~np.isnan(cells) & (cells != 0)]
+    if 2 * len(present) < len(cells):  # such as a discount
+        return False
     values = np.unique(present).astype(float)
     if not _FEWEST_VALUES <= len(values) <= (1 - _LEAST_REPEATS) * len(present):
         return False
@@ -48,11 +53,13 @@ def _repeats_scattered_values(cells: np.ndarray) -> bool:
     return bool(usual >= _SCATTER * gaps.min() and not is_regular and is_fine(values))
 
 
-def _are_one_fact(pair: np.ndarray) -> bool:
-    distinct = np.unique(pair[~np.isnan(pair).any(1)], axis=0)
-    if len(distinct) < _FEWEST_VALUES or not np.ptp(distinct, axis=0).all():
-        return True
-    return bool(abs(spearmanr(distinct).statistic) > _SAME_FACT)
+def _are_two_facts(pair: np.ndarray) -> bool:
+    """Whether many values of `[rows, 2]` repeat together, without one being a monotone function of the other."""
+    distinct, counts = np.unique(pair[~np.isnan(pair).any(1)], axis=0, return_counts=True)
+    repeated = distinct[counts > 1]
+    if len(repeated) < _FEWEST_VALUES or not np.ptp(repeated, axis=0).all():
+        return False
+    return bool(abs(spearmanr(repeated).statistic) < _SAME_FACT)
 
 
 def entity_keys(table: np.ndarray, numbers: list[int], dates: list[int], text: list[int]) -> list[int]:
@@ -64,11 +71,11 @@ def entity_keys(table: np.ndarray, numbers: list[int], dates: list[int], text: l
     keys = list(islice((place for place in quantities if _repeats_scattered_values(table[:, place])), _MOST_KEYS))
     found: set[int] = set()
     for key in keys:
-        seen = agreement(table[:, key], table)
-        is_own = seen.at_least(OWN) & (seen.by_chance <= 1 / _FEWEST_VALUES)
-        if key in dates and is_own[text].any():
+        seen = agreement(table[:, key], table, ROWS_A_PERSON)
+        is_own = seen.at_least(_LEAST_AGREEMENT) & (seen.by_chance <= _MOST_BY_CHANCE)
+        if key in dates and is_own[text].any() and seen.repeats >= _LEAST_REPEATS:
             found.add(key)
         for other in quantities:
-            if is_own[other] and not {key, other} <= found and not _are_one_fact(table[:, [key, other]]):
+            if is_own[other] and not {key, other} <= found and _are_two_facts(table[:, [key, other]]):
                 found |= {key, other}
     return [key for key in keys if key in found]

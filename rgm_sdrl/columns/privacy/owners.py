@@ -8,10 +8,13 @@ import pandas as pd
 
 from rgm_sdrl.columns.holdout import COMMON
 from rgm_sdrl.columns.ids import never_repeats
-from rgm_sdrl.columns.privacy.entities import OWN, is_fine
+from rgm_sdrl.columns.privacy.entities import ROWS_A_PERSON, is_fine
 from rgm_sdrl.columns.privacy.identifiers import MANY_VALUES, is_personal, spellings
 from rgm_sdrl.columns.privacy.people import People, people_counts
 from rgm_sdrl.columns.repeats import agreement
+
+#: The agreement at which a column counts as someone's own. It is low, since people move or get a raise.
+_OWN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,7 @@ class Grouping:
 
     @cached_property
     def size(self) -> int:
+        """The number of values."""
         return int(self.codes.max(initial=-1)) + 1
 
     @cached_property
@@ -42,6 +46,11 @@ class Grouping:
         return np.where(is_missing, self.size + is_missing.cumsum() - 1, self.codes)
 
     @cached_property
+    def count(self) -> int:
+        """The number of `people`."""
+        return int(self.people.max()) + 1
+
+    @cached_property
     def repeats(self) -> bool:
         """More than a few namesakes would."""
         present = self.codes[self.codes >= 0]
@@ -49,7 +58,7 @@ class Grouping:
 
     def fixes(self, table: np.ndarray, kappa: float) -> np.ndarray:
         """Marks the columns that keep their value within a group."""
-        return agreement(np.where(self.codes < 0, np.nan, self.codes), table).at_least(kappa)
+        return agreement(np.where(self.codes < 0, np.nan, self.codes), table, ROWS_A_PERSON).at_least(kappa)
 
     def is_common(self, persons: "Grouping | None") -> bool:
         """Whether most rows have a value that five people have."""
@@ -70,29 +79,31 @@ def person_id(frame: pd.DataFrame, kinds: dict[int, str]) -> Grouping | None:
 
 def _likeliest_people(groupings: list[Grouping]) -> Grouping | None:
     """The fewest that are still many, since customers are fewer than their orders."""
-    by_size = sorted((each for each in groupings if each.size >= COMMON), key=lambda each: each.size)
-    return next((each for each in by_size if each.size >= MANY_VALUES), by_size[-1] if by_size else None)
+    by_count = sorted((each for each in groupings if each.size >= COMMON), key=lambda each: each.count)
+    return next((each for each in by_count if each.size >= MANY_VALUES), by_count[-1] if by_count else None)
+
+
+def _own_columns(other: Grouping, main: Grouping | None, table: np.ndarray, text: np.ndarray) -> list[int]:
+    """The columns that are about the `other` people, in a table whose rows are about the `main` ones."""
+    is_own = other.fixes(table, _OWN) & (np.fmin.reduce(table) < np.fmax.reduce(table))
+    if main is not None and other.count >= main.count:
+        is_own &= ~main.fixes(table, _OWN)
+    places = np.flatnonzero(is_own).tolist()
+    if main is not None and other.size < MANY_VALUES:  # four managers do not make their regions private
+        return [place for place in places if not text[place] and is_fine(table[:, place])]
+    return places
 
 
 def find_people(table: np.ndarray, text: np.ndarray, persons: Grouping | None, others: list[Grouping]) -> People:
     """`persons` is from `person_id`. The `others` may be people too, and count for the columns that they fix."""
-    others = [each for each in others if each.repeats]
+    others = [each for each in others if each.repeats and (persons is None or each.place != persons.place)]
     main = persons or _likeliest_people(others)
-    of_rows = main.people if main is not None and main.repeats else None
-    found_by = [main.place] if main is not None and main.repeats else []
-    if not others:
-        return People(of_rows, {}, found_by)
-
-    varies = np.fmin.reduce(table) < np.fmax.reduce(table)
-    of_main = main.fixes(table, OWN) if main is not None else np.zeros(len(text), bool)
     of_columns = {}
-    for other in sorted(others, key=lambda each: -each.size):  # so that the smallest has the last word
-        is_own = other.fixes(table, OWN) & varies
-        if main is not None and other.size >= main.size:
-            is_own &= ~of_main
-        places = np.flatnonzero(is_own).tolist()
-        if main is not None and other.size < MANY_VALUES:  # four managers do not make their regions private
-            places = [place for place in places if not text[place] and is_fine(table[:, place])]
+    found_by = set() if persons else {each.place for each in others if each.size >= COMMON}
+    for other in sorted(others, key=lambda each: -each.count):  # so that the fewest have the last word
+        places = _own_columns(other, main, table, text)
         of_columns |= dict.fromkeys(places, other.people)
-        found_by += [other.place] if places else []
-    return People(of_rows, of_columns, sorted(found_by))
+        found_by |= {other.place} if places else set()
+    if main is None or not main.repeats:
+        return People(None, of_columns, sorted(found_by))
+    return People(main.people, of_columns, sorted(found_by | {main.place}))

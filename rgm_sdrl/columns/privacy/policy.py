@@ -148,9 +148,10 @@ class Protection:
         private = [place for place, name in enumerate(frame.columns) if not self.is_public(name)]
         by_kind = ([place for place in private if codecs[place].kind == kind] for kind in ("number", "date", "text"))
         keys = entity_keys(table, *by_kind)
-        for thing in things if keys else ():  # a product's price and weight mark no one
-            is_its_own = Grouping.by_text(frame, thing).fixes(table, kappa=1)
-            keys = [key for key in keys if not is_its_own[key]]
+        if keys:  # a product's price and a known person's birth date mark no one else
+            known = [Grouping.by_text(frame, place) for place in things] + ([persons] if persons else [])
+            is_explained = [each.fixes(table, kappa=1) for each in known]
+            keys = [key for key in keys if not any(marks[key] for marks in is_explained)]
         entities = (Grouping.by_numbers(table, key) for key in keys)
         others += [entity for entity in entities if not entity.is_shared_by(persons)]
         return find_people(table, np.array([codec.kind == "text" for codec in codecs]), persons, others)

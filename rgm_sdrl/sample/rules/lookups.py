@@ -142,9 +142,11 @@ def find_lookups(facts: Facts, free: list[int]) -> list[Lookup]:
     repeating = (key for key in _single_keys(facts) if key.field or 1 < facts.distinct[key.place] < len(facts.table))
     likely = [(key, _likely_targets(facts, [key], targets)) for key in repeating]
     # Exact lookups come first, or a town would nearly fix its postcode where the postcode fixes the town.
-    for exceptions_allowed in (0, _EXCEPTIONS):
-        for key, candidates in likely:
-            try_keys([key], candidates, exceptions_allowed)
+    for key, candidates in likely:
+        try_keys([key], candidates)
+    for key, candidates in likely:
+        if key.place in free:  # a total nearly fixes its addends, and its formula says that better
+            try_keys([key], candidates, _EXCEPTIONS)
 
     fixed = {lookup.target for lookup in lookups}
     few = [place for place in targets if facts.distinct[place] <= _MOST_PAIRED_VALUES]

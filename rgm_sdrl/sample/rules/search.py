@@ -1,4 +1,4 @@
-"""All the rules of a table: those that were declared, and those that hold in every row."""
+"""All the rules of a table: those that were declared, and those that its rows show."""
 
 from typing import NamedTuple
 
@@ -35,7 +35,8 @@ def find_relations(facts: Facts, declared: Relations, kept_plain: list[int]) -> 
     lookups = find_lookups(facts, [place for place in range(facts.schema.width) if place not in given_by_formulas])
     orders = [rule for rule in find_orders(facts) if not _follows(rule, known, facts)]
     bands = find_bands(facts, lookups)
-    exclusions = find_exclusions(facts, [*lookups, *bands])
+    exact = [each for each in lookups if each.choices is None and not each.broken(facts.table).any()]
+    exclusions = find_exclusions(facts, [*exact, *bands])
     found = [*of_formulas, *orders, *lookups, *bands, *exclusions, *find_open_hours(facts)]
     return Relations(declared.rules + found, formulas)
 
