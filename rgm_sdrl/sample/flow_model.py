@@ -161,12 +161,26 @@ class FlowModel(SamplerModel):
             message = "the given condition is so rare that training has hardly a row of it; these samples are a guess"
             warnings.warn(message, stacklevel=4)
 
+    def _check_choices(self, given: Given) -> None:
+        """A number that training hardly has would be chosen by the gap to its neighbours, which is noise."""
+        for place, values in given.choices.items():
+            column = self.flow.columns[place]
+            is_plain = place not in self.parts.formulas and place not in self.parts.calendars
+            if not is_plain or not isinstance(column, QuantileTransform) or column.levels:
+                continue
+            if not np.isin(values[np.isfinite(values)], column.values[column.counts > 1]).all():
+                raise InputError(
+                    f"the list in given has a value of {self.encoding.schema.label(place)!r} that training has hardly "
+                    "seen; write a range as a tuple (low, high), or ask for that value alone"
+                )
+
     def sample(self, count: int, seed: int, given: Data = None) -> Data:
         if given is None and not self.rules:
             return self._table(self.parts.join(self.flow.sample(count, seed=seed)), None, seed)
         assert self.ranges is not None
         wanted = read_given(given, count, self.encoding, self.ranges)
         check_against(self.rules, wanted)
+        self._check_choices(wanted)
         proposer = Proposer(self.flow, self.parts, self.rules, wanted.choices)
         rng = np.random.default_rng(seed)
         if self._fixes_first_columns(wanted):
@@ -180,13 +194,13 @@ class FlowModel(SamplerModel):
             table.isetitem(place, with_cells(table.iloc[:, place], pooled_rows, values))
         return table
 
-    def impute(self, numbers: np.ndarray) -> np.ndarray:
+    def impute(self, numbers: np.ndarray, seed: int | None) -> np.ndarray:
         schema = self.encoding.schema
         empty = [place for place, column in enumerate(self.flow.columns) if column.missing_share == 1]
         skipped = [place for place in schema.identifiers + empty if place < self.encoding.used_width]
         table = self.parts.as_written(self.encoding.narrowed(numbers))
         proposer = Proposer(self.flow, self.parts, self.rules)
-        return self.encoding.widened(imputation.imputed(proposer, table, imputation.text_pools(schema), skipped))
+        return self.encoding.widened(imputation.imputed(proposer, table, imputation.text_pools(schema), skipped, seed))
 
     def log_likelihood(self, numbers: Matrix) -> np.ndarray:
         return self.flow.log_prob(self._parts(numbers))

@@ -36,6 +36,26 @@ def _likeliest(levels: np.ndarray, weights: np.ndarray, avoided: int | None) -> 
     return totals.argmax(1)
 
 
+def _weighted_draws(
+    proposer: Proposer, given: Limits, gaussian: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """`[rows, draws, columns]`, and weights that sum to one for each row. `gaussian` has each row's points in turn."""
+    shape = len(given), len(gaussian) // len(given)
+    drawn = proposer(gaussian, given[np.arange(len(given)).repeat(shape[1])], rng)
+    weights = softmax((drawn.log_weights + _LOG_WEIGHT_A_FAULT * drawn.faults).reshape(shape), axis=1)
+    return drawn.table.reshape(*shape, -1), weights
+
+
+def _random_rows(
+    proposer: Proposer, given: Limits, draws: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `_estimates`, but each row is one of its draws, chosen by weight."""
+    gaussian = rng.standard_normal((len(given) * draws, proposer.flow.width))
+    tables, weights = _weighted_draws(proposer, given, gaussian, rng)
+    chosen = rng.multinomial(1, weights).argmax(1)
+    return tables[np.arange(len(given)), chosen], 1 / (weights**2).sum(1)
+
+
 def _estimates(
     proposer: Proposer, given: Limits, pools: dict[int, int | None], draws: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -43,9 +63,7 @@ def _estimates(
     rng = np.random.default_rng(0)
     rows = np.arange(len(given))
     gaussian = np.tile(_latin_hypercube(draws, proposer.flow.width, rng), (len(rows), 1))
-    drawn = proposer(gaussian, given[rows.repeat(draws)], rng)
-    tables = drawn.table.reshape(len(rows), draws, -1)
-    weights = softmax((drawn.log_weights + _LOG_WEIGHT_A_FAULT * drawn.faults).reshape(len(rows), draws), axis=1)
+    tables, weights = _weighted_draws(proposer, given, gaussian, rng)
 
     filled = given.exact_values
     distances = -np.log(weights + 1e-300) / draws
@@ -81,8 +99,14 @@ def _must_be_missing(rules: list[Rule], table: np.ndarray) -> np.ndarray:
     return must
 
 
-def imputed(proposer: Proposer, table: np.ndarray, pools: dict[int, int | None], skipped: list[int]) -> np.ndarray:
-    """`pools` has the text columns, each with its pooled level if it has one. The `skipped` columns keep their gaps."""
+def imputed(
+    proposer: Proposer, table: np.ndarray, pools: dict[int, int | None], skipped: list[int], seed: int | None
+) -> np.ndarray:
+    """`pools` has the text columns, each with its pooled level if it has one. The `skipped` columns keep their gaps.
+
+    With a `seed`, gaps get random draws in place of estimates.
+    """
+    rng = np.random.default_rng(seed)
     is_gap = np.isnan(table)
     is_gap[:, skipped] = False
     is_gap &= ~_must_be_missing(proposer.rules, table)
@@ -97,7 +121,11 @@ def imputed(proposer: Proposer, table: np.ndarray, pools: dict[int, int | None],
     for draws in _DRAWS:
         effective = np.zeros(len(waiting))
         for block in tracked(blocks(len(waiting), _DRAWS_AT_ONCE // draws), "imputing"):
-            filled[waiting[block]], effective[block] = _estimates(proposer, given[waiting[block]], pools, draws)
+            rows = waiting[block]
+            if seed is None:
+                filled[rows], effective[block] = _estimates(proposer, given[rows], pools, draws)
+            else:
+                filled[rows], effective[block] = _random_rows(proposer, given[rows], draws, rng)
         waiting = waiting[effective < _ENOUGH_DRAWS]
     return np.where(is_gap, filled, table)
 

@@ -252,14 +252,16 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return self.model_.log_likelihood(numbers)
 
     @available_if(_may_be_a_flow)
-    def impute(self, X: Data) -> Data:
+    def impute(self, X: Data, random_state: RandomState = None) -> Data:
         """A copy of X with its gaps filled: a number by its mean given the row, and text by its likeliest level.
 
         No other cell changes. Gaps stay among identifiers, and where one of `rules_` says that the cell is missing.
+        With a `random_state`, gaps get random draws given the row. Several seeds give a multiple imputation.
         """
         numbers = dense(self._numbers(X))
         assert isinstance(self.model_, FlowModel)
-        return with_gaps_filled(X, self.encoding_.schema, numbers, self.model_.impute(numbers))
+        seed = None if random_state is None else Seeds(random_state).unnamed
+        return with_gaps_filled(X, self.encoding_.schema, numbers, self.model_.impute(numbers, seed))
 
     def report(self, X: Data, target: Any = None, training: Data = None, samples: Data = None) -> pd.DataFrame:
         """How 3,000 samples, or the given `samples`, compare with the held-out rows X, beside a Gaussian copula's.

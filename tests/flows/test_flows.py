@@ -48,6 +48,13 @@ def test_a_rotation_that_was_rounded_to_float32_is_undone_exactly():
     torch.testing.assert_close(flow.double().unrotated(flow.rotated(rows)), rows, rtol=0, atol=1e-12)
 
 
+def test_training_learns_a_curve_that_the_linear_start_cannot():
+    x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    rows = np.column_stack([x, x**2 + 0.3 * noise])
+    samples = fit_flow(rows, trainer=Trainer(steps=80, device="cpu"), random_state=0).flow.sample(2000, seed=0)
+    assert np.median(np.abs(samples[:, 1] - samples[:, 0] ** 2)) < 0.35  # truly 0.2, and untrained 0.8
+
+
 def simulate(rows, seed):
     """The context sets the mean of one column, the spread of the next, and the chance of a level in the last."""
     rng = np.random.default_rng(seed)

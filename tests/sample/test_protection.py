@@ -53,7 +53,7 @@ def orders():
 
 
 def secrets(orders):
-    return {"progeria", "kuru", str(RICHEST)} | set(orders[IDENTIFIERS[1:]].astype(str).to_numpy().ravel())
+    return {"progeria", "kuru", "gout", str(RICHEST)} | set(orders[IDENTIFIERS[1:]].astype(str).to_numpy().ravel())
 
 
 def assert_holds_no_secret(folder, orders, numbers=True):
@@ -61,7 +61,7 @@ def assert_holds_no_secret(folder, orders, numbers=True):
         arrays = load_file(file) if file.suffix == ".safetensors" else np.load(file) if file.suffix == ".npz" else {}
         text = " ".join(map(str, (array.tolist() for array in arrays.values() if array.dtype.kind == "U")))
         text += file.read_text() if file.suffix in (".json", ".yaml", ".csv", ".txt") else ""
-        hidden = secrets(orders) - (set() if numbers else {"progeria", "kuru", str(RICHEST)})
+        hidden = secrets(orders) - (set() if numbers else {"progeria", "kuru", "gout", str(RICHEST)})
         assert not [secret for secret in hidden if secret in text], file
         for array in (array for array in arrays.values() if array.dtype.kind in "iuf"):
             assert not np.isin(array, [RICHEST] * numbers + orders["card"].tolist()).any(), file
@@ -75,7 +75,7 @@ def test_no_identifier_rare_value_or_lone_extreme_is_sampled_saved_or_pickled(or
     for name in IDENTIFIERS:
         assert not samples[name].isin(orders[name]).any(), name
     assert all(samples[name].is_unique for name in ("customer_id", "email", "phone", "card", "iban", "ticket"))
-    assert set(samples["diagnosis"]) <= {"flu", "none", "gout", "(other)"}
+    assert set(samples["diagnosis"]) <= {"flu", "none", "(other)"}
     assert samples["income"].max() < 90_000 and samples["age"].between(20, 69).all()
 
     sampler.save(tmp_path / "model")
@@ -97,7 +97,7 @@ def test_stand_ins_have_the_form_of_the_real_values_and_agree_within_a_row(order
     two_people = RGMSampler(**SHORT).fit(orders[["name", "age"]].assign(agent=made("name", 8) * 50)).sample(50, 0)
     assert not two_people["name"].eq(two_people["agent"]).any()
     assert sampler.columns_["replaced"].ne("").tolist() == [name in IDENTIFIERS for name in orders]
-    assert sampler.columns_["pooled"].to_dict() == dict.fromkeys(orders, 0) | {"diagnosis": 2}
+    assert sampler.columns_["pooled"].to_dict() == dict.fromkeys(orders, 0) | {"diagnosis": 3}
     assert sampler.transform(orders.drop(columns=IDENTIFIERS)) == pytest.approx(sampler.transform(orders))
 
 
@@ -158,6 +158,42 @@ def test_categories_that_no_row_has_and_contact_details_within_text_are_not_stor
     assert set(RGMSampler(**SHORT).fit(frame).sample(5)["note"].cat.categories) == {"none", "late", "(other)"}
 
 
+def test_text_that_quotes_a_replaced_name_or_is_a_card_number_is_pooled(orders):
+    notes = [f"ask {orders.at[0, 'name'].upper()}.", "4012888888881881", "late", "early"] * 100
+    samples = RGMSampler(**SHORT).fit(orders[["name", "age"]].assign(note=notes)).sample(200, 0)
+    assert set(samples["note"]) == {"late", "early", "(other)"}
+
+
+def test_the_code_of_a_pooled_value_is_hidden_too():
+    codes = np.array([1100, 5200, 9300] * 30 + [7777] * 3)
+    sampler = RGMSampler(**SHORT).fit(pd.DataFrame({"code": codes, "illness": [f"no. {code}" for code in codes]}))
+    assert 7777 not in sampler.model_.flow.columns[0].values
+    named = sampler.sample(300, 0).query("illness != '(other)'")
+    assert named["illness"].eq("no. " + named["code"].astype(str)).all()
+
+
+def test_dates_and_fractions_can_be_named_as_identifiers():
+    frame = pd.DataFrame({"day": pd.date_range("2001", periods=30), "dose": np.arange(30) / 7, "x": np.arange(30)})
+    samples = RGMSampler(protect={"day": True, "dose": True}, **SHORT).fit(frame).sample(50, 0)
+    assert all(samples[name].is_unique and samples[name].str.startswith("hidden-").all() for name in ("day", "dose"))
+
+
+def test_masked_numbers_keep_their_form_and_are_never_real():
+    real = pd.Series([f"XXXX XXXX {number:04}" for number in range(3, 10_000, 9)], dtype="string")
+    made_up = pd.Series(stand_in_for(real, "account number", MadeUpNames([]))(np.arange(500)))
+    assert made_up.str.fullmatch(r"XXXX XXXX \d{4}").all() and not made_up.isin(real).any()
+
+
+def test_long_codes_that_repeat_stay_exact_unless_they_are_rare():
+    common = [2**60 + 1, 2**61 + 1, 2**62 + 1]
+    frame = pd.DataFrame({"lot": common * 20 + [2**59 + 1], "x": np.arange(61.0)})
+    assert set(RGMSampler(**SHORT).fit(frame).sample(500, 0)["lot"].tolist()) == set(common)
+
+
+def test_a_sampler_from_before_protection_protects_when_it_is_fitted_again():
+    assert load(Path(__file__).parents[1] / "fixtures/format3/models/flow").get_params()["protect"] is True
+
+
 @pytest.mark.parametrize(
     ("name", "cells", "kind"),
     [
@@ -174,7 +210,14 @@ def test_categories_that_no_row_has_and_contact_details_within_text_are_not_stor
         ("c1", [5550123456.0 + 987_001 * number for number in range(30)] + [np.nan], "account number"),
         ("c1", made("credit_card_number"), "card number"),
         ("c1", made("ssn"), "account number"),
-        ("c1", made("uuid4"), "account number"),
+        ("c1", made("uuid4"), "id"),
+        ("c1", made("address"), "address"),
+        ("c1", made("ipv6"), "IP address"),
+        ("c1", [f"{address}:8080" for address in made("ipv4")], "IP address"),
+        ("c1", [f"{name} ({number})" for number, name in enumerate(made("name"))], "name"),
+        ("tel_evening", [f"{number} 41 07 {number}" for number in range(21, 30)], "phone number"),
+        ("account_from", range(31_415_926, 99_000_000, 999_983), "account number"),
+        ("c1", ["12:30:05", "08:15:00"], None),
         ("acct_no", [10_001, 10_002, 10_950], "account number"),
         ("PatientID", range(12), "id"),
         ("home_address", made("street_address"), "address"),

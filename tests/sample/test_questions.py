@@ -42,6 +42,22 @@ def test_a_range_gives_the_truncated_distribution(sampler):
     assert set(samples["town"]) == {"a", "b"} and samples["z"].isna().all()
 
 
+def test_a_list_of_numbers_is_a_choice_that_moves_earlier_columns():
+    rows = table(2000)[["x", "y"]].round({"y": 0})
+    samples = RGMSampler(trainer=Trainer(steps=1), random_state=0).fit(rows).sample(1000, given={"y": [-1, 2]})
+    real = rows[rows["y"].isin([-1, 2])]
+    assert set(samples["y"]) == {-1, 2} and samples["y"].mean() == pytest.approx(real["y"].mean(), abs=0.15)
+    assert samples.groupby("y")["x"].mean().tolist() == pytest.approx(real.groupby("y")["x"].mean().tolist(), abs=0.25)
+
+
+@pytest.mark.slow
+def test_a_long_list_of_levels_keeps_their_shares():
+    towns = [f"t{number}" for number in range(1100)]
+    frame = pd.DataFrame({"town": towns * 5 + ["t0"] * 4995})
+    samples = RGMSampler(trainer=Trainer(steps=1), random_state=0).fit(frame).sample(500, given={"town": towns[:1001]})
+    assert samples["town"].isin(towns[:1001]).all() and samples["town"].eq("t0").mean() == pytest.approx(0.5, abs=0.08)
+
+
 def test_each_row_of_a_frame_is_a_condition_of_its_own(sampler):
     known = table(600, 1)[["y"]].set_axis(range(1000, 1600))
     samples = sampler.sample(random_state=0, given=known)
@@ -63,6 +79,8 @@ def test_a_frame_keeps_its_pooled_values(sampler):
         ({"y": 9}, "never saw 9"),
         ({"y": (2, 1)}, "starts above its end"),
         ({"y": (1, 2, 3)}, r"must be \(low, high\)"),
+        ({"y": [0.5, 1]}, "write a range as a tuple"),
+        ({"town": []}, "no value"),
         ({"w": 1}, "not among the columns"),
         ({"x": None}, "never saw None"),
         ([1], "must be a dict"),
@@ -95,6 +113,20 @@ def test_an_array_is_imputed_as_an_array():
     sampler = RGMSampler(trainer=Trainer(steps=3), random_state=0).fit(rows)
     filled = sampler.impute(np.array([[np.nan, 1.0], [0.5, 0.25]]))
     assert filled[0, 0] == pytest.approx(0.8, abs=0.15) and filled.ravel()[1:].tolist() == [1, 0.5, 0.25]
+
+
+def test_masked_cells_are_gaps():
+    rows = np.ma.masked_equal(np.column_stack([np.arange(60), np.where(np.arange(60) % 4, np.arange(60), -999)]), -999)
+    sampler = RGMSampler(trainer=Trainer(steps=1), random_state=0).fit(rows)
+    assert sampler.columns_["gaps"].tolist() == [0, 15] and sampler.impute(rows).min() >= 0
+
+
+def test_imputing_at_random_draws_from_the_conditional_distribution(sampler):
+    rows = table(400, 1).assign(x=np.nan)
+    filled = sampler.impute(rows, random_state=0)
+    assert filled.drop(columns="x").equals(rows.drop(columns="x"))
+    assert (filled["x"] - 0.8 * rows["y"]).agg(["mean", "std"]).tolist() == pytest.approx([0, 0.6], abs=0.08)
+    assert not sampler.impute(rows[:5], random_state=1).equals(sampler.impute(rows[:5], random_state=2))
 
 
 def test_the_commands_take_ranges_and_fill_a_file(sampler, command):

@@ -156,6 +156,43 @@ def test_a_ratio_days_between_dates_and_a_gap_that_must_stay():
     assert sampler.impute(frame[:40].assign(ended_by=None))["ended_by"].isna().equals(frame["earlier"][:40] == 0)
 
 
+def test_a_lookup_is_found_among_thousands_of_keys():
+    parts = np.random.default_rng(0).permutation(np.arange(4000).repeat(5))
+    samples = RGMSampler(**SHORT).fit(pd.DataFrame({"part": parts, "bin": parts % 37})).sample(300, 0)
+    assert samples["bin"].equals(samples["part"] % 37)
+
+
+def test_a_lookup_survives_a_typo_and_a_key_with_two_values(tmp_path):
+    towns = np.arange(30).repeat(20)
+    frame = pd.DataFrame({"town": [f"t{town}" for town in towns], "county": [f"c{town % 10}" for town in towns]})
+    frame.loc[:4, "county"] = "c7"
+    frame.loc[599, "county"] = "c3"
+    sampler = RGMSampler(**SHORT).fit(frame)
+    samples = sampler.sample(6000, 0)
+    assert sampler.rules_ == ["town fixes county, with a few exceptions"]
+    assert len(samples.merge(frame[:599].drop_duplicates())) == 6000
+    twofold = samples.query("town == 't0'")["county"]
+    assert len(twofold) == pytest.approx(200, abs=50) and twofold.eq("c7").mean() == pytest.approx(0.25, abs=0.1)
+    judged = sampler.encoding_.numbers(frame[:2].assign(county=["c7", "c1"]))
+    assert sampler.model_.rules[0].broken(judged).tolist() == [False, True]
+    sampler.save(tmp_path / "model")
+    assert load(tmp_path / "model").sample(6000, 0).equals(samples)
+
+
+def test_exactly_one_of_a_categorys_dummies_is_true():
+    dummies = pd.get_dummies(np.random.default_rng(0).choice(list("wxyz"), 200, p=[0.7, 0.15, 0.1, 0.05]))
+    samples = RGMSampler(**SHORT).fit(dummies).sample(500, 0)
+    assert samples.sum(axis=1).eq(1).all() and samples.dtypes.equals(dummies.dtypes)
+
+
+@pytest.mark.parametrize(("rule", "shift"), [("start == end", 0), ("start != end", 1)])
+def test_a_rule_between_text_columns_holds_among_pooled_values(rule, shift):
+    stops = [*["x", "y", "z"] * 20, *(f"stop {number % 20}" for number in range(40))]
+    frame = pd.DataFrame({"start": stops, "end": np.roll(stops, shift)})
+    samples = RGMSampler(rules=[rule], **SHORT).fit(frame).sample(300, 0)
+    assert samples.eval(rule).all() and "(other)" in set(samples["start"])
+
+
 def test_declared_rules_are_kept():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"a": rng.random(400), "list price": rng.random(400), "to": rng.choice(list("xyz"), 400)})

@@ -117,7 +117,9 @@ def _single_keys(facts: Facts) -> Iterator[Key]:
     for place in range(facts.schema.width):
         if facts.calendar(place):
             yield from (Key(place, field, facts.calendar(place)) for field in FIELDS)
-    yield from map(Key, np.argsort(facts.distinct, kind="stable").tolist())
+    # Pooled text comes before its code, whose rare values are blurred and so have no entry.
+    is_unpooled = [not getattr(facts.codec(place), "pooled", 0) for place in range(facts.schema.width)]
+    yield from map(Key, np.lexsort([is_unpooled, facts.distinct]).tolist())
 
 
 def _leads_to(place: int, key: int, lookups: list[Lookup]) -> bool:

@@ -196,6 +196,8 @@ def _likeliest_sum(facts: Facts, target: int) -> tuple[float, Formula] | None:
         for place in facts.quantities
         if place != target and (facts.codec(place).kind == "date") == is_time and _is_an_amount(rows[:, place])
     ]
+    # A far larger column would swallow the target's digits in floating point, and so seem to explain them.
+    others = [place for place in others if np.spacing(np.nanmax(np.abs(rows[:, place]))) <= unit]
     remainders = rows[:, target]
     own = best = entropy(remainders, unit)
     terms: dict[int, float] = {}
