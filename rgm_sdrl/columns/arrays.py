@@ -42,7 +42,7 @@ def unmasked(data: Data) -> Data:
     """As `to_host`, but a masked array of numbers has NaN in its masked cells."""
     if not isinstance(data, np.ma.MaskedArray) or not data.mask.any() or data.dtype.kind not in "biuf":
         return to_host(data)
-    return np.asarray(data.astype(data.dtype if data.dtype.kind == "f" else float).filled(np.nan))
+    return np.where(data.mask, np.nan, data.data)
 
 
 def numeric_array(data: Data, name: str, images: bool = False, labels: list[Any] | None = None) -> Matrix:

@@ -98,7 +98,7 @@ def find_people(table: np.ndarray, text: np.ndarray, persons: Grouping | None, o
     """`persons` is from `person_id`. The `others` may be people too, and count for the columns that they fix."""
     others = [each for each in others if each.repeats and (persons is None or each.place != persons.place)]
     main = persons or _likeliest_people(others)
-    of_columns = {}
+    of_columns: dict[int, np.ndarray] = {}
     found_by = set() if persons else {each.place for each in others if each.size >= COMMON}
     for other in sorted(others, key=lambda each: -each.count):  # so that the fewest have the last word
         places = _own_columns(other, main, table, text)

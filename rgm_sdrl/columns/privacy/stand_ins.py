@@ -226,9 +226,8 @@ def _masked_like(values: pd.Series) -> Phrase:
     """For such as ****-1234, which leaves too few digits to give each row its own. None of its choices is real."""
     characters = _characters(_of_one_form(values))
     draws = np.arange(_MASKED_CHOICES)
-    is_digit = np.char.isdigit(characters).any(0)
     pieces = [
-        _chosen(string.digits if is_digit[place] else [mark], draws, salt=place)
+        _chosen(string.digits if np.char.isdigit(characters[:, place]).any() else [mark], draws, salt=place)
         for place, mark in enumerate(characters[0].tolist())
     ]
     choices = set(np.sum(pieces, axis=0))

@@ -119,7 +119,7 @@ def _single_keys(facts: Facts) -> Iterator[Key]:
             yield from (Key(place, field, facts.calendar(place)) for field in FIELDS)
     # Pooled text comes before its code, whose rare values are blurred and so have no entry.
     is_unpooled = [not getattr(facts.codec(place), "pooled", 0) for place in range(facts.schema.width)]
-    yield from map(Key, np.lexsort([is_unpooled, facts.distinct]).tolist())
+    yield from map(Key, np.lexsort(np.array([is_unpooled, facts.distinct])).tolist())
 
 
 def _leads_to(place: int, key: int, lookups: list[Lookup]) -> bool:
