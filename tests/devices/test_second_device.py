@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from rgm_sdrl import SDRL, RGMAligner, RGMSampler, Trainer
+from rgm_sdrl.flows import fit_flow
 from rgm_sdrl.networks import DenseNet, Pretrained
 from rgm_sdrl.training.supervision import Supervision, supervised
 from tests.devices import uses
@@ -63,6 +64,15 @@ def test_the_data_may_lie_on_the_device(second_device):
     with second_device():
         found = answers(DEVICE)
     uses.assert_same(found, answers("cpu"), TOLERANCE)
+
+
+def test_a_flow_is_judged_on_held_out_people_on_the_device(second_device):
+    people = np.arange(len(X)) // 4
+    rows = np.column_stack([X[4 * people], np.where(people % 3, X[:, 0], np.nan), people % 2])
+    expected = fit_flow(rows, people=people, trainer=Trainer(steps=3, device="cpu"), random_state=0).flow
+    with second_device():
+        found = fit_flow(rows, people=people, trainer=Trainer(steps=3), random_state=0).flow
+    np.testing.assert_allclose(found.log_prob(rows), expected.log_prob(rows), atol=100 * TOLERANCE)
 
 
 def test_a_factory_may_put_its_network_on_the_device(second_device):
