@@ -16,7 +16,7 @@ help:
 	@echo "make bench     time the package beside its peers"
 	@echo "make compare-sdrl, compare-spread, compare-sampler, compare-aligner, compare-posterior   our defaults beside peers"
 	@echo "make install   set up .venv, as every other target does when needed"
-	@echo "make report    write outputs/report.html"
+	@echo "make report    write outputs/report.html: the recorded results, and yours beside them"
 	@echo "make all       every target below, then the report"
 	@echo "make TARGET [BUDGET=smoke|quick|paper] [LAUNCHER=joblib|slurm] [ARGS='--plan | overrides']"
 	@echo "  $(TARGETS)" | fold -s -w 80

@@ -24,5 +24,5 @@ nav:
   - index.md
   - gallery.md
   - Guides: [aligning.md, cell-labels.md, vector-index.md, shapes.md, slices.md, reducing.md, sampling.md, sharing.md, inference.md, files.md]
-  - Experiments: [configuration.md, sweeps.md, results.md, performance.md]
+  - Experiments: [papers.md, configuration.md, sweeps.md, results.md, performance.md]
   - Reference: [methods.md, api.md, extending.md, architecture.md, changelog.md]

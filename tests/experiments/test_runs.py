@@ -220,7 +220,7 @@ def test_an_offline_mnist_run_is_complete_and_labelled(command):
         and "note: shortened run" in answer.out
     )
     assert (result["status"], result["steps"], result["data"]["source"]) == ("finished", 20, "sample")
-    assert result["format"] == 5
+    assert result["format"] == 6
     figures = {Path(line.removeprefix("figure: ")) for line in answer.out.splitlines() if line.startswith("figure: ")}
     assert {"samples", "embedding", "costs", "training"} <= {path.stem for path in figures if path.stat().st_size}
     assert pd.read_csv(answer.folder / "history.csv")["step"].iloc[-1] == 20
