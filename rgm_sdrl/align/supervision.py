@@ -114,6 +114,21 @@ def _is_rare(rows: np.ndarray) -> np.ndarray:
     return np.bincount(groups)[groups] <= max(1, _MOST_TIED_SHARE * len(rows))
 
 
+def _gap(x: np.ndarray, y: np.ndarray) -> float:
+    """The mean distance from a row to the nearest one of the other side."""
+    distances = torch.cdist(torch.from_numpy(x).float(), torch.from_numpy(y).float())
+    return (distances.amin(0).mean() + distances.amin(1).mean()).item()
+
+
+def _on_one_scale(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Standardized together or each side alone, whichever lays the sides closer on each other.
+
+    Other units call for the second. But where groups differ in size, it would shift one side against the other.
+    """
+    together = tuple(np.split(scale(np.vstack([x, y])), [len(x)]))
+    return min((scale(x), scale(y)), together, key=lambda sides: _gap(*sides))
+
+
 def shared_pairs(shared: Any, X: Data, Y: Data, views: Sequence[View]) -> np.ndarray:
     """Mutual nearest neighbours in the columns that both sides measure, standardized."""
     if isinstance(X, Graph) or isinstance(Y, Graph):
@@ -127,7 +142,7 @@ def shared_pairs(shared: Any, X: Data, Y: Data, views: Sequence[View]) -> np.nda
     varying = (np.ptp(x, axis=0) > 0) & (np.ptp(y, axis=0) > 0)
     if not varying.any():
         raise InputError("every shared column is constant in X or in Y, and so matches no rows; leave shared out")
-    x, y = (scale(values[:, varying]) for values in (x, y))
+    x, y = _on_one_scale(x[:, varying], y[:, varying])
     if varying.sum() > 2:  # directions ignore how deeply each row was measured, but in two columns say too little
         x, y = normalize(x), normalize(y)
     distances = torch.cdist(torch.from_numpy(x).float(), torch.from_numpy(y).float())

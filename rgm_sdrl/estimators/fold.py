@@ -108,6 +108,8 @@ class Fold:
 
     def split(self, fraction: float, seed: int) -> tuple["Fold", "Fold"] | None:
         """A training part and a held-out part in random order, or None if there are too few rows for both."""
+        if fraction == 0:
+            return None
         numbers = self.numbers if len(self) == self.numbers.shape[0] else self.numbers[self.places]
         text_columns = np.flatnonzero(self.encoding.schema.text) if self.encoding.schema.codecs else ()
         split = hold_out(

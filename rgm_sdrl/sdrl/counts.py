@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestClassifier
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.response import filled
 from rgm_sdrl.estimators.fold import Fold
-from rgm_sdrl.sdrl.selection import NEGLIGIBLE_NATS
+from rgm_sdrl.sdrl.selection import NEGLIGIBLE_NATS, clearly_better
 
 # Of two values, the mean is a class's probability, so classes lose nothing.
 _MIN_LEVELS = 3
@@ -43,10 +43,10 @@ def _out_of_bag_probabilities(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return forest.fit(x, codes).oob_decision_function_
 
 
-def _log_likelihood_of_counts(counts: np.ndarray, means: np.ndarray) -> float:
-    """Under the best negative binomial with these means. A large shape makes it a Poisson."""
+def _log_losses_of_counts(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Each row's, under the best negative binomial with these means. A large shape makes it a Poisson."""
     shapes = _SHAPES[:, None]
-    return nbinom.logpmf(counts, shapes, shapes / (shapes + means)).mean(1).max()
+    return min(-nbinom.logpmf(counts, shapes, shapes / (shapes + means)), key=np.mean)
 
 
 def is_a_count(X: Data, y: Data) -> bool:
@@ -68,6 +68,6 @@ def is_a_count(X: Data, y: Data) -> bool:
     levels = (fold.response.classes[present] - fold.response.classes[1]).astype(float)
     frequencies = np.bincount(codes) / len(codes)
     forecasts = [weight * by_forest + (1 - weight) * frequencies for weight in _FOREST_WEIGHTS]
-    as_classes = max(np.log(forecast[np.arange(len(codes)), codes]).mean() for forecast in forecasts)
-    as_counts = max(_log_likelihood_of_counts(levels[codes], forecast @ levels) for forecast in forecasts)
-    return bool(as_counts > as_classes - NEGLIGIBLE_NATS)
+    as_classes = min((-np.log(forecast[np.arange(len(codes)), codes]) for forecast in forecasts), key=np.mean)
+    as_counts = min((_log_losses_of_counts(levels[codes], forecast @ levels) for forecast in forecasts), key=np.mean)
+    return not clearly_better(as_classes, as_counts, NEGLIGIBLE_NATS)

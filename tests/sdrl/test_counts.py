@@ -57,3 +57,10 @@ def test_labels_around_a_common_middle_one_are_classes():
 )
 def test_counts_are_classes_on_request_and_so_are_two_values(y, options):
     assert SDRL(**options).settings_for(X, y).classes
+
+
+def test_a_few_rows_that_favour_classes_by_chance_do_not_make_counts_labels():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1400, 5))
+    counts = rng.poisson(np.exp(0.6 * x[:, 0] - 0.7))
+    assert is_a_count(x[:400], counts[:400])

@@ -11,7 +11,7 @@ from rgm_sdrl.columns.dtypes import standard_column
 from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
 from rgm_sdrl.columns.kinds import as_labels, is_missing, parse
 from rgm_sdrl.columns.numerals import matches
-from rgm_sdrl.columns.privacy.vocabulary import known_names, street_suffixes, words_of
+from rgm_sdrl.columns.privacy.vocabulary import is_unspaced_name, known_names, street_suffixes, words_of
 
 _EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s.]+"
 _PHONE = (
@@ -129,7 +129,7 @@ def _share_of_names(values: pd.Series) -> tuple[float, float, float]:
     for words in map(words_of, values[~values.str.contains("[0-9]")]):
         if len(words) == 1:
             first += words[0] in firsts
-            last += words[0] in lasts
+            last += words[0] in lasts or is_unspaced_name(words[0])
         elif len(words) <= 6:
             starts_with_first = not firsts.isdisjoint(words[:2]) and not lasts.isdisjoint(words[1:])
             starts_with_last = words[0] in lasts and not firsts.isdisjoint(words[1:]) if words else False
@@ -277,6 +277,8 @@ def identifier_kind(column: pd.Series) -> str | None:
     if _are_addresses(title, values):
         return "address"
     kind = _kind_of_name(title, values)
+    if kind is None and len(distinct) >= MANY_VALUES and re.fullmatch(_SUBJECT, title):
+        return "id"  # whatever stands for so many customers or patients
     if kind is None and len(column) >= _FEWEST_ROWS and never_repeats(column):
         return "text" if values.str.count(" ").median() >= 2 else "id"
     return kind

@@ -11,10 +11,15 @@ import numpy as np
 _LOCALES = (
     *("en_US", "en_GB", "en_IE", "en_IN", "en_NZ", "de_DE", "fr_FR", "es_ES", "es_MX", "it_IT", "pt_BR", "nl_NL"),
     *("pl_PL", "sv_SE", "no_NO", "da_DK", "fi_FI", "tr_TR", "cs_CZ", "ru_RU", "ar_AA", "id_ID"),
+    *("el_GR", "uk_UA", "bg_BG", "he_IL", "fa_IR", "hy_AM", "ka_GE", "hi_IN", "bn_BD", "th_TH", "ja_JP"),
 )
+#: Here a whole name is one short word, which begins with the family name.
+_UNSPACED_LOCALES = ("zh_CN", "zh_TW", "ko_KR")
+_LONGEST_UNSPACED = 4
 #: A made-up name holds no real word of this many letters or more: Joanna would give away Ann, to a search.
 _SHORTEST_HIDDEN = 3
-_LETTERS = re.compile(r"[^\W\d_]+")
+# To Python, the vowel signs of the Indic scripts and of Thai are no letters.
+_LETTERS = re.compile(r"(?:[^\W\d_]|[\u0900-\u0e4e])+")
 
 
 def words_of(text: str) -> list[str]:
@@ -26,6 +31,10 @@ def known_names(part: str, locales: tuple[str, ...] = _LOCALES) -> frozenset[str
     """Of the `part` "first" or "last", in lower case."""
     providers = (import_module(f"faker.providers.person.{locale}").Provider for locale in locales)
     return frozenset(name.casefold() for provider in providers for name in getattr(provider, f"{part}_names"))
+
+
+def is_unspaced_name(word: str) -> bool:
+    return 1 < len(word) <= _LONGEST_UNSPACED and word[0] in known_names("last", _UNSPACED_LOCALES)
 
 
 def street_suffixes() -> list[str]:
