@@ -120,6 +120,33 @@ def test_a_model_of_format_5_gives_what_it_gave(name, opened):
         np.testing.assert_allclose(found[output], expected, rtol=1e-4, atol=1e-5, err_msg=output)
 
 
+def format_6_answers(name, model):
+    if name == "people":
+        samples = model.sample(4, 1)
+        return {
+            "amounts": samples[["income", "cost"]],
+            "counties": samples["county"].str[1:].astype(int),
+            "is by patients": model.people_ == ["patient_id"],
+            "rules": len(model.rules_),
+        }
+    rows = np.sin(np.arange(3 * 64)).reshape(3, 64)
+    return {"transform": model.transform(rows if name == "centred" else rows.reshape(3, 1, 8, 8))}
+
+
+@pytest.mark.parametrize("name", ["people", "centred", "convnet", "head"])
+def test_a_model_of_format_6_gives_what_it_gave(name, opened):
+    found = format_6_answers(name, opened(FIXTURES / "format6/models" / name))
+    for output, expected in json.loads((FIXTURES / "format6/expected.json").read_text())[name].items():
+        np.testing.assert_allclose(found[output], expected, rtol=1e-4, atol=1e-5, err_msg=output)
+
+
+def test_a_result_of_format_6_says_where_it_diverged_and_an_older_one_has_no_commit():
+    run = Run(FIXTURES / "format6/diverged")
+    assert (run.status, run.result["steps"], run.result["commit"]) == ("diverged", 581, "6c9d33a")
+    (older,) = (FIXTURES / "release-0.3.0/finished").iterdir()
+    assert Run(older).result["commit"] is None
+
+
 def release_answers(name, model):
     counts, vectors, x, y = (np.array(RELEASE["rows"][key]) for key in ("counts", "vectors", "outliers", "outliers_y"))
     if name == "aligner":
