@@ -32,6 +32,6 @@ recipes:
     optimizer: {lr: 0.001, schedule: cosine}
 budgets:
   smoke: {steps: 5, n: 100}
-  quick: {steps: 2000, n: 5000}
+  quick: {steps: 1000, n: 5000}
   paper: {epochs: 500, n: 5000}
 paper_network: {depth: 10}

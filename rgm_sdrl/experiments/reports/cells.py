@@ -54,7 +54,9 @@ class Cell:
         named = {f"{group}={choices[group]}" for group in _ALWAYS_PICKING}
         own = spelt(self.words)
         others = [word for word in words.difference(own, named) if not word.startswith("experiment=")]
-        if not (words | named).issuperset(own) or str(run.config["seed"]) not in (self.seeds or ["0"]):
+        if not {*words, *named, f"preset={choices['preset']}"}.issuperset(own):
+            return None
+        if str(run.config["seed"]) not in (self.seeds or ["0"]):
             return None
         if not all(word.startswith(("seed=", "budget=", *DATA_PLACES)) for word in others):
             return None
