@@ -69,7 +69,7 @@ def _divergences(runs: Runs, where: Filter) -> list[str]:
 def sdrl_figure2(runs: Runs) -> Figure:
     notes = [notes_of(runs.finished(where)) + _divergences(runs, where) for where in _IMAGE_SETS.values()]
     figure, row = noted_row(notes, width=3.3, height=3.8)
-    legend = {}
+    legend: dict[str, Any] = {}
     for axes, (title, where) in zip(row, _IMAGE_SETS.items()):
         _correlations(axes, runs, where)
         axes.set_title(title)
@@ -82,5 +82,6 @@ def sdrl_figure2(runs: Runs) -> Figure:
         legend |= dict(zip(labels, handles))
     if legend:
         title = "mean and range over seeds"
-        figure.legend(legend.values(), legend, loc="outside upper center", ncols=5, handlelength=3.5, title=title)
+        lines = list(legend.values())
+        figure.legend(lines, list(legend), loc="outside upper center", ncols=5, handlelength=3.5, title=title)
     return figure

@@ -8,7 +8,6 @@ from typing import Any
 import jinja2
 
 from rgm_sdrl import storage
-from rgm_sdrl.experiments.config import CONF
 from rgm_sdrl.experiments.reports.claims import claims
 from rgm_sdrl.experiments.reports.recorded import Recorded, figure_of
 from rgm_sdrl.experiments.reports.targets import Target, target_names
@@ -23,7 +22,7 @@ def _state(target: Target | None) -> str:
 
 def _section(own: Target, recorded: Recorded) -> dict[str, Any]:
     """A target of the user's own has nothing recorded, even if it takes the name of one of ours."""
-    ours = recorded.targets[own.name] if own.file.is_relative_to(CONF) else None
+    ours = None if own.is_users_own else recorded.targets[own.name]
     tables = own.tables()
     pictures = {"Yours": own.draw()}
     if ours:

@@ -54,6 +54,8 @@ class Target:
         self.folder = root / name
         files = [folder / "published" / f"{name}.yaml" for folder in _folders(own_folder)]
         self.file = next(filter(Path.is_file, files))
+        #: Then each command checks its filters and metrics. Tests check those of ours.
+        self.is_users_own = not self.file.is_relative_to(CONF)
         self.declared = read_declaration(self.file)
         self.title = str(self.declared.get("title", name))
         #: The paper that it reproduces or tests, if any.
@@ -83,7 +85,7 @@ class Target:
     def requested(self, budget: str, overrides: Sequence[str]) -> list[Words]:
         with composing(self.own_folder) as composer:
             jobs = requested_jobs(self.cells, budget, overrides, composer)
-            if not self.file.is_relative_to(CONF):  # a test checks ours, so that no command waits for it
+            if self.is_users_own:
                 every = [*jobs, *requested_jobs(self.cells, budget, [], composer)]
                 distinct = {tuple(spelt(job)) for job in every}
                 check_filters(self.declared, self.file, [composer.resolved(job) for job in distinct])
@@ -101,7 +103,8 @@ class Target:
         return jobs
 
     def check_metrics(self) -> None:
-        check_metrics(self.declared, self.file, self.runs)
+        if self.is_users_own:
+            check_metrics(self.declared, self.file, self.runs)
 
     def jobs_of(self, cell: Cell) -> list[Entry]:
         """Those that the report shows."""
