@@ -6,6 +6,7 @@ The tables of README.md and docs/papers.md are written from results/ alone. The 
 import re
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from PIL import Image
@@ -57,21 +58,22 @@ def rewritten(text: str, recorded: Recorded) -> str:
     return _SECTION.sub(section, text)
 
 
-def _shown_runs(targets: list[Target]) -> dict[Path, Run]:
-    return {run.folder: run for target in targets for entries in target.done() for _, run, _ in entries if run}
+def _shown_runs(targets: Iterable[Target]) -> dict[Path, Run]:
+    entries = (entry for target in targets for cell in target.cells for entry in target.jobs_of(cell))
+    return {run.folder: run for _, run, _ in entries if run}
 
 
 def record_from(root: Path) -> None:
     stored = stored_runs(root)
     targets = [target for name in target_names() if (target := Target(name, root, stored=stored)).paper]
     for run in _shown_runs(targets).values():
-        record(run)
+        if run.is_current:
+            record(run)
     for target in targets:
         if len(target.done()) == len(target.cells) and (picture := target.draw()):
             Image.open(picture).convert("RGB").quantize(_FIGURE_COLOURS).save(FIGURES / picture.name, optimize=True)
     recorded = Recorded()
-    entries = [entry for target in recorded.targets.values() for cell in target.cells for entry in target.jobs_of(cell)]
-    for folder in {run.folder for run in recorded.runs} - {entry.run.folder for entry in entries if entry.run}:
+    for folder in {run.folder for run in recorded.runs}.difference(_shown_runs(recorded.targets.values())):
         shutil.rmtree(folder)  # a newer run has taken its place
 
 

@@ -266,10 +266,10 @@ def test_a_bad_setting_is_one_line_and_leaves_no_run(override, words, command, m
     assert not list(Path().glob("outputs/runs/*"))
 
 
-def test_a_run_that_diverges_is_recorded_as_failed(command):
+def test_a_run_that_diverges_is_recorded_with_its_step(command):
     assert command("method=rgm dataset=gaussian optimizer=sgd optimizer.lr=100").refused("diverged at step")
     (result,) = (json.loads(path.read_text()) for path in Path().glob("outputs/runs/*/result.json"))
-    assert result["status"] == "failed" and f"step {result['steps']};" in result["error"]
+    assert result["status"] == "diverged" and f"step {result['steps']};" in result["error"]
 
 
 def test_folds_are_preprocessed_on_their_own_training_rows(command, no_figures):
@@ -329,7 +329,7 @@ def test_the_published_recipes_keep_their_training_and_a_long_failing_cell_is_an
         composed("method=sdrl", "dataset=fashion_mnist", "budget=paper", f"recipe={name}")
         for name in ("printed", "authors")
     )
-    optimizer = yaml.safe_load((CONF / "optimizer/sgd_densenet.yaml").read_text())
+    optimizer = yaml.safe_load((CONF / "optimizer/sgd_densenet.yaml").read_text()) | {"epsilon": None}
     assert (
         paper["method"]["optimizer"] == optimizer and paper["method"]["augment"] and paper["method"]["step_size"] == 1
     )
