@@ -72,11 +72,11 @@
   targets: [sdrl-table3, sdrl-table4]
 - paper: SDRL
   claim: Adding SDRL's loss to cross-entropy raises the accuracy of transfer learning.
-  verdict: "false"
+  verdict: partly true
   evidence: >-
     On frozen features, SDRL+CN gets {sdrl-table4/1 | d = 16, authors' code | Transfer SDRL+CN}% by the authors' code,
-    and CN alone {sdrl-table4/1 | d = 16, as printed | Transfer CN}%. As printed, it diverges. The published gain is at
-    most 0.24 points, with a tuned backbone, which we have not run.
+    and CN alone {sdrl-table4/1 | d = 16, as printed | Transfer CN}%. The gain is as small at every d, and
+    about as small as the published one. As printed it diverges, and under our recipe CN alone does better.
   targets: [sdrl-table4]
 - paper: SDRL
   claim: SDRL's features have a higher distance correlation with the labels than the baselines' have.

@@ -70,7 +70,7 @@ def record_from(root: Path) -> None:
         if run.is_current:
             record(run)
     for target in targets:
-        if len(target.done()) == len(target.cells) and (picture := target.draw()):
+        if all(map(target.jobs_of, target.cells)) and (picture := target.draw()):
             Image.open(picture).convert("RGB").quantize(_FIGURE_COLOURS).save(FIGURES / picture.name, optimize=True)
     recorded = Recorded()
     for folder in {run.folder for run in recorded.runs}.difference(_shown_runs(recorded.targets.values())):

@@ -70,7 +70,7 @@ def test_seeds_on_a_file_that_has_changed_are_not_averaged(command):
         pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": scale * x[:, 2]}).to_csv("t.csv", index=False)
         answer = command(REPRODUCE, f"seed={seed}")
     assert cell().runs == 1 and cell().mean == metrics(answer, "rmse")[0]
-    assert mine().state() == "0 of 1 cells done"
+    assert mine().state() == "0 of 1 cells done; 1 with fewer seeds"
 
 
 @pytest.fixture

@@ -132,7 +132,8 @@ class Target:
         parts += [f"{diverged} diverged"] * bool(diverged)
         failed = sum(any(map(_has_failed, self.jobs_of(cell))) for cell in self.cells)
         text = f"{len(done)} of {len(self.cells)} cells done" + (f": {', '.join(parts)}" if parts else "")
-        return text + f"; {failed} failed" * bool(failed)
+        begun = sum(any(run and run.is_current for _, run, _ in self.jobs_of(cell)) for cell in self.cells) - len(done)
+        return text + f"; {begun} with fewer seeds" * bool(begun) + f"; {failed} failed" * bool(failed)
 
     @property
     def command(self) -> str:
