@@ -1,4 +1,4 @@
-title: "Ours, for SDRL's title: are the features of images sufficient, Gaussian and independent?"
+title: "Ours, for SDRL's title: whether the features of images are sufficient, Gaussian and independent"
 paper: SDRL
 # These are runs of Tables 3 and 4.
 sweeps:
