@@ -32,7 +32,7 @@ def _computed(images: np.ndarray, backbone: Pretrained) -> np.ndarray:
 
 def frozen_features(images: np.ndarray, backbone: Pretrained) -> np.ndarray:
     """`[n, 1, 1, features]` for images of bytes. In that shape they keep the recipes of images."""
-    content = storage.digest(repr((backbone, images.shape)).encode() + images.tobytes())
+    content = storage.digest(repr((backbone, images.shape)).encode(), np.ascontiguousarray(images).data)
     file = data_folder() / "features" / f"{backbone.name}-{backbone.size}-{content[:16]}.npy"
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file.with_suffix(".lock")):  # a sweep's other jobs wait for the first
