@@ -5,7 +5,7 @@ READY := .venv/.ready
 TARGETS := $(basename $(notdir $(wildcard conf/published/*.yaml)))
 OPTIONS = budget=$(BUDGET) $(if $(LAUNCHER),hydra/launcher=$(LAUNCHER)) $(ARGS)
 
-.PHONY: help install run test test-slow check bench compare-sdrl compare-spread compare-sampler compare-aligner compare-posterior docs report all $(TARGETS)
+.PHONY: help install run test test-slow check bench compare-sdrl compare-spread compare-sampler compare-aligner compare-posterior ablate docs report all $(TARGETS)
 
 help:
 	@echo "make run       train the RGM sampler on MNIST"
@@ -15,6 +15,7 @@ help:
 	@echo "make docs      build the manual into site/"
 	@echo "make bench     time the package beside its peers"
 	@echo "make compare-sdrl, compare-spread, compare-sampler, compare-aligner, compare-posterior   our defaults beside peers"
+	@echo "make ablate    leave out each optional step in turn, and print what it earns"
 	@echo "make install   set up .venv, as every other target does when needed"
 	@echo "make report    write outputs/report.html: the recorded results, and yours beside them"
 	@echo "make all       every target below, then the report"
@@ -62,6 +63,9 @@ docs: .venv/.docs
 
 compare-sdrl compare-spread compare-sampler compare-aligner compare-posterior: compare-%: .venv/.peers
 	$(BIN)/python -m scripts.compare.$* $(ARGS)
+
+ablate: .venv/.peers
+	$(BIN)/python -m scripts.ablate $(ARGS)
 
 report: $(READY)
 	$(BIN)/python run.py report $(ARGS)

@@ -7,6 +7,7 @@ numeric_only: false
 test_fraction: 0.2
 seed: ${seed}
 id: auto             # columns that name the rows; null for none
+group: auto          # a column whose rows are held out together, as a person's must be; null for none
 ignore: null
 drop_invalid: false  # drop rows with an empty or unreadable cell
 # How to read a file, where it leaves doubt.

@@ -12,7 +12,6 @@ from sklearn.preprocessing import normalize, scale
 from rgm_sdrl.align.geometry import mutual_neighbours
 from rgm_sdrl.align.views import View
 from rgm_sdrl.columns.arrays import Data, Matrix, dense, row_names
-from rgm_sdrl.columns.holdout import row_groups
 from rgm_sdrl.columns.kinds import as_labels, is_missing
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.schema import Schema
@@ -21,6 +20,7 @@ from rgm_sdrl.graphs import Graph
 from rgm_sdrl.host import to_host
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rows import subsample
+from rgm_sdrl.validation.copies import row_codes
 
 _ROWS_FOR_SHARED = 4000
 # Rows that have the same shared values as over this share of their cloud give no pairs.
@@ -110,7 +110,7 @@ def _shared_values(numbers: Matrix, places: list[int], view: View, side: str) ->
 
 
 def _is_rare(rows: np.ndarray) -> np.ndarray:
-    groups = row_groups(rows)
+    groups = row_codes(rows)
     return np.bincount(groups)[groups] <= max(1, _MOST_TIED_SHARE * len(rows))
 
 

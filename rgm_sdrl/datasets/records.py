@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.model_selection import KFold
 
-from rgm_sdrl.columns.holdout import hold_out, row_groups
 from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.errors import InputError, check_count, check_number
 from rgm_sdrl.host import to_host
 from rgm_sdrl.rows import take
+from rgm_sdrl.validation.copies import row_codes
+from rgm_sdrl.validation.splits import Split, folds, split
 
 _FEWEST_ROWS = 4
 _NOT_IN_CHECKSUM = ("reading", "with_ids", "named_ids")
@@ -104,36 +104,53 @@ class Labelled(Data):
     with_ids: tuple[pd.DataFrame, pd.DataFrame] | None = None
     #: The id columns that the user named.
     named_ids: list[str] = field(default_factory=list)
+    #: The group of each row of x, where rows belong together. The test rows are of other groups.
+    groups: np.ndarray | None = None
+    #: The column of `with_ids` that says so.
+    group_column: str | None = None
 
     @property
     def rows(self) -> list[int]:
         return [np.shape(part)[0] for part in (self.x, self.x_test) if part is not None]
 
+    def _folds(self) -> list[Split]:
+        """None of them, if there is a test set to use."""
+        if self.folds is None and self.x_test is not None:
+            return []
+        count = check_count("dataset.folds", 5 if self.folds is None else self.folds, 2)
+        if self.rows[0] < _FEWEST_ROWS * count:
+            raise InputError(f"{self.rows[0]} rows are too few for {count} folds; each needs at least {_FEWEST_ROWS}")
+        return folds(row_codes(self.x, self.y), count, self.seed, groups=self.groups)
+
     def splits(self) -> list[tuple[Any, Any, Any, Any]]:
         """(x, y, x_test, y_test) for each fold, or for the one split."""
-        if self.folds is None and self.x_test is not None:
-            return [(self.x, self.y, self.x_test, self.y_test)]
-        folds = check_count("dataset.folds", 5 if self.folds is None else self.folds, 2)
-        if self.rows[0] < 4 * folds:
-            raise InputError(f"{self.rows[0]} rows are too few for {folds} folds; each needs at least 4")
         return [
             (take(self.x, train), take(self.y, train), take(self.x, test), take(self.y, test))
-            for train, test in KFold(folds, shuffle=True, random_state=self.seed).split(self.x)
-        ]
+            for train, test in self._folds()
+        ] or [(self.x, self.y, self.x_test, self.y_test)]
+
+    def training_groups(self) -> list[np.ndarray | None]:
+        """The groups of each split's training rows."""
+        return [take(self.groups, fold.training) for fold in self._folds()] or [self.groups]
 
 
-def with_test_rows(x: Any, y: Any, test_fraction: float, seed: int, **facts: Any) -> Labelled:
-    """Hold out a share of the rows for testing."""
+def with_test_rows(
+    x: Any, y: Any, test_fraction: float, seed: int, groups: np.ndarray | None = None, **facts: Any
+) -> Labelled:
+    """Hold out a share of the rows for testing, or of the groups."""
     check_number("dataset.test_fraction", test_fraction, positive=True, below=1)
     categories = []
     if isinstance(x, pd.DataFrame):
         categories = [x.iloc[:, place] for place, dtype in enumerate(x.dtypes) if dtype.kind in "Ob"]
     classes = y if np.ndim(y) == 1 and holds_classes(y) else None
-    groups = row_groups(x, y)
-    split = hold_out(groups, test_fraction, seed, at_least=_FEWEST_ROWS, categories=categories, classes=classes)
-    if split is None:
-        raise InputError(
-            f"the data have {groups.max() + 1} distinct row(s), but training and testing each need {_FEWEST_ROWS}"
-        )
-    train, test = split
+    codes = row_codes(x, y)
+    sides = split(
+        codes, test_fraction, seed, groups=groups, at_least=_FEWEST_ROWS, categories=categories, classes=classes
+    )
+    if sides is None:
+        within = "" if groups is None else f" in {groups.max() + 1} groups"
+        found = f"{codes.max() + 1} distinct row(s){within}"
+        raise InputError(f"the data have {found}, but training and testing each need {_FEWEST_ROWS}")
+    train, test = sides
+    facts["groups"] = None if groups is None else pd.factorize(groups[train])[0]
     return Labelled(x=take(x, train), y=take(y, train), x_test=take(x, test), y_test=take(y, test), seed=seed, **facts)

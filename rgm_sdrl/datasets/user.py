@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl.columns.arrays import numeric_array
+from rgm_sdrl.columns.groups import Groups, read_groups
 from rgm_sdrl.columns.kinds import Kind
 from rgm_sdrl.datasets.records import Labelled, with_test_rows
 from rgm_sdrl.datasets.target_files import read_targets
@@ -58,6 +59,18 @@ def _with_ids(file: TableFile, ids: list[str], rows: pd.DataFrame) -> pd.DataFra
     return frame[[name for name in file.names if name in frame.columns]]
 
 
+def _groups(file: TableFile, named: list[str], ids: list[str], x: pd.DataFrame, look: bool) -> Groups | None:
+    """By the column that is `named`, or else by a person's id, if one repeats."""
+    if not named and not look:
+        return None
+    frame = _with_ids(file, ids, x) if ids else x
+    groups = read_groups(frame, named[0] if named else None)
+    if groups and not named:
+        message = "%s: rows with the same %s are one person's, and are held out together (dataset.group settles this)."
+        log.info(message, file.path.name, groups.column)
+    return groups
+
+
 def table(
     path: Any = None,
     target: Any = None,
@@ -69,19 +82,30 @@ def table(
     seed: int = 0,
     *,
     target_file: Any = None,
+    group: Any = "auto",
     **reading: Any,
 ) -> Labelled:
-    """One table. `target` names the response's columns; with `numeric_only`, text columns are left out."""
+    """One table. `target` names the response's columns; with `numeric_only`, text columns are left out.
+
+    Rows with the same value in the column `group` are held out together. By default that is a person's repeating id.
+    """
     path = existing_file(path, "dataset.path")
     options = ReadOptions(**reading)
     facts: dict[str, Any] = {"caveats": [], "reading": [{"transpose": options.transpose}]}
     matrix = read_sparse(path, options.transpose)
     if matrix is not None:
+        if group not in ("auto", None):
+            raise InputError("a sparse matrix has no column of ids; leave dataset.group out")
         x, y = _sparse_table(matrix, target, target_file)
     else:
         file = TableFile(path, options)
         targets = [] if target_file else file.require(target, "dataset.target")
-        features, ids = file.features(targets, file.require(ignore, "dataset.ignore"), id)
+        named = [] if group == "auto" else file.require(group, "dataset.group")
+        if len(named) > 1 or set(named) & set(targets):
+            raise InputError("dataset.group must name one column, which is not the target")
+        features, ids = file.features(targets, file.require(ignore, "dataset.ignore") + named, id)
+        named_ids = named + ([] if id == "auto" else ids)
+        ids = list(dict.fromkeys(ids + named))
         forced: dict[str, Kind] = dict.fromkeys(file.require(categorical, "dataset.categorical"), "text")
         if numeric_only:
             features = _numeric(file, features, forced)
@@ -101,16 +125,20 @@ def table(
         x = take(x, np.flatnonzero(~missing))
         y = y[~missing]
         facts["caveats"].append(f"{missing.sum():,} row(s) without a target left out")
+    groups = None if matrix is not None else _groups(file, named, ids, x, look=group == "auto")
+    if groups:
+        facts |= {"groups": groups.codes, "group_column": groups.column}
     data = with_test_rows(x, y, test_fraction, seed, **facts)
     if data.id_columns and not numeric_only:
         data.with_ids = _with_ids(file, data.id_columns, data.x), _with_ids(file, data.id_columns, data.x_test)
-        data.named_ids = [] if id == "auto" else data.id_columns
+        data.named_ids = named_ids
     return data
 
 
 def arrays(path: Any = None, test_fraction: float = 0.2, sample: bool = False, seed: int = 0) -> Labelled:
     """An npz of vectors or images: `x` and `y`, or `x_train`, `y_train`, `x_test` and `y_test`.
 
+    Rows with the same value in an array `groups` are held out together.
     `sample` labels the results as coming from a sample of a larger data set.
     """
     check_flag("dataset.sample", sample)
@@ -125,6 +153,8 @@ def arrays(path: Any = None, test_fraction: float = 0.2, sample: bool = False, s
                 raise InputError(f"{file} has {len(content[x])} rows of {x}, but {y} has shape {content[y].shape}")
     rows = len(content["x"]) + len(content.get("x_test", ()))
     facts: dict[str, Any] = {"source": "sample", "caveats": [f"data sample: {rows:,} rows"]} if sample else {}
+    if "groups" in content and (groups := read_groups(content["x"], content["groups"])):
+        facts["groups"] = groups.codes
     if "x_test" not in content:
         return with_test_rows(content["x"], content.get("y"), test_fraction, seed, **facts)
     return Labelled(x=content["x"], y=content.get("y"), x_test=content["x_test"], y_test=content.get("y_test"), **facts)

@@ -8,7 +8,6 @@ import numpy as np
 
 from rgm_sdrl.columns.arrays import Data, Matrix, normalized_weights
 from rgm_sdrl.columns.encoding import Encoding
-from rgm_sdrl.columns.holdout import hold_out, row_groups
 from rgm_sdrl.columns.privacy.policy import Protection, ProtectLike
 from rgm_sdrl.columns.response import Response, labelled_rows
 from rgm_sdrl.columns.row_names import in_order_of
@@ -18,6 +17,8 @@ from rgm_sdrl.errors import InputError, check_count
 from rgm_sdrl.host import to_host
 from rgm_sdrl.measures.dependence import MIN_ROWS
 from rgm_sdrl.rows import Inputs, subsample, systematic_sample, take
+from rgm_sdrl.validation.copies import row_codes
+from rgm_sdrl.validation.splits import split
 
 MOST_HELD_OUT = 3000
 # A weighted fold is resampled to at most this many times its rows.
@@ -112,8 +113,8 @@ class Fold:
             return None
         numbers = self.numbers if len(self) == self.numbers.shape[0] else self.numbers[self.places]
         text_columns = np.flatnonzero(self.encoding.schema.text) if self.encoding.schema.codecs else ()
-        split = hold_out(
-            row_groups(numbers, self.outcomes),
+        sides = split(
+            row_codes(numbers, self.outcomes),
             fraction,
             seed,
             at_least=MIN_ROWS,
@@ -121,9 +122,9 @@ class Fold:
             categories=[numbers[:, column] for column in text_columns],
             classes=None if self.response.classes is None else self.outcomes,
         )
-        if split is None:
+        if sides is None:
             return None
-        training, held_out = split
+        training, held_out = sides
         held_out = np.random.default_rng(seed).permutation(held_out)[:MOST_HELD_OUT]
         return self.part(training), self.part(held_out).unweighted(MOST_HELD_OUT)
 

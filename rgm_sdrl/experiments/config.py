@@ -34,7 +34,7 @@ METHOD_VERSIONS = {
     "OLS": 3,
 }
 #: Raise a loader's number when a change touches every method on its data alone. It is added to the method's.
-LOADER_REVISIONS = {"rgm_sdrl.datasets.user.table": 3, "rgm_sdrl.datasets.user.arrays": 2}
+LOADER_REVISIONS = {"rgm_sdrl.datasets.user.table": 4, "rgm_sdrl.datasets.user.arrays": 2}
 _IN_HASH = ("method", "dataset", "compare", "report_target", "statistic_rows")
 # Where the data lie and what runs them decide nothing. The data's checksum stands in for the paths.
 _NOT_IN_HASH = {"dataset": ("path", "x", "y", "target_file", "source"), "trainer": ("device", "compile", "progress")}

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.columns.arrays import Matrix, dense
-from rgm_sdrl.columns.holdout import hold_out, row_groups
 from rgm_sdrl.columns.quantiles import Marginal, cell_intervals, fit_quantile_transforms, normal_scores
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.estimators.base import at_snapshots
@@ -30,6 +29,8 @@ from rgm_sdrl.training.loop import train
 from rgm_sdrl.training.optimizers import Adam, AdamW, Optimizer, OptimizerLike, OptimizerSpec, as_optimizer
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Plan, Trainer, as_trainer
+from rgm_sdrl.validation.copies import row_codes
+from rgm_sdrl.validation.splits import split
 
 LOSS = "negative_log_likelihood"
 
@@ -165,15 +166,18 @@ def _first_round(trainer: Trainer, columns: list[Marginal], rows: int) -> Plan:
 
 def _split(rows: _Rows, text: np.ndarray, people: np.ndarray | None, seed: int) -> tuple[_Rows, _Rows]:
     """Training rows and held-out rows. Too small a table is judged on its training rows."""
-    if people is None:
-        groups = row_groups(rows.y, None if rows.context is None else rows.context.numpy())
-        categories = [dense(rows.y[:, [place]])[:, 0] for place in np.flatnonzero(text)]
-        split = hold_out(groups, _HELD_OUT_SHARE, seed, at_most=_MOST_HELD_OUT, categories=categories)
-    else:  # further rows of the same people would reward the flow for learning them by heart
-        split = hold_out(people, _HELD_OUT_SHARE, seed, at_least=1, at_most=_MOST_HELD_OUT, whole=True)
-    if split is None:
+    sides = split(
+        row_codes(rows.y, None if rows.context is None else rows.context.numpy()),
+        _HELD_OUT_SHARE,
+        seed,
+        groups=people,
+        at_least=int(people is not None),
+        at_most=_MOST_HELD_OUT,
+        categories=[dense(rows.y[:, [place]])[:, 0] for place in np.flatnonzero(text)],
+    )
+    if sides is None:
         return rows, rows
-    return rows.part(split[0]), rows.part(split[1])
+    return rows.part(sides.training), rows.part(sides.held_out)
 
 
 def _random_positions(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -37,6 +37,7 @@ from rgm_sdrl.inference.values import Values
 from rgm_sdrl.training.context import fits, one_thread
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
+from rgm_sdrl.validation.choices import Choice, Choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -132,7 +133,7 @@ class Posterior(Estimator):
         self.theta_layout_ = theta_layout
         self.x_layout_ = x_layout
         self.neighbourhoods_ = neighbourhoods(fitted.density.statistics, training.x, held_out.x)
-        self.choices_ = fitted.choices
+        self.choices_ = Choices({question: Choice(winner) for question, winner in fitted.choices.items()})
         self.n_failed_ = failed
         self.history_ = fitted.history
         self.n_steps_ = fitted.steps

@@ -55,7 +55,7 @@ class Writer:
                 return [self.write(item) for item in value]
             case tuple():
                 return {"tuple": self.write(list(value))}
-            case dict():
+            case dict() if not can_save(value):
                 return {"dict": [[self.write(key), self.write(item)] for key, item in value.items()]}
             case torch.Tensor():
                 key = str(len(self.tensors))

@@ -54,6 +54,7 @@ _CLASSES_BY_MODULE = {
     "sdrl.tail_correction": ["TailCorrection"],
     "training.optimizers": ["Adam", "AdamW", "SGD"],
     "training.trainer": ["Trainer"],
+    "validation.choices": ["Choice", "Choices"],
 }
 MODULES = {name: f"rgm_sdrl.{module}" for module, names in _CLASSES_BY_MODULE.items() for name in names}
 

@@ -10,10 +10,10 @@ import pandas as pd
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.codecs import Codec, Text, Whole
 from rgm_sdrl.columns.encoding import Encoding
-from rgm_sdrl.columns.holdout import COMMON, row_groups
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.sample.limits import MISSING, Limits
 from rgm_sdrl.sample.rules.kinds import Rule
+from rgm_sdrl.validation.copies import COMMON, row_codes
 
 # A given number may lie this share of the training range beyond it.
 _MARGIN = 0.1
@@ -172,7 +172,7 @@ def _from_frame(given: pd.DataFrame, count: int, encoding: Encoding, ranges: np.
             warnings.warn(
                 f"{message} {values.iloc[rows[0]]!r}; their rows follow all rare values together", stacklevel=4
             )
-    which = row_groups(limits.exact_values)
+    which = row_codes(limits.exact_values)
     return Given(limits[np.unique(which, return_index=True)[1]], which, pooled=pooled)
 
 

@@ -8,16 +8,16 @@ import pandas as pd
 
 from rgm_sdrl.columns.arrays import Data, dense
 from rgm_sdrl.columns.encoding import Encoding
-from rgm_sdrl.columns.holdout import COMMON, row_groups
 from rgm_sdrl.columns.privacy.entities import is_fine
 from rgm_sdrl.columns.privacy.identifiers import spellings
 from rgm_sdrl.columns.privacy.people import people_counts
 from rgm_sdrl.columns.privacy.policy import Protection
 from rgm_sdrl.columns.schema import Schema
+from rgm_sdrl.validation.copies import COMMON, row_codes
 
 
 def _is_copy(rows: np.ndarray, training: np.ndarray) -> np.ndarray:
-    groups = row_groups(np.vstack([training, rows]) + 0.0)
+    groups = row_codes(np.vstack([training, rows]) + 0.0)
     return np.isin(groups[len(training) :], groups[: len(training)])
 
 

@@ -9,8 +9,8 @@ from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.networks.mlp import MLP
 from rgm_sdrl.rows import dense_sample
-from rgm_sdrl.sdrl.ridge import ridge
 from rgm_sdrl.sdrl.spread_directions import SLOPE, spread_directions
+from rgm_sdrl.validation.ridge import ridge
 
 _MAX_ROWS = 20_000
 # A class with a smaller indicator spread than this is too rare to be scaled up further.
@@ -62,7 +62,7 @@ def linear_network(fold: Fold, components: int) -> Network:
     y = y - y.mean(0, dtype=float)
     if fold.response.classes is not None:  # so that the leading directions are those of discriminant analysis
         y /= y.std(0).clip(_MIN_CLASS_SPREAD)
-    coefficients, principal = ridge(x, y)
+    coefficients, principal, _ = ridge(x, y)
     fitted = x @ coefficients
     fitted_axes = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
     predictive = coefficients @ fitted_axes[:, :components]

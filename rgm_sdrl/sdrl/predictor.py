@@ -12,8 +12,8 @@ from sklearn.linear_model import LogisticRegression
 
 from rgm_sdrl.rows import blocks
 from rgm_sdrl.sdrl.calibration import Confidence, shift_to_frequencies
-from rgm_sdrl.sdrl.ridge import ridge
 from rgm_sdrl.sdrl.tail_correction import TailCorrection
+from rgm_sdrl.validation.ridge import ridge
 
 _MOST_LANDMARKS = 48
 _ROWS_A_LANDMARK = 10

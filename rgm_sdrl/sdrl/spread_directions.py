@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from rgm_sdrl.rows import subsample
-from rgm_sdrl.sdrl.ridge import ridge
+from rgm_sdrl.validation.ridge import ridge
 
 # Curvature is looked for among this many principal components, since it has a coefficient for each pair.
 _CURVED_AXES = 30

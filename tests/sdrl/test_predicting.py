@@ -13,8 +13,8 @@ from rgm_sdrl.errors import InputError, LinearFeaturesWarning
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.metrics.prediction import prediction_scores
 from rgm_sdrl.sdrl.ordering import are_many_labels, is_a_score
-from rgm_sdrl.sdrl.ridge import ridge
 from rgm_sdrl.training import Adam
+from rgm_sdrl.validation.ridge import ridge
 from scripts.compare.sdrl import measure
 
 RNG = np.random.default_rng(0)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rgm_sdrl.columns.arrays import Matrix
-from rgm_sdrl.columns.holdout import COMMON
 from rgm_sdrl.columns.numerals import fewest_decimals
 from rgm_sdrl.columns.privacy.people import holdings, people_counts
+from rgm_sdrl.validation.copies import COMMON
 
 
 def _band_edges(codes: np.ndarray, people: np.ndarray) -> np.ndarray:

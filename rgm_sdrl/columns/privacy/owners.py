@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.holdout import COMMON
 from rgm_sdrl.columns.ids import never_repeats
 from rgm_sdrl.columns.privacy.entities import ROWS_A_PERSON, is_fine
 from rgm_sdrl.columns.privacy.identifiers import MANY_VALUES, is_personal, spellings
 from rgm_sdrl.columns.privacy.people import People, people_counts
 from rgm_sdrl.columns.repeats import agreement
+from rgm_sdrl.validation.copies import COMMON
 
 #: The agreement at which a column counts as someone's own. It is low, since people move or get a raise.
 _OWN = 0.5

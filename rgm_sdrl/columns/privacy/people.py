@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rgm_sdrl.columns.holdout import row_groups
+from rgm_sdrl.validation.copies import row_codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ def first_rows(cells: np.ndarray, people: np.ndarray | None) -> np.ndarray | sli
     """All rows of `[rows, columns]` but those that their person has had before. To count these is to count people."""
     if people is None:
         return slice(None)
-    return np.sort(np.unique(row_groups(cells + 0.0, people[:, None]), return_index=True)[1])
+    return np.sort(np.unique(row_codes(cells + 0.0, people[:, None]), return_index=True)[1])
 
 
 def holdings(codes: np.ndarray, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

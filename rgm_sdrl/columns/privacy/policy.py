@@ -9,7 +9,6 @@ import pandas as pd
 
 from rgm_sdrl.columns.codecs import Codec, LongWhole, Text, Whole
 from rgm_sdrl.columns.dtypes import standard_column
-from rgm_sdrl.columns.holdout import COMMON
 from rgm_sdrl.columns.privacy.entities import entity_keys
 from rgm_sdrl.columns.privacy.identifiers import (
     could_be_named_identifier,
@@ -24,6 +23,7 @@ from rgm_sdrl.columns.privacy.people import People, people_counts
 from rgm_sdrl.columns.privacy.pooling import phrase_of, pooled
 from rgm_sdrl.columns.privacy.stand_ins import Identifier, MadeUpNames, Phrase, stand_in_for
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.validation.copies import COMMON
 
 #: True, False, or for some columns whether each is an identifier (True) or public (False).
 ProtectLike: TypeAlias = bool | Mapping[Any, bool]

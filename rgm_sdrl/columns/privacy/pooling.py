@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl.columns.codecs import Codec, Text, indicated_levels
-from rgm_sdrl.columns.holdout import COMMON
 from rgm_sdrl.columns.privacy.identifiers import holds_contact_details
 from rgm_sdrl.columns.privacy.people import people_counts
 from rgm_sdrl.columns.repeats import agreement
+from rgm_sdrl.validation.copies import COMMON
 
 POOLED_LABEL = "(other)"
 #: A quoted name or address is looked for among this many words in a row.

@@ -15,10 +15,10 @@ import pandas as pd
 
 from rgm_sdrl.columns.codecs import Number
 from rgm_sdrl.columns.dtypes import dtype_name, named_dtype, original_type, standard_column
-from rgm_sdrl.columns.holdout import COMMON
 from rgm_sdrl.columns.numerals import EXACT_LIMIT, exact_integers, matches
 from rgm_sdrl.columns.privacy import vocabulary
 from rgm_sdrl.columns.privacy.identifiers import passes_luhn, spellings
+from rgm_sdrl.validation.copies import COMMON
 
 #: The sizes differ, since a list's size seeds the choice from it.
 _FIRST_NAMES = 200

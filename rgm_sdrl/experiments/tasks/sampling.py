@@ -12,7 +12,6 @@ from scipy.ndimage import median_filter
 from sklearn.neighbors import KNeighborsClassifier
 
 from rgm_sdrl.columns.arrays import Matrix, dense
-from rgm_sdrl.columns.holdout import COMMON
 from rgm_sdrl.columns.privacy.blurring import blurred_table
 from rgm_sdrl.columns.privacy.extremes import table_without_lone_extremes
 from rgm_sdrl.columns.privacy.people import people_counts
@@ -29,6 +28,7 @@ from rgm_sdrl.metrics import scores
 from rgm_sdrl.rgm.objective import EVALUATION_ROWS
 from rgm_sdrl.rows import subsample, take
 from rgm_sdrl.sample.sampler import RGMSampler
+from rgm_sdrl.validation.copies import COMMON
 
 _GRID_IMAGES = 64
 _DRAWN_PER_CLASS = 125

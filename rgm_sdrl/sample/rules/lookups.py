@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.holdout import COMMON
 from rgm_sdrl.columns.privacy.people import first_rows
 from rgm_sdrl.columns.repeats import agreement
 from rgm_sdrl.sample.calendars import FIELDS
 from rgm_sdrl.sample.rules.expressions import column
 from rgm_sdrl.sample.rules.facts import Facts
 from rgm_sdrl.sample.rules.kinds import Condition, Key, Lookup, Rule, comparable
+from rgm_sdrl.validation.copies import COMMON
 
 #: In nats: how unlikely it must be that a relation holds by chance.
 LEAST_SURPRISE = 20

@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.model_selection import KFold
 
 from rgm_sdrl import SDRL, RGMSampler, Trainer
-from rgm_sdrl.columns.holdout import hold_out, row_groups
 from rgm_sdrl.datasets.records import with_test_rows
+from rgm_sdrl.validation.copies import row_codes
+from rgm_sdrl.validation.splits import folds, split
 
 SEEDS = st.integers(0, 10**6)
 
@@ -18,7 +20,7 @@ SEEDS = st.integers(0, 10**6)
 def test_common_rows_and_values_stay_in_training_and_rare_copies_stay_together(seed, levels, fraction):
     rng = np.random.default_rng(seed)
     table = np.column_stack([rng.zipf(1.5, 300) % levels, rng.integers(0, 3, 300)])
-    training, held_out = hold_out(row_groups(table), fraction, seed, categories=[table[:, 0]])
+    training, held_out = split(row_codes(table), fraction, seed, categories=[table[:, 0]])
 
     assert sorted([*training, *held_out]) == list(range(300))
     rows = pd.Series(list(map(tuple, table)))
@@ -35,7 +37,7 @@ def test_rows_are_grouped_as_by_brute_force_in_any_container(seed):
     expected = pd.factorize(pd.Series(list(map(tuple, table))))[0]
     with_text = pd.DataFrame(table).astype({0: str})
     for x, y in ((table, None), (sparse.csr_array(table), None), (with_text, None), (table[:, :3], table[:, 3])):
-        assert row_groups(x, y).tolist() == expected.tolist()
+        assert row_codes(x, y).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -61,3 +63,38 @@ def test_adults_husbands_are_men(real_data):
     samples = RGMSampler(trainer=Trainer(steps=200), random_state=0).fit(table).sample(4000)
     husbands = samples[samples["relationship"].str.contains("Husband")]
     assert len(husbands) > 1000 and husbands["sex"].str.contains("Female").mean() < 0.005
+
+
+def people_and_classes(seed):
+    rng = np.random.default_rng(seed)
+    people = rng.permutation(np.repeat(np.arange(40), rng.integers(1, 12, 40)))
+    return people, rng.choice(3, len(people), p=[0.9, 0.08, 0.02])
+
+
+@given(SEEDS, st.sampled_from([0.05, 0.3]), st.sampled_from([30, np.inf]))
+def test_no_group_lies_on_both_sides_and_training_has_every_class(seed, fraction, at_most):
+    people, classes = people_and_classes(seed)
+    limits = {"at_least": 4, "at_most": at_most, "categories": [people], "classes": classes}
+    training, held_out = split(row_codes(classes[:, None]), fraction, seed, groups=people, **limits)
+    assert sorted([*training, *held_out]) == list(range(len(people)))
+    assert not set(people[training]) & set(people[held_out])
+    assert 4 <= len(held_out) <= at_most and set(classes[training]) == set(classes)
+
+
+@given(SEEDS, st.integers(2, 7))
+def test_folds_hold_each_group_out_once_and_share_the_rarest_class(seed, count):
+    people, classes = people_and_classes(seed)
+    found = folds(np.arange(len(people)), count, seed, groups=people, classes=classes)
+    assert sorted(np.concatenate([fold.held_out for fold in found])) == list(range(len(people)))
+    assert not any(set(people[training]) & set(people[held_out]) for training, held_out in found)
+    rarest = pd.Series(classes).value_counts()
+    if rarest.is_unique:
+        holders = [len(set(people[rows][classes[rows] == rarest.index[-1]])) for _, rows in found]
+        assert np.ptp(holders) <= 1
+
+
+@given(SEEDS, st.integers(2, 7), st.integers(7, 50))
+def test_folds_of_distinct_rows_are_scikit_learns(seed, count, rows):
+    expected = KFold(count, shuffle=True, random_state=seed).split(np.arange(rows))
+    for ours, theirs in zip(folds(np.arange(rows), count, seed), expected, strict=True):
+        assert ours.held_out.tolist() == theirs[1].tolist()

@@ -1,0 +1,24 @@
+"""The steps for SDRL and its baselines."""
+
+from rgm_sdrl.persistence.migrations.tree import Node, Steps, Tensors, without_widths
+
+_REDUCERS = ("SDRL", "CrossEntropyNetwork", "DCorAE", "SIR", "SAVE", "PCA", "SparsePCA", "OLS")
+
+
+def _sdrl_to_2(node: Node, _: Tensors) -> None:
+    node["fitted"].update(predictor_=None)
+
+
+def _sdrl_to_4(node: Node, _: Tensors) -> None:
+    node["parameters"]["particle_steps"] = 1
+
+
+def _predictor_to_4(node: Node, _: Tensors) -> None:
+    node["parameters"]["by_chance"] = None
+
+
+STEPS: Steps = {
+    1: {"SDRL": _sdrl_to_2},
+    2: dict.fromkeys(_REDUCERS, without_widths),
+    3: {"SDRL": _sdrl_to_4, "Predictor": _predictor_to_4},
+}

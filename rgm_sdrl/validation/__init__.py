@@ -1,0 +1,1 @@
+"""How every estimator holds rows out, compares candidates on them, and records what it chose."""
