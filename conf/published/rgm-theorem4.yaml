@@ -1,4 +1,5 @@
 title: "Ours, for RGM's Theorem 4: the error against the number of rows, on the Gaussians"
+ours: true
 paper: RGM
 sweeps:
   - overrides: method=rgm dataset=gaussian dataset.n=100,400,1600,6400 seed=range(5)

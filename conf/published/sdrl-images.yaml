@@ -1,4 +1,5 @@
 title: "Ours, for SDRL's title: whether the features of images are sufficient, Gaussian and independent"
+ours: true
 paper: SDRL
 # These are runs of Tables 3 and 4.
 sweeps:

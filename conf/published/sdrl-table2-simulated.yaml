@@ -1,4 +1,5 @@
 title: "Ours: Table 2's set-up on a simulated table of its size"
+ours: true
 sweeps:
   - overrides: method=sdrl,spca,pca,ols dataset=simulated_years ++budgets.smoke.n=500
 tables:

@@ -43,8 +43,9 @@ def _instantiate(node: Any, **arguments: Any) -> Any:
 
 
 def load_data(config: Config) -> Clouds | Labelled:
-    no_ids = {"id": None} if config["dataset"].get("id", "") is None else {}  # the one null that is a choice
-    data = _instantiate(config["dataset"], **no_ids)
+    node = config["dataset"]
+    switched_off = {key: None for key in ("id", "group") if node.get(key, "") is None}  # these nulls are choices
+    data = _instantiate(node, **switched_off)
     if not isinstance(data, Clouds | Labelled):
         raise InputError(f"a data set's loader must return Clouds or Labelled, not {type(data).__name__}")
     return data

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import hydra
+from omegaconf import open_dict
 
 from rgm_sdrl.experiments.config import CONF, Config, register_presets, resolve
 from rgm_sdrl.experiments.launch import hydra_errors
@@ -27,7 +28,11 @@ class Composer:
         return dict(self.compose(overrides).hydra.runtime.choices)
 
     def resolved(self, overrides: Sequence[str]) -> Config:
-        return resolve(self.compose(overrides, with_hydra=False), self.choices(overrides), overrides)
+        composed = self.compose(overrides)
+        choices = dict(composed.hydra.runtime.choices)
+        with open_dict(composed):
+            del composed["hydra"]
+        return resolve(composed, choices, overrides)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ from rgm_sdrl.experiments.gpus import SharedGPUs, provide_gpus
 from rgm_sdrl.experiments.store import Job, read_jobs
 
 _NAMING_KEY = re.compile(
-    r"dataset\.(target|id|ignore|categorical|label|weight_[xy]|sheet|pairs|shared|matrix)|report_target|method\.condition_on"
+    r"dataset\.(target|id|group|ignore|categorical|label|weight_[xy]|sheet|pairs|shared|matrix)|report_target|method\.condition_on"
 )
 # A value, or an item of a list, that Hydra would read as a number but print otherwise, such as 007, 1_2 or 1.50.
 _RESPELT_NUMBER = re.compile(

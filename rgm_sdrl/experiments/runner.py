@@ -1,6 +1,5 @@
 """One run: instantiate, fit, evaluate, write."""
 
-import io
 import logging
 import math
 import shutil
@@ -25,11 +24,10 @@ from rgm_sdrl.experiments.config import Config, method_version, run_name
 from rgm_sdrl.experiments.destinations import training_files
 from rgm_sdrl.experiments.figures.of_run import draw_run
 from rgm_sdrl.experiments.messages import explain
-from rgm_sdrl.experiments.store import Job, Run, write_result
+from rgm_sdrl.experiments.store import Job, Run, write_figure_data, write_result
 from rgm_sdrl.experiments.tasks import task_for
 from rgm_sdrl.experiments.tasks.base import Task
 from rgm_sdrl.experiments.tracking import Tracker
-from rgm_sdrl.files.writing import write_arrays
 from rgm_sdrl.persistence.models import read_files
 from rgm_sdrl.persistence.registry import can_save
 from rgm_sdrl.training.devices import model_of
@@ -134,12 +132,10 @@ def _complete(task: Task, config: Config, folder: Path, result: dict[str, Any], 
         fit_seconds=seconds,
         settings=getattr(model, "settings_", {}),
         caveats=result["caveats"] + set_up_caveats(config, steps, task.training_rows) + outcome.caveats,
-        remarks=outcome.remarks,
+        remarks=str(getattr(model, "choices_", "")).splitlines() + outcome.remarks,
     )
     storage.write_text(folder / "history.csv", model.history_.to_csv(index=False) if steps else "step\n")
-    arrays = io.BytesIO()
-    write_arrays(arrays, outcome.arrays)
-    storage.write_bytes(folder / "figure_data.npz", arrays.getvalue())
+    write_figure_data(folder, outcome.arrays)
     write_result(folder, result)
     draw_run(Run(folder))
     write_result(folder, result | {"status": "finished"})

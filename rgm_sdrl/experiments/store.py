@@ -69,6 +69,13 @@ def write_result(folder: Path, result: dict[str, Any]) -> None:
     storage.write_json(folder / "result.json", result, FORMAT)
 
 
+def write_figure_data(folder: Path, arrays: "dict[str, np.ndarray]") -> None:
+    from rgm_sdrl.files.writing import write_arrays
+
+    with storage.replacing(folder / "figure_data.npz") as scratch:
+        write_arrays(scratch, arrays)
+
+
 def run_of(folder: Path) -> Run | None:
     """The run of that folder, or the one whose model it holds."""
     if folder.resolve().name == "model" and (folder.resolve().parent / "config.yaml").is_file():

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rgm_sdrl.drawing.canvas import NOTE_STYLE, note_text
-from rgm_sdrl.experiments.reports.runs import Filter, Runs
 from rgm_sdrl.experiments.store import Run
+from rgm_sdrl.experiments.variants import Filter, Runs
 
 _NOTE_LINE_INCHES = 0.125
 # The rest of a panel's width goes to its axis labels.

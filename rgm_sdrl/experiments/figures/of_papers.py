@@ -5,7 +5,7 @@ from collections.abc import Callable
 from matplotlib.figure import Figure
 
 from rgm_sdrl.experiments.figures import of_rgm, of_sdrl
-from rgm_sdrl.experiments.reports.runs import Runs
+from rgm_sdrl.experiments.variants import Runs
 
 FIGURES: dict[str, Callable[[Runs], Figure]] = {
     draw.__name__: draw

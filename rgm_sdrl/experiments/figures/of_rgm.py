@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from rgm_sdrl.drawing.canvas import COLOURS, footnote, grid
 from rgm_sdrl.experiments.figures import panels
 from rgm_sdrl.experiments.figures.layouts import Panel, mark_missing, notes_of, row_of
-from rgm_sdrl.experiments.reports.runs import Runs
 from rgm_sdrl.experiments.store import Run
+from rgm_sdrl.experiments.variants import Runs
 
 _PUBLISHED = {"preset": "rgm_mnist_published"}
 _OURS = {"preset": "rgm_mnist"}

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from rgm_sdrl.drawing.canvas import COLOURS, footnote, grid
 from rgm_sdrl.experiments.figures import panels
 from rgm_sdrl.experiments.figures.layouts import mark_missing, noted_row, notes_of
-from rgm_sdrl.experiments.reports.runs import Filter, Runs
+from rgm_sdrl.experiments.variants import Filter, Runs
 
 _SIZES = (16, 32, 64)
 _METHODS = {"sdrl": "SDRL", "dcorae": "dCorAE", "cn": "CN", "sdrl_cn": "SDRL+CN"}

@@ -14,8 +14,8 @@ from rgm_sdrl.experiments.composing import Composer, composing
 from rgm_sdrl.experiments.config import BUDGETS
 from rgm_sdrl.experiments.launch import axes_of, check_syntax, with_names_quoted
 from rgm_sdrl.experiments.presets import is_unused_flow_key
-from rgm_sdrl.experiments.reports.runs import DATA_PLACES, deciding
 from rgm_sdrl.experiments.store import Job, Run
+from rgm_sdrl.experiments.variants import DATA_PLACES, deciding
 
 #: Overrides with one value each, by key.
 Words = dict[str, str]

@@ -12,8 +12,8 @@ from rgm_sdrl.errors import InputError, check_choice
 from rgm_sdrl.experiments.config import Config
 from rgm_sdrl.experiments.figures.of_papers import FIGURES
 from rgm_sdrl.experiments.reports.derived import DERIVED
-from rgm_sdrl.experiments.reports.runs import Runs, matches
 from rgm_sdrl.experiments.reports.tables import is_filled, merged
+from rgm_sdrl.experiments.variants import Runs, matches
 
 Declaration = dict[str, Any]
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from rgm_sdrl.experiments.reports.runs import Runs
 from rgm_sdrl.experiments.store import Run
+from rgm_sdrl.experiments.variants import Runs
 
 #: The arrays of a run that these functions read. A recorded run keeps no others.
 TABULATED_ARRAYS = ("products",)

@@ -44,7 +44,7 @@ def write_page(root: Path, own_folder: Path | None = None) -> Path:
     recorded = Recorded()
     stored = stored_runs(root)
     targets = [Target(name, root, own_folder, stored) for name in target_names(own_folder)]
-    targets.sort(key=lambda target: (target.paper is None, target.paper, target.title.startswith("Ours")))
+    targets.sort(key=lambda target: (target.paper is None, target.paper, target.is_our_addition))
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     page = environment.get_template("page.html").render(
         claims=claims(recorded), sections=[_section(target, recorded) for target in targets]

@@ -1,21 +1,18 @@
 """The results that come with the package: the `result.json` of each run behind the papers' tables."""
 
-import io
 import re
 import shutil
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rgm_sdrl import storage
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.config import RESULTS
 from rgm_sdrl.experiments.reports.derived import TABULATED_ARRAYS
-from rgm_sdrl.experiments.reports.runs import deciding
 from rgm_sdrl.experiments.reports.tables import Cell, Table
 from rgm_sdrl.experiments.reports.targets import Target, target_names
-from rgm_sdrl.experiments.store import Run, stored_runs, write_result
-from rgm_sdrl.files.writing import write_arrays
+from rgm_sdrl.experiments.store import Run, stored_runs, write_figure_data, write_result
+from rgm_sdrl.experiments.variants import deciding
 
 #: Only a clone has the recorded figures, since they are part of the manual.
 FIGURES = RESULTS.with_name("docs") / "figures"
@@ -72,9 +69,7 @@ def record(run: Run) -> None:
     write_result(folder, run.result | {"overrides": deciding(run.result["overrides"]), "sweep": None, "config": config})
     arrays = run.arrays if run.status == "finished" else {}
     if kept := {name: arrays[name] for name in TABULATED_ARRAYS if name in arrays}:
-        content = io.BytesIO()
-        write_arrays(content, kept)
-        storage.write_bytes(folder / "figure_data.npz", content.getvalue())
+        write_figure_data(folder, kept)
 
 
 def figure_of(name: str) -> Path | None:

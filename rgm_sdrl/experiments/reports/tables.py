@@ -6,8 +6,8 @@ from string import ascii_lowercase
 from typing import Any
 
 from rgm_sdrl.experiments.reports.derived import DERIVED
-from rgm_sdrl.experiments.reports.runs import Entry, Runs
 from rgm_sdrl.experiments.store import Run
+from rgm_sdrl.experiments.variants import Entry, Runs
 
 
 @dataclass

@@ -17,9 +17,9 @@ from rgm_sdrl.experiments.launch import launch
 from rgm_sdrl.experiments.reports import formats
 from rgm_sdrl.experiments.reports.cells import Cell, Words, as_sweeps, declared_cells, requested_jobs, spelt
 from rgm_sdrl.experiments.reports.declarations import check_filters, check_metrics, read_declaration
-from rgm_sdrl.experiments.reports.runs import DATA_PLACES, Entry, Runs, best_variant
 from rgm_sdrl.experiments.reports.tables import Table, fill
 from rgm_sdrl.experiments.store import Job, Run, read_jobs, stored_runs
+from rgm_sdrl.experiments.variants import DATA_PLACES, Entry, Runs, best_variant
 
 
 def _folders(own_folder: Path | None) -> list[Path]:
@@ -60,6 +60,8 @@ class Target:
         self.title = str(self.declared.get("title", name))
         #: The paper that it reproduces or tests, if any.
         self.paper: str | None = self.declared.get("paper")
+        #: Whether the paper has no such table or figure.
+        self.is_our_addition: bool = self.declared.get("ours", False)
         self.cells = declared_cells(self.declared["sweeps"], own_folder)
         self._words = {word for cell in self.cells for word in spelt(cell.words)}
         self.runs = self._read_runs(stored_runs(root) if stored is None else stored)

@@ -5,13 +5,15 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import compress, repeat
+from itertools import repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from rgm_sdrl.cli.new_frames import column_names, feature_names
+from rgm_sdrl.cli.new_images import read_images
 from rgm_sdrl.columns.codecs import Number, Whole
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import Kind
@@ -19,26 +21,15 @@ from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.experiments.store import run_of
 from rgm_sdrl.files.annotated import obs_column, read_annotated
-from rgm_sdrl.files.binary import load_arrays, read_sparse
-from rgm_sdrl.files.formats import ARRAY_SUFFIXES
+from rgm_sdrl.files.binary import read_sparse
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.tables import TableFile
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _SHOWN_COLUMNS = 12
-# Pixels from 0 to 255 vary by more than this. Those from 0 to 1, or standardized ones, do not.
-_LEAST_SCALE_OF_BYTES = 2.0
 #: The options of a training file that are tried on a new one. The others only settle its doubts.
 _REUSED = ("separator", "skip_rows", "encoding", "sheet", "transpose")
-
-
-def feature_names(count: int) -> list[str]:
-    return [f"z{number}" for number in range(1, count + 1)]
-
-
-def column_names(count: int) -> list[str]:
-    return [f"column{number}" for number in range(1, count + 1)]
 
 
 def _identifiers(encoding: Encoding) -> list[Any]:
@@ -187,48 +178,13 @@ def _read_as_in_training(
     return _first_success(lambda way: read(TableFile(path, way)), ways)
 
 
-def _read_pictures(path: Path, shape: tuple[int, ...], options: ReadOptions) -> tuple[Any, pd.DataFrame]:
-    """An image file, or all those below a folder, in the model's shape; and their names."""
-    from rgm_sdrl.files import pictures
-
-    root = path if path.is_dir() else path.parent
-    found = pictures.files_below(path) if path.is_dir() else [path]
-    files = list(filter(pictures.is_picture, found))
-    if not files or len(shape) != 3 or shape[0] not in (1, 3):
-        raise InputError(f"this model takes images of shape {shape}; give a folder of them, an npy or an npz file")
-    drop_option = None if options.drop_invalid else "--drop-invalid"
-    pixels, is_read = pictures.read_pictures(files, (shape[1], shape[2]), drop_option)
-    for note in (
-        *pictures.left_out("file(s) of other kinds", [file for file in found if not pictures.is_picture(file)], root),
-        *pictures.left_out("unreadable image(s)", list(compress(files, ~is_read)), root),
-    ):
-        log.warning("%s.", note)
-    names = [file.relative_to(root).as_posix() for file in compress(files, is_read)]
-    return pictures.as_grey(pixels) if shape[0] == 1 else pixels, pd.DataFrame({"file": names})
-
-
-def _read_images(
-    path: Path, encoding: Encoding, options: ReadOptions, remembered: dict[str, Any]
-) -> tuple[Any, pd.DataFrame | None]:
-    if path.is_dir() or existing_file(path, "the input's name").suffix.lower() not in ARRAY_SUFFIXES:
-        if not remembered.get("pictures") and np.max(encoding.scale) < _LEAST_SCALE_OF_BYTES:
-            raise InputError(
-                "this model was trained on pixels that are no bytes; give an npy file that is scaled alike"
-            )
-        return _read_pictures(path, encoding.shape, options)
-    arrays = load_arrays(path)
-    if "x" not in arrays and len(arrays) != 1:
-        raise InputError("this model takes images; give a folder of them, an npy file, or an npz with the array x")
-    return arrays.get("x", next(iter(arrays.values()))), None
-
-
 def read_rows(
     path: Path, encoding: Encoding, run: Path, side: int, options: ReadOptions, label: Any = None
 ) -> tuple[Any, pd.DataFrame | None]:
     """A file's rows as the model takes them, and their ids, then any `label`. The run's reading settles doubts."""
     remembered, ids = _training_facts(run, side)
     if len(encoding.shape) > 1:
-        return _read_images(path, encoding, options, remembered)
+        return read_images(path, encoding, options, remembered)
     path = existing_file(path, "the input's name")
     data = read_annotated(path, options.matrix or remembered.get("matrix"))
     if data is not None:
