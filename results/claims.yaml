@@ -66,7 +66,7 @@
   evidence: >-
     In our reduced runs, the loss as printed diverges or falls far behind:
     {sdrl-table4/1 | d = 16, as printed | Scratch SDRL}% on CIFAR-10, where CN gets
-    {sdrl-table4/1 | d = 16, as printed | Scratch CN}%. The authors' code is level with CN on MNIST, and gets
+    {sdrl-table4/1 | d = 16, as printed | Scratch CN}%. The authors' code is level with CN on MNIST, about a point behind on Fashion-MNIST, and gets
     {sdrl-table4/1 | d = 16, authors' code | Scratch SDRL}% on CIFAR-10. Our recipe does no better than CN trained alike:
     {sdrl-table4/1 | d = 16, ours (direct) | Scratch SDRL}% against {sdrl-table4/1 | d = 16, ours (direct) | Scratch CN}%.
   targets: [sdrl-table3, sdrl-table4]

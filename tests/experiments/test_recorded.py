@@ -32,7 +32,7 @@ def test_every_cell_of_the_papers_has_a_result_and_is_in_the_docs(recorded):
     page = PAGES[1].read_text(encoding="utf-8")
     for name, target in recorded.targets.items():
         if target.paper and name not in NEVER_RUN:
-            assert all(any(run and run.is_current for _, run, _ in target.jobs_of(cell)) for cell in target.cells), name
+            assert len(target.done()) == len(target.cells), name
             assert f"<!-- {name} -->" in page, name
             statuses = {cell.status for table in recorded.tables(name) for _, row in table.rows for cell in row}
             assert statuses <= {"finished", "diverged", "blank"}, name
