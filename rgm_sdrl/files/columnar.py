@@ -19,7 +19,7 @@ _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 def _check_sizes(file: parquet.ParquetFile, path: Path) -> None:
     facts = file.metadata
-    stored = sum(facts.row_group(number).total_byte_size for number in range(facts.num_row_codes))
+    stored = sum(facts.row_group(number).total_byte_size for number in range(facts.num_row_groups))
     check_size(path, stored, cells=facts.num_rows * facts.num_columns, columns=facts.num_columns)
     # A text that repeats is stored once, so only reading some rows shows the size.
     text = [column.name for column in file.schema if "BYTE_ARRAY" in column.physical_type]

@@ -98,7 +98,7 @@ cli.run(sys.argv[2:])
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "fatal_saves"), [("aligner", [31]), ("flow", [2, 17])])
 def test_sigkill_in_the_middle_of_saving(name, fatal_saves, command):
-    line = RUNS[name] + " trainer.steps=300"
+    line = RUNS[name]
     for save in fatal_saves:
         words = [sys.executable, "-c", KILLED_WHILE_SAVING, str(save), *line.split(), "checkpoint_seconds=0"]
         assert subprocess.run(words, capture_output=True).returncode == -signal.SIGKILL

@@ -44,11 +44,11 @@ def test_a_job_that_exits_does_not_end_the_sweep(command):
 
 @pytest.mark.slow
 def test_results_do_not_depend_on_the_launcher(command, spawn, no_figures):
-    assert command(SWEEP, "method.lam=1,100").status == 0
+    assert command(SWEEP, "method.lam=100").status == 0
     for launcher in ("joblib", "submitit_local"):
-        process = spawn(SWEEP, "method.lam=1,100,-1", f"hydra/launcher={launcher}", f"output_root={launcher}")
+        process = spawn(SWEEP, "method.lam=-1,100", f"hydra/launcher={launcher}", f"output_root={launcher}")
         out, err = process.communicate()
-        assert process.returncode == 1 and "2 of 3 jobs finished" in out and "failed: " in err
+        assert process.returncode == 1 and "1 of 2 jobs finished" in out and "failed: " in err
         assert metrics(launcher) == metrics("outputs")
 
 

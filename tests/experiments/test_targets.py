@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.composing import composing
-from rgm_sdrl.experiments.config import CONF, METHOD_VERSIONS, options, select
+from rgm_sdrl.experiments.config import CONF, METHOD_VERSIONS, RESULTS, options, select
 from rgm_sdrl.experiments.launch import axes_of
 from rgm_sdrl.experiments.reports import tables
 from rgm_sdrl.experiments.reports.cells import as_sweeps, spelt
@@ -234,9 +234,12 @@ def test_a_table_shows_mean_spread_published_and_failed_cells(command, no_figure
 
 @pytest.mark.parametrize("name", ["sdrl-table2", "sdrl-table3", "sdrl-table4", "sdrl-figure2", "sdrl-images"])
 def test_each_cell_of_a_table_is_filled_by_exactly_one_of_its_targets_cells(name):
-    target = Target(name, Path("unused"))
-    with composing(None) as composer:
-        configs = [composer.resolved(spelt(cell.words)) for cell in target.cells]
+    target = Target(name, RESULTS)
+    with composing(None) as composer:  # which is slow, and so only for the cells that have no recorded config
+        configs = [
+            jobs[0].run.config if (jobs := target.jobs_of(cell)) else composer.resolved(spelt(cell.words))
+            for cell in target.cells
+        ]
     for table in target.declared.get("tables", []):
         for row, (place, column) in product(table["rows"], enumerate(table["columns"])):
             if tables.is_filled(row, place, column):
