@@ -3,7 +3,7 @@ _target_: rgm_sdrl.SDRL
 n_components: 2        # or auto
 recipe: ${recipe}
 lam: null
-dependence: null       # dcov, dcor, rv, biased_rv, bounded or r2
+dependence: null       # likelihood, dcov, dcor, rv, biased_rv, bounded or r2
 reference: null        # gaussian, sphere or uniform
 pull: null             # a flow (kl, js, chi2), or direct, which uses the discrepancy
 discrepancy: ${discrepancy}

@@ -10,10 +10,9 @@ import numpy as np
 from sklearn import decomposition
 from sklearn.linear_model import LinearRegression
 
-from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.errors import check_number
 from rgm_sdrl.estimators.fold import Fold
-from rgm_sdrl.estimators.reducer import Reducer
+from rgm_sdrl.estimators.reducer import Reducer, TrainingSet
 from rgm_sdrl.rows import Inputs, LazyRows, blocks, dense_sample, subsample
 from rgm_sdrl.training.seeds import RandomState
 
@@ -29,9 +28,9 @@ class LinearReducer(Reducer):
     @abstractmethod
     def _directions(self, x: np.ndarray, y: np.ndarray, fold: Fold) -> np.ndarray: ...
 
-    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
-        for model, (X, y) in zip(models, data):
-            fold = Fold.of(X, y, self.response, "columns", dtype=float)
+    def _fit_each(self, models: Sequence[Self], data: Sequence[TrainingSet]) -> None:
+        for model, (X, y, groups) in zip(models, data):
+            fold = Fold.of(X, y, self.response, "columns", dtype=float, groups=groups)
             x = fold.x
             values = fold.y
             if isinstance(x, LazyRows) or isinstance(values, LazyRows):

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from torch import Tensor
 
-from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.errors import check_number
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import (
@@ -21,6 +20,7 @@ from rgm_sdrl.estimators.neural import (
     require_classes,
     scaled_for,
 )
+from rgm_sdrl.estimators.reducer import TrainingSet
 from rgm_sdrl.measures.dependence import distance_correlation
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
@@ -65,11 +65,13 @@ class _HeadReducer(NeuralReducer):
     def _terms(self, batch: Batch, features: Tensor, output: Tensor) -> dict[str, Tensor]: ...
 
     @fits
-    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
-        folds = [scaled_for(self.network, Fold.of(X, y, self.response, "columns")) for X, y in data]
+    def _fit_each(self, models: Sequence[Self], data: Sequence[TrainingSet]) -> None:
+        folds = [
+            scaled_for(self.network, Fold.of(X, y, self.response, "columns", groups=groups)) for X, y, groups in data
+        ]
         if not alike(folds):
-            for model, (X, y) in zip(models, data):
-                model.fit(X, y)
+            for model, own in zip(models, data):
+                model.fit(*own)
             return
         seeds = Seeds(self.random_state)
         stack = Stack(folds, self.trainer, seeds)
@@ -82,7 +84,7 @@ class _HeadReducer(NeuralReducer):
         learner = _HeadLearner(features, head, self._terms, optimizer)
         history = train(learner, stack.batches(self.augment), stack.plan, seeds["training"])
         for replica, (model, fold) in enumerate(zip(models, folds)):
-            model._keep_network(fold, Trained(learner, history, replica, features.replica(replica), history.step))
+            model._keep_network(fold, Trained.of_replica(learner, history, replica))
 
 
 @dataclass(repr=False, eq=False)

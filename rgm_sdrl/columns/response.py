@@ -19,6 +19,8 @@ from rgm_sdrl.rows import MAX_DENSE_VALUES, Inputs, LazyRows
 
 MAX_CLASSES = 1000
 _MAX_NUMBERED_CLASSES = 20
+# Standardizing a value and undoing that keeps this many digits, and a few more.
+_EXACT_DIGITS = 10
 
 
 def _as_column(y: Data) -> pd.Series | np.ndarray:
@@ -189,16 +191,29 @@ class Response:
         """The likeliest classes, or numbers, dates or durations in y's own units."""
         if self.classes is not None:
             return self.classes[encoded.argmax(1)]
-        values = encoded * self.scale + self.centre
-        if self.non_negative is not None:
-            values = np.maximum(values, np.where(self.non_negative, 0, -np.inf))  # against rounding
-        if values.shape[1] > 1:
-            return values
+        values = self._in_units(encoded)
+        return values if values.shape[1] > 1 else self._typed(values[:, 0])
+
+    def _typed(self, values: np.ndarray) -> Any:
         if self.time_codec is None:
-            return values[:, 0]
-        times = pd.Series(self.time_codec.decode(values[:, 0]))
+            return values
+        times = pd.Series(self.time_codec.decode(values))
         # NumPy has no time zones or periods, so those stay in pandas' own array.
         return times.to_numpy() if isinstance(times.dtype, np.dtype) else times.array
+
+    def decode_quantiles(self, encoded: np.ndarray) -> np.ndarray:
+        """Of `[rows, columns, levels]`. A single column loses its axis, and times with a zone become objects."""
+        values = self._in_units(encoded.swapaxes(1, 2)).swapaxes(1, 2)
+        # A quantile that is one of y's repeated values, such as 0, must be so exactly, or its interval misses it.
+        for column, scale in enumerate(np.broadcast_to(self.scale, values.shape[1])):
+            values[:, column] = values[:, column].round(_EXACT_DIGITS - int(np.log10(scale)))
+        if values.shape[1] > 1:
+            return values
+        return np.asarray(self._typed(values.ravel())).reshape(len(values), -1)
+
+    def _in_units(self, encoded: np.ndarray) -> np.ndarray:
+        values = encoded * self.scale + self.centre
+        return values if self.non_negative is None else np.maximum(values, np.where(self.non_negative, 0, -np.inf))
 
     def codes(self, y: Data) -> np.ndarray:
         """The number of each row's class, or -1 for one that training did not see."""

@@ -2,8 +2,9 @@
 
 import copy
 from abc import ABC
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -18,11 +19,15 @@ from rgm_sdrl.networks import MLP, DenseNet, NetworkLike, Pretrained, as_network
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape, seeded
 from rgm_sdrl.rows import Inputs, LazyRows
 from rgm_sdrl.training.batches import Noise, Rows, Sampler, Source, as_table, crop_and_flip
+from rgm_sdrl.training.early_stopping import EarlyStopping
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
 
+#: The length of a fit, unless its method or its trainer has another.
+STEPS = 2500
+_BATCH_SIZE = 128
 _BRIGHTEST_BYTE = 255
 
 
@@ -60,29 +65,21 @@ def scaled_for(network: NetworkLike, fold: Fold) -> Fold:
 class Stack:
     """Folds that train side by side."""
 
-    def __init__(
-        self,
-        folds: Sequence[Fold],
-        trainer: Trainer | None,
-        seeds: Seeds,
-        variants: int = 1,
-        steps: int = 2500,
-        batch_size: int = 128,
-    ) -> None:
+    def __init__(self, folds: Sequence[Fold], trainer: Trainer | None, seeds: Seeds, steps: int = STEPS) -> None:
         self.folds = folds
         self.seeds = seeds
-        self.replicas = len(folds) * variants
-        self.plan = as_trainer(trainer).planned(max(len(fold.x) for fold in folds), steps, batch_size)
+        self.plan = as_trainer(trainer).planned(max(len(fold.x) for fold in folds), steps, _BATCH_SIZE)
         if self.plan.batch_size < MIN_ROWS:
             raise InputError(f"trainer.batch_size must be at least {MIN_ROWS}, for the distance covariance")
         self.device = self.plan.trainer.torch_device()
         self.batch_size = min(self.plan.batch_size, *(len(fold.x) for fold in folds))
 
-    def build(self, name: str, spec: NetworkSpec, in_shape: Shape, out_shape: Shape) -> Network:
+    def build(self, name: str, spec: NetworkSpec, in_shape: Shape, out_shape: Shape, replicas: int = 0) -> Network:
+        """It has a replica for each fold, unless `replicas` is given."""
         if isinstance(spec, MLP) and spec.centred:
             raise UnusedOptionError("centred is for RGM's maps; leave it out, and set standardize=true")
         with seeded(self.seeds[name]):
-            network = spec.build(in_shape, out_shape, self.replicas).to(self.device, torch.float32)
+            network = spec.build(in_shape, out_shape, replicas or len(self.folds)).to(self.device, torch.float32)
         trainer = self.plan.trainer
         convolutional = getattr(spec, "channels_last", False)
         network.low_precision = trainer.uses_bfloat16() and (convolutional or trainer.precision != "auto")
@@ -94,13 +91,14 @@ class Stack:
     def _weights(self) -> list[np.ndarray] | None:
         if all(fold.weights is None for fold in self.folds):
             return None
-        return [np.full(len(f.x), 1 / len(f.x)) if f.weights is None else f.weights for f in self.folds]
+        return [fold.shares for fold in self.folds]
 
-    def batches(self, augment: bool) -> Source:
-        """The source of `x` and `y`."""
+    def batches(self, augment: bool, **more: np.ndarray) -> Source:
+        """The source of `x` and `y`, and of the same rows of `more` tables, which hold the folds end to end."""
         check_flag("augment", augment)
         parts = {"x": [fold.x for fold in self.folds], "y": [fold.y for fold in self.folds]}
         tables = {key: as_table(np.concatenate(p) if len(p) > 1 else p[0], self.device) for key, p in parts.items()}  # type: ignore[arg-type]
+        tables |= {key: as_table(table, self.device) for key, table in more.items()}
         rows = Rows(tables, [len(fold.x) for fold in self.folds], self.batch_size, self.seeds["rows"], self._weights())
         if not augment:
             return rows
@@ -125,6 +123,18 @@ class Trained:
     #: Its weights at `step`, on their own.
     network: Network
     step: int
+    #: Makes the same network from the weights that the learner has now.
+    current: Callable[[], Network]
+
+    @classmethod
+    def of_replica(
+        cls, learner: Learner, history: History, replica: int, stopping: EarlyStopping | None = None
+    ) -> "Trained":
+        """At its best step, or without `stopping` at its last."""
+        current = partial(learner.networks["features"].replica, replica)
+        if stopping is None:
+            return cls(learner, history, replica, current(), history.step, current)
+        return cls(learner, history, replica, stopping.best.replica(replica), int(stopping.steps[replica]), current)
 
     def __post_init__(self) -> None:
         if not all(tensor.isfinite().all() for tensor in self.network.replica_tensors(0)):
@@ -148,7 +158,7 @@ class NeuralReducer(Reducer, ABC):
 
         def with_current_network() -> NeuralReducer:
             earlier = copy.copy(self)
-            earlier.network_ = trained.learner.networks["features"].replica(trained.replica)
+            earlier.network_ = trained.current()
             return earlier
 
         # Emptied first, so that the copies hold no snapshots of an earlier fit.

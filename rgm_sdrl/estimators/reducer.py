@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
@@ -17,24 +17,35 @@ from rgm_sdrl.metrics import scores
 from rgm_sdrl.rows import Inputs, subsample, systematic_sample
 
 
+class TrainingSet(NamedTuple):
+    """The arguments of `fit`."""
+
+    X: Data
+    y: Data
+    groups: Data = None
+
+
 class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC):
     saved_attributes: ClassVar[tuple[str, ...]] = ("encoding_", "response_", "n_components_")
 
     @abstractmethod
-    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]]) -> None:
-        """Fit each of `models`, which share this one's parameters, to its own (X, y)."""
+    def _fit_each(self, models: Sequence[Self], data: Sequence[TrainingSet]) -> None:
+        """Fit each of `models`, which share this one's parameters, to its own data."""
 
     @abstractmethod
     def _features(self, x: Inputs) -> np.ndarray: ...
 
-    def fit(self, X: Data, y: Data = None) -> Self:
-        """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers."""
-        self._fit_each([self], [(X, y)])
+    def fit(self, X: Data, y: Data = None, groups: Data = None) -> Self:
+        """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers.
+
+        `groups` is as in `SDRL.fit`. This method holds no rows out, but a column that it names is no feature.
+        """
+        self._fit_each([self], [TrainingSet(X, y, groups)])
         return self
 
-    def _fit_folds(self, data: Sequence[tuple[Data, Data]]) -> list[Self]:
+    def _fit_folds(self, data: Sequence[tuple[Data, ...]]) -> list[Self]:
         models = [clone(self) for _ in data]
-        self._fit_each(models, data)
+        self._fit_each(models, [TrainingSet(*each) for each in data])
         return models
 
     def _keep_encoding(self, fold: Fold, components: int) -> None:
@@ -46,10 +57,13 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
     def _n_features_out(self) -> int:
         return self.n_components_
 
-    def transform(self, X: Data) -> np.ndarray:
+    def _inputs(self, X: Data) -> Inputs:
         check_is_fitted(self)
         dtype = np.float32 if len(self.encoding_.shape) > 1 else float
-        return self._features(self.encoding_.inputs(X, "X", type(self).__name__, dtype))
+        return self.encoding_.inputs(X, "X", type(self).__name__, dtype)
+
+    def transform(self, X: Data) -> np.ndarray:
+        return self._features(self._inputs(X))
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The bias-corrected squared distance correlation between the features and y.

@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
 
@@ -26,6 +28,19 @@ def class_scores(probabilities: np.ndarray, codes: np.ndarray) -> dict[str, floa
 def prediction_scores(expected: np.ndarray, y: np.ndarray) -> dict[str, float]:
     """`y` is the numbers of the classes, or a matrix of values."""
     return class_scores(expected, y) if y.ndim == 1 else {"r2": float(r2_score(y, expected))}
+
+
+def quantile_losses(quantiles: np.ndarray, y: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The mean pinball loss of `quantiles [rows, columns, levels]`, for each cell of `y [rows, columns]`.
+
+    It is taken on the scale of each column's normal scores, so that no few rows decide.
+    """
+    losses = []
+    for values, forecasts in zip(y.T, quantiles.swapaxes(0, 1)):
+        scores = ndtri(rankdata(values) / (len(values) + 1))
+        misses = scores[:, None] - np.interp(forecasts, np.sort(values), np.sort(scores))
+        losses.append(np.maximum(levels * misses, (levels - 1) * misses).mean(1))
+    return np.column_stack(losses)
 
 
 def trivial_guess(y: np.ndarray, rows: int, classes: int) -> np.ndarray:

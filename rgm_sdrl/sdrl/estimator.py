@@ -1,9 +1,7 @@
 """A few Gaussian features of x that keep what x says about y."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,31 +9,28 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from rgm_sdrl.columns.arrays import Data, holds_images
-from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.columns.privacy.policy import ProtectLike
-from rgm_sdrl.columns.response import count_classes, filled, holds_classes, labelled_rows, response_numbers
+from rgm_sdrl.columns.response import count_classes, filled, labelled_rows, response_numbers
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.scaling import Scaling
-from rgm_sdrl.errors import InputError, LinearFeaturesWarning, UnusedOptionError, check_choice, check_number
-from rgm_sdrl.estimators.base import apply_network
+from rgm_sdrl.errors import InputError, check_number, listed
 from rgm_sdrl.estimators.fold import Fold
+from rgm_sdrl.estimators.importances import importances
 from rgm_sdrl.estimators.neural import NeuralReducer, alike, scaled_for
+from rgm_sdrl.estimators.reducer import TrainingSet
+from rgm_sdrl.estimators.response_kind import response_kind
 from rgm_sdrl.measures.names import DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.rows import Inputs
-from rgm_sdrl.sdrl.counts import is_a_count
-from rgm_sdrl.sdrl.fitting import train_features
-from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
-from rgm_sdrl.sdrl.importances import importances
-from rgm_sdrl.sdrl.linear_fallback import linear_network
-from rgm_sdrl.sdrl.ordering import are_many_labels, is_a_score
-from rgm_sdrl.sdrl.readout import Readout
-from rgm_sdrl.sdrl.selection import Choice, candidate_counts, choose_features, is_wide, smallest_sufficient
+from rgm_sdrl.sdrl.fitting import Fitted, fit_networks, sufficient_count
+from rgm_sdrl.sdrl.readout.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.settings import Settings
+from rgm_sdrl.sdrl.tables.fitting import fit_table
 from rgm_sdrl.training.context import fits
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer
+from rgm_sdrl.validation.choices import Choice, Choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,16 +53,17 @@ class SDRL(NeuralReducer):
         n_components: The number of features, or "auto" to choose it on held-out rows.
         recipe: "direct" (ours), "stable", "printed" or "authors". It fills every option that is left as None.
         lam: The weight of the pull.
-        dependence: "dcov", "dcor", "rv", "biased_rv", "bounded" or "r2".
+        dependence: "likelihood" (ours, for tables), "dcov", "dcor", "rv", "biased_rv", "bounded" or "r2".
         reference: What the features are pulled to: "gaussian", "sphere" or "uniform".
         pull: A particle flow ("kl", "js" or "chi2"), or "direct", which minimizes `discrepancy`.
         discrepancy: The distance to the reference that `pull="direct"` minimizes.
+            None is the energy distance, or with the likelihood a sliced Wasserstein distance.
         step_size: How far the particle flow moves its particles: one number, or one for each stage.
         step_milestones: The fractions of the run at which those stages change.
         max_move: A cap on each particle's move, or False for no cap.
         particle_steps: The paper's T1: how often the critic and the particles step for each batch.
         classifier_weight: The weight of a linear classifier's cross-entropy (SDRL+CN).
-        regularize: Whether held-out rows choose among regularized MLPs and a linear map.
+        regularize: With the likelihood: whether the network is regularized, and a linear map may take its place.
         network: R: a spec, a name, or your own `factory(inputs, outputs)`. None is an MLP, or DenseNet-20 for images.
         critic: The network whose gradient the particle flow follows.
         optimizer: The optimizer of R: "adam", "adamw", "sgd" or a spec.
@@ -75,7 +71,7 @@ class SDRL(NeuralReducer):
         response: "classes", "numbers" or "auto".
         standardize: Whether x and y are scaled.
         augment: Whether images are cropped and flipped.
-        validation_fraction: The share of the rows that is held out to stop early.
+        validation_fraction: The share of the rows that is held out. The likelihood takes such shares in turn.
         trainer: The length, batch size and device.
         random_state: The seed.
         gaussianize: Whether an invertible last step brings the features nearer to the Gaussian.
@@ -86,6 +82,7 @@ class SDRL(NeuralReducer):
     Attributes:
         n_components_ (int): The number of features.
         settings_ (dict): The options as the recipe filled them in.
+        choices_ (Choices): What was tried, what won, and by how much.
         linear_ (bool): Whether a linear map was kept in place of the network.
         feature_importances_ (ndarray): Each column's share in the prediction.
         best_step_ (int): The step whose weights were kept.
@@ -105,7 +102,7 @@ class SDRL(NeuralReducer):
     dependence: str | None = None
     reference: str | None = None
     pull: str | None = None
-    discrepancy: DiscrepancyLike = "energy"
+    discrepancy: DiscrepancyLike | None = None
     step_size: float | Sequence[float] | None = None
     step_milestones: Sequence[float] = ()
     max_move: float | None = None
@@ -128,131 +125,87 @@ class SDRL(NeuralReducer):
 
     saved_attributes = (
         *NeuralReducer.saved_attributes,
-        *("gaussianizer_", "predictor_", "feature_importances_", "settings_", "best_step_", "linear_"),
+        *("gaussianizer_", "predictor_", "feature_importances_", "settings_", "best_step_", "linear_", "choices_"),
     )
 
-    def _response_kind(self, X: Data, y: Data) -> str:
-        if not holds_classes(y, self.response):
-            return "classes" if self.response == "auto" and are_many_labels(X, y) else "numbers"
-        needs_classes = self.classifier_weight or self.class_weight
-        if self.response != "auto" or self.recipe != "direct" or needs_classes or holds_images(X):
-            return "classes"
-        return "numbers" if is_a_score(X, y) or is_a_count(X, y) else "classes"
+    def _response_kind(self, X: Data, y: Data, groups: Data = None) -> Choice:
+        few_are_classes = self.recipe != "direct" or self.classifier_weight or self.class_weight or holds_images(X)
+        return response_kind(X, y, self.response, groups, bool(few_are_classes))
 
-    def settings_for(self, X: Data, y: Data) -> Settings:
+    def settings_for(self, X: Data, y: Data, kind: Choice | None = None) -> Settings:
         """The options, checked and with the recipe's choices for such data filled in."""
-        classes = count_classes(y) if self._response_kind(X, y) == "classes" else 0
-        return Settings.of(self, holds_images(X), classes)
+        kind = kind or self._response_kind(X, y)
+        return Settings.of(self, holds_images(X), count_classes(y) if kind.winner == "classes" else 0)
 
-    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers."""
-        self._fit_each([self], [(X, y)], sample_weight)
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None, groups: Data = None) -> Self:
+        """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers.
+
+        Rows of one group, such as one patient's visits, are held out together. `groups` is an id for each row, or the
+        name of a column, which is then no feature. None looks for a person's repeating id in X, and False for nothing.
+        """
+        self._fit_each([self], [TrainingSet(X, y, groups)], sample_weight)
         return self
 
     @fits
-    def _fit_each(self, models: Sequence[Self], data: Sequence[tuple[Data, Data]], weights: Data = None) -> None:
-        settings = self.settings_for(*data[0])
-        folds = [self._encode(X, y, weights, settings) for X, y in data]
-        if self.n_components == "auto":
-            for model, fold in zip(models, folds):
-                (choice,) = self._train_and_choose([fold], self._sufficient_count(fold, settings), settings)
-                model._finish_fit(choice, fold, settings)
-            return
-        groups = [folds] if alike(folds) else [[fold] for fold in folds]
-        count = folds[0].check_components(self.n_components)
-        choices = (choice for group in groups for choice in self._train_and_choose(group, count, settings))
-        for model, fold, choice in zip(models, folds, choices):
-            model._finish_fit(choice, fold, settings)
+    def _fit_each(self, models: Sequence[Self], data: Sequence[TrainingSet], weights: Data = None) -> None:
+        kind = self._response_kind(*data[0])
+        settings = self.settings_for(data[0].X, data[0].y, kind)
+        folds = [self._encode(each, weights, settings) for each in data]
+        for together in [folds] if alike(folds) else [[fold] for fold in folds]:
+            for fold, fitted in zip(together, self._train(together, settings)):
+                models[folds.index(fold)]._keep(fitted, fold, settings, kind)
 
-    def _encode(self, X: Data, y: Data, weights: Data, settings: Settings) -> Fold:
+    def _encode(self, data: TrainingSet, weights: Data, settings: Settings) -> Fold:
         scaling: Scaling = "none"
         if settings.recipe.standardize:
             scaling = "tempered" if settings.recipe.regularize else "columns"
-        fold = Fold.of(
-            X, y, "classes" if settings.classes else "numbers", scaling, weights=weights, protect=self.protect
-        )
-        return scaled_for(settings.network, self._apply_class_weight(fold))
+        kind = "classes" if settings.classes else "numbers"
+        fold = Fold.of(data.X, data.y, kind, scaling, weights=weights, protect=self.protect, groups=data.groups)
+        return scaled_for(settings.network, fold.with_class_weight(self.class_weight))
 
-    def _sufficient_count(self, fold: Fold, settings: Settings) -> int:
-        """From one short fit of nested features, in which each leading few must do on their own."""
-        seeds = Seeds(Seeds(self.random_state)["auto"])
-        counts = candidate_counts(fold)
-        split = fold.split(settings.recipe.validation_fraction, seeds["split"])
-        if split is None:
-            raise InputError("n_components='auto' needs held-out rows: 8 or more rows, and validation_fraction above 0")
-        training, held_out = split
-        (nested,) = train_features([training], [held_out], counts[-1], settings, self.trainer, seeds, nested=counts)
-        return smallest_sufficient(nested, training, held_out, settings.recipe.regularize, counts)
-
-    def _train_and_choose(self, folds: Sequence[Fold], components: int, settings: Settings) -> list[Choice]:
-        """Train a network on each fold. Where rows can be held out, they choose between it and a linear map."""
+    def _train(self, folds: Sequence[Fold], settings: Settings) -> list[Fitted]:
         seeds = Seeds(self.random_state)
-        recipe = settings.recipe
-        attempts = [fold.split(recipe.validation_fraction, seeds["split"]) for fold in folds]
-        splits = [split for split in attempts if split is not None]
-        if len(splits) < len(folds):
-            settings = replace(settings, recipe=replace(recipe, regularize=False))
-            return list(map(Choice, train_features(folds, [], components, settings, self.trainer, seeds)))
-        training, held_out = zip(*splits)
-        networks = train_features(training, held_out, components, settings, self.trainer, seeds)
-        return [choose_features(trained, *split, recipe.regularize) for trained, split in zip(networks, splits)]
+        count = None if self.n_components == "auto" else folds[0].check_components(self.n_components)
+        if settings.recipe.dependence == "likelihood":
+            return [fit_table(fold, count, settings, self.trainer, seeds) for fold in folds]
+        if count is not None:
+            return fit_networks(folds, count, settings, self.trainer, seeds)
+        fitted = []
+        for fold in folds:
+            choice = sufficient_count(fold, settings, self.trainer, Seeds(seeds["auto"]))
+            (own,) = fit_networks([fold], choice.winner, settings, self.trainer, seeds)
+            fitted.append(replace(own, choices={"n_components": choice}))
+        return fitted
 
-    def _finish_fit(self, choice: Choice, fold: Fold, settings: Settings) -> None:
-        """Keep the chosen features, and fit the Gaussianizer and the predictor to them."""
-        trained = choice.trained
-        regularized = settings.recipe.regularize and choice.errors is not None
-        self.settings_ = settings.record(trained.network.out_shape[0]) | {"regularize": regularized}
-        self.best_step_ = trained.step
+    def _keep(self, fitted: Fitted, fold: Fold, settings: Settings, kind: Choice) -> None:
+        self.settings_ = settings.record(fitted.trained.network.out_shape[0])
+        self.best_step_ = fitted.trained.step
+        self.choices_ = Choices(
+            {"response": kind} | ({"groups": fold.grouping} if fold.grouping else {}) | fitted.choices
+        )
         self.linear_ = False
         self.gaussianizer_: Gaussianizer | None = None
-        self._keep_network(fold, trained)
-        if choice.linear:
-            self.network_ = linear_network(fold, self.n_components_)
-            self.linear_ = True
-            message = "on held-out rows the network did no better than a linear map, so the features come from that"
-            warnings.warn(message, LinearFeaturesWarning, stacklevel=5)
-        wide = is_wide(fold if choice.split is None else choice.split[0])
-        readout = Readout(self._apply_network, gaussianize=settings.recipe.gaussianize, linear=choice.linear, wide=wide)
-        confidence = None
-        if settings.classes and choice.split is not None:
-            training, held_out = choice.split
-            unaware = readout
-            if choice.linear:  # the map that is kept has seen the held-out rows
-                unaware = replace(readout, network=partial(apply_network, linear_network(training, self.n_components_)))
-            confidence = unaware.confidence(training, held_out)
-        self.gaussianizer_, self.predictor_ = readout.fit(fold, confidence)
+        self._keep_network(fold, fitted.trained)  # its snapshots are of the bare network
+        self.linear_ = self.choices_.get("features") == "linear"
+        self.gaussianizer_ = fitted.gaussianizer
+        self.predictor_ = fitted.predictor
         if fold.x.ndim == 2:
-            self.feature_importances_ = importances(fold, self.network_, lambda x: self.predictor_(self._features(x)))
+            self.feature_importances_ = importances(fold, self.network_, lambda x: self.predictor_(self._outputs(x)[1]))
 
-    def _apply_class_weight(self, fold: Fold) -> Fold:
-        if self.class_weight is None:
-            return fold
-        classes = fold.response.classes
-        if classes is None:
-            raise UnusedOptionError("class_weight needs classes, but y holds numbers; set response='classes'")
-        codes = fold.outcomes
-        weights = np.ones(len(fold.x)) if fold.weights is None else fold.weights
-        if isinstance(self.class_weight, dict):
-            given = dict(zip(as_labels(list(self.class_weight)), self.class_weight.values()))
-            labels = as_labels(list(classes))
-            unknown = given.keys() - set(labels)
-            if unknown:
-                raise InputError(f"class_weight names {min(unknown)!r}, which is no class of y")
-            factors = np.array([check_number("a class_weight", given.get(label, 1), positive=True) for label in labels])
-        else:
-            check_choice("class_weight, unless a dict,", self.class_weight, ["balanced"])
-            factors = 1 / np.bincount(codes, weights)
-        return replace(fold, weights=weights * factors[codes] / (weights @ factors[codes]))
+    def _outputs(self, x: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        """The features, and what the predictor reads. Out of fold it is fitted before the Gaussianizer."""
+        plain = self._apply_network(x)
+        features = plain if self.gaussianizer_ is None else self.gaussianizer_(plain)
+        return features, plain if self.settings_["dependence"] == "likelihood" else features
 
     def _features(self, x: Inputs) -> np.ndarray:
-        features = self._apply_network(x)
-        return features if self.gaussianizer_ is None else self.gaussianizer_(features)
+        return self._outputs(x)[0]
 
     def _expected(self, X: Data) -> np.ndarray:
-        features = np.asarray(self.transform(X))
+        x = self._inputs(X)
         if self.predictor_ is None:
             raise InputError("this model was saved before SDRL could predict; fit it again")
-        return self.predictor_(features)
+        return self.predictor_(self._outputs(x)[1])
 
     @property
     def classes_(self) -> np.ndarray:
@@ -264,6 +217,24 @@ class SDRL(NeuralReducer):
         """The likeliest class or the expected y, in y's own units and type, from the features alone."""
         expected = self._expected(X)
         return self.response_.decode(expected)
+
+    def predict_quantiles(self, X: Data, quantiles: float | Sequence[float] = (0.05, 0.5, 0.95)) -> np.ndarray:
+        """Quantiles of y for each row, in y's own units and type. The outer two of the default span a 90% interval.
+
+        The shape is `[rows, quantiles]`, or `[rows, columns of y, quantiles]` if y has several.
+        """
+        levels = [check_number("each quantile", level, positive=True, below=1) for level in listed(quantiles)]
+        if not levels:
+            raise InputError("quantiles is empty; give some, such as [0.05, 0.5, 0.95]")
+        x = self._inputs(X)
+        if self.response_.classes is not None:
+            raise InputError("y holds classes, which have no quantiles; use predict_proba, or set response='numbers'")
+        if self.predictor_ is None or self.predictor_.distribution is None:
+            raise InputError(
+                "this model has no quantiles, since it held no rows out or was saved by an earlier version; "
+                "fit it again, with validation_fraction above 0"
+            )
+        return self.response_.decode_quantiles(self.predictor_.quantiles(self._outputs(x)[1], np.array(levels)))
 
     @available_if(_may_have_classes)
     def predict_proba(self, X: Data) -> np.ndarray:

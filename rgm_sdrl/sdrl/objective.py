@@ -1,29 +1,14 @@
 """SDRL's loss, and the learner that minimizes it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
-import torch
 from torch import Tensor
 
 from rgm_sdrl.estimators.neural import cross_entropy
 from rgm_sdrl.measures.dependence import DEPENDENCES
 from rgm_sdrl.networks.base import Network
-from rgm_sdrl.networks.mlp import StackedMLP
 from rgm_sdrl.sdrl.pulls import Pull
 from rgm_sdrl.sdrl.recipes import Recipe
 from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec
-
-
-class Regularizer(NamedTuple):
-    #: The standard deviation of noise on the inputs, which suits redundant columns.
-    noise: float
-    #: The weight of a group lasso on the inputs, which suits irrelevant columns.
-    lasso: float
-
-
-NO_REGULARIZER = Regularizer(noise=0.0, lasso=0.0)
 
 
 class SDRLLearner(Learner):
@@ -42,7 +27,6 @@ class SDRLLearner(Learner):
         recipe: Recipe,
         optimizer: OptimizerSpec,
         classifier: tuple[float, Network] | None = None,
-        regularizers: Sequence[Regularizer] = (NO_REGULARIZER,),
         regression: Network | None = None,
     ) -> None:
         trained = {"features": features}
@@ -59,21 +43,12 @@ class SDRLLearner(Learner):
         self.regression = regression
         self.dependence = DEPENDENCES[recipe.dependence]
         self.static &= pull.static
-        self.variants = len(regularizers)
-        strengths = torch.tensor([*regularizers] * (features.replicas // self.variants), dtype=torch.float32)
-        self.noise, self.sparsity = strengths.to(next(features.parameters()).device).T
-        self.sparse = any(regularizer.lasso for regularizer in regularizers)
 
     def set_progress(self, progress: float) -> None:
         super().set_progress(progress)
         self.pull.set_progress(progress)
 
     def step(self, batch: Batch) -> dict[str, Tensor]:
-        if self.variants > 1:
-            batch = {name: tensor.repeat_interleave(self.variants, 0) for name, tensor in batch.items()}
-        if "noise" in batch:  # the piecewise-linear encodings, which are the last inputs, get none
-            noise = torch.nn.functional.pad(batch["noise"], (0, batch["x"].shape[-1] - batch["noise"].shape[-1]))
-            batch = batch | {"x": torch.addcmul(batch["x"], self.noise[:, None, None], noise)}
         z = self.features(batch["x"])
         reference = batch["reference"]
         if "leading" in batch:
@@ -86,7 +61,5 @@ class SDRLLearner(Learner):
             weight, classifier = self.classifier
             terms["cross_entropy"] = cross_entropy(classifier(z), batch["y"])
             loss = loss + weight * terms["cross_entropy"]
-        if self.sparse and isinstance(self.features, StackedMLP):
-            loss = loss + self.sparsity * self.features.input_norms().sum(-1)
         self.optimizers["features"].descend(loss)
         return {"loss": loss, **terms, "mean_square": z.detach().square().mean((1, 2))}

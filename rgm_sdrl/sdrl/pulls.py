@@ -1,4 +1,4 @@
-"""The two ways to pull features toward the reference distribution."""
+"""The ways to pull features toward the reference distribution."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -62,6 +62,19 @@ class DirectPull(Pull):
 
     def __call__(self, features: Tensor, reference: Tensor) -> Tensor:
         return self.discrepancy(features, reference)
+
+
+class SlicedPull(Pull):
+    """The squared Wasserstein distance along the axes and a few other directions. It takes only a sort."""
+
+    def __init__(self, width: int, device: torch.device) -> None:
+        super().__init__()
+        directions = np.vstack([np.eye(width), _sphere(np.random.default_rng(0), (2 * width, width))])
+        self.directions = torch.from_numpy(directions).to(device, torch.float32)
+
+    def __call__(self, features: Tensor, reference: Tensor) -> Tensor:
+        ours, theirs = ((self.directions @ points.mT).sort().values for points in (features, reference))
+        return (ours - theirs).square().mean((1, 2))
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,9 @@ _STABLE_ON_IMAGES = Recipe(
 # The authors' code (github.com/Liao-Xu/DDR, at 7defaa8). It averages the pull over the features, so lam is 1 / d.
 _AUTHORS = Recipe(dependence="biased_rv", lam=None, weight_decay=1e-4, critic_weight_decay=1e-4, critic_loss_scale=0.5)
 _DIRECT = Recipe(dependence="dcor", pull="direct", standardize=True, schedule="one_cycle", lr=1e-2, gaussianize=True)
+_LIKELIHOOD = replace(
+    _DIRECT, dependence="likelihood", lam=0.1, lr=0.015, schedule="constant", validation_fraction=0.2, regularize=True
+)
 
 
 def _authors(images: bool, classes: bool) -> Recipe:
@@ -64,10 +67,13 @@ def _authors(images: bool, classes: bool) -> Recipe:
     return replace(recipe, step_size=(3.0, 2.0, 1.0), step_milestones=(149 / 300, 224 / 300))
 
 
-def named_recipe(name: str, images: bool, classes: bool, spans_classes: bool = False) -> Recipe:
+def named_recipe(
+    name: str, images: bool, classes: bool, spans_classes: bool = False, may_cross_fit: bool = True
+) -> Recipe:
     """A recipe's choices, for images or rows, and for a response of classes or numbers.
 
     The features span the classes if there is one for each class but the last.
+    Without `may_cross_fit`, the other options rule out the default on tables.
     """
     check_choice("recipe", name, RECIPES)
     if name == "printed":
@@ -81,5 +87,7 @@ def named_recipe(name: str, images: bool, classes: bool, spans_classes: bool = F
         return replace(_DIRECT, dependence="r2" if spans_classes else "bounded", lam=0.03)
     if images:
         return replace(_DIRECT, lam=0.3)
+    if may_cross_fit:
+        return _LIKELIHOOD
     # Distance correlation draws each class to a point, so classes need the stronger pull.
-    return replace(_DIRECT, lam=1.0 if classes else 0.5, validation_fraction=0.15, regularize=True)
+    return replace(_DIRECT, lam=1.0 if classes else 0.5, validation_fraction=0.15)

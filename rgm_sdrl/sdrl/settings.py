@@ -15,6 +15,7 @@ from rgm_sdrl.sdrl.recipes import Recipe, named_recipe
 from rgm_sdrl.training.optimizers import Adam, OptimizerSpec, as_optimizer, check_milestones
 
 _CRITIC = MLP((64, 128, 64), "leaky_relu")
+_FOLD_NETWORK = MLP((64, 64), "silu")
 _PLAIN_ADAM = ("adam", Adam())
 _FROM_RECIPE = (
     "dependence",
@@ -38,8 +39,8 @@ class Settings:
     optimizer: OptimizerSpec
     classifier_weight: float
     augment: bool
-    #: Only the direct pull uses this.
-    discrepancy: Discrepancy
+    #: Only the direct pull uses this. None is the sliced one.
+    discrepancy: Discrepancy | None
     #: Only the particle flow uses the rest.
     critic: NetworkSpec
     critic_optimizer: OptimizerSpec
@@ -49,11 +50,12 @@ class Settings:
     def of(cls, model: Any, images: bool, classes: int) -> "Settings":
         """The settings of an SDRL on images or rows, for a response of so many classes, or with 0 of numbers."""
         network = feature_network(model.network, images)
-        recipe = _recipe_with_options(model, images, classes)
-        can_regularize = not images and isinstance(network, MLP) and recipe.validation_fraction > 0
+        recipe = _recipe_with_options(model, images, classes, _may_cross_fit(model, network, images))
+        if recipe.dependence == "likelihood" and model.network is None:
+            network = _FOLD_NETWORK
         recipe = replace(
             recipe,
-            regularize=recipe.regularize and can_regularize,
+            regularize=recipe.regularize and recipe.dependence == "likelihood",
             gaussianize=recipe.gaussianize and recipe.reference == "gaussian",
         )
         settings = cls(
@@ -63,7 +65,7 @@ class Settings:
             optimizer=_optimizer(model.optimizer, recipe),
             classifier_weight=check_number("classifier_weight", model.classifier_weight),
             augment=model.augment,
-            discrepancy=as_discrepancy(model.discrepancy),
+            discrepancy=_discrepancy(model.discrepancy, recipe),
             critic=as_network("critic", model.critic, _CRITIC),
             critic_optimizer=_critic_optimizer(model.critic_optimizer, recipe),
             moves=_moves(model, recipe),
@@ -88,12 +90,18 @@ class Settings:
         }
 
 
-def _recipe_with_options(model: Any, images: bool, classes: int) -> Recipe:
+def _may_cross_fit(model: Any, network: NetworkSpec, images: bool) -> bool:
+    """Whether the options admit the dependence "likelihood"."""
+    is_ruled_out = images or not isinstance(network, MLP) or model.validation_fraction == 0 or model.classifier_weight
+    return model.dependence in (None, "likelihood") and not is_ruled_out
+
+
+def _recipe_with_options(model: Any, images: bool, classes: int, may_cross_fit: bool) -> Recipe:
     """The named recipe, but for the options that are set."""
     given = {name: getattr(model, name) for name in _FROM_RECIPE if getattr(model, name) is not None}
     spans_classes = isinstance(model.n_components, Integral) and int(model.n_components) >= classes - 1
-    recipe = replace(named_recipe(model.recipe, images, classes > 0, spans_classes), **given)
-    check_choice("dependence", recipe.dependence, DEPENDENCES)
+    recipe = replace(named_recipe(model.recipe, images, classes > 0, spans_classes, may_cross_fit), **given)
+    check_choice("dependence", recipe.dependence, [*DEPENDENCES, "likelihood"])
     check_choice("reference", recipe.reference, REFERENCES)
     check_choice("pull", recipe.pull, [*VELOCITY_WEIGHTS, "direct"])
     if recipe.lam is not None:
@@ -102,7 +110,18 @@ def _recipe_with_options(model: Any, images: bool, classes: int) -> Recipe:
     check_flag("gaussianize", recipe.gaussianize)
     check_flag("standardize", recipe.standardize)
     check_number("validation_fraction", recipe.validation_fraction, below=1)
+    if recipe.dependence == "likelihood" and not (may_cross_fit and recipe.validation_fraction):
+        raise InputError(
+            "dependence='likelihood' needs an MLP on rows, validation_fraction above 0, and no classifier_weight; "
+            "change those, or leave dependence out"
+        )
     return recipe
+
+
+def _discrepancy(given: Any, recipe: Recipe) -> Discrepancy | None:
+    if given is None:
+        return None if recipe.dependence == "likelihood" else Energy()
+    return as_discrepancy(given)
 
 
 def _optimizer(given: Any, recipe: Recipe) -> OptimizerSpec:
@@ -145,11 +164,11 @@ def _refuse_unused_options(model: Any, settings: Settings) -> None:
     """Only what the user set is refused. A recipe's own choice gives way."""
     recipe = settings.recipe
     if model.regularize and not recipe.regularize:
-        raise _unused("regularize", "it needs an MLP on rows, and validation_fraction above 0", "leave it out")
+        raise _unused("regularize", f"it goes with dependence=likelihood, not {recipe.dependence}", "leave it out")
     if model.gaussianize and not recipe.gaussianize:
         raise _unused("gaussianize", f"reference={recipe.reference}", "leave it out, or set reference=gaussian")
     if recipe.pull != "direct":
-        if settings.discrepancy != Energy():
+        if settings.discrepancy not in (None, Energy()):
             raise _unused("discrepancy", f"pull={recipe.pull} follows a critic", "leave it out, or set pull=direct")
         return
     is_set = {

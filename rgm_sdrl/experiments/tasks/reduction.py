@@ -22,9 +22,12 @@ from rgm_sdrl.metrics.independence import redundancy
 from rgm_sdrl.metrics.prediction import boosted_trees, prediction_scores, trivial_guess
 from rgm_sdrl.metrics.sufficiency import Rows, information
 from rgm_sdrl.rows import MAX_DENSE_VALUES, subsample, take
+from rgm_sdrl.sdrl.estimator import SDRL
 
 log = logging.getLogger(__name__)
 _JUDGED = ("knn_accuracy", "rmse", "knn_rmse")
+#: The quantiles that bound the interval whose `coverage` is reported.
+_INTERVAL = np.array([0.05, 0.95])
 _TREE_COLUMNS = 2000
 _TREE_CLASSES = 50
 # With fewer held-out rows, neither sufficiency nor independence can be told from chance.
@@ -36,17 +39,27 @@ class _Features(NamedTuple):
     held_out: np.ndarray
 
 
+def _features_and_scores(model: Any, x_test: Any, y_test: Any) -> tuple[np.ndarray, dict[str, float]]:
+    """The scores are those of the model's own predictions, if it makes any. Its network is applied only once."""
+    if not isinstance(model, SDRL):
+        return np.asarray(model.transform(x_test)), {}
+    features, read = model._outputs(model._inputs(x_test))
+    y = model.response_.targets(y_test)
+    metrics = prediction_scores(model.predictor_(read), y)
+    if model.predictor_.distribution is not None:
+        low, high = model.predictor_.quantiles(read, _INTERVAL).transpose(2, 0, 1)
+        metrics["coverage"] = float(np.mean((low <= y) & (y <= high)))
+    return features, metrics
+
+
 def _judge(model: Any, x: Any, y: Any, x_test: Any, y_test: Any, limit: int) -> tuple[dict[str, float], _Features]:
     """The scores of one fitted model, and its features. `dcor` takes at most `limit` rows."""
-    features = np.asarray(model.transform(x_test))
+    features, metrics = _features_and_scores(model, x_test, y_test)
     both = _Features(np.asarray(model.transform(x)), features)
     known, new = scores.standardized(*both)
     response = getattr(model, "response_", None) or Response.fit(y)
     values = np.asarray(y)
     test_values = np.asarray(y_test)
-    metrics: dict[str, float] = {}
-    if hasattr(model, "predictor_"):
-        metrics |= prediction_scores(model.predictor_(features), response.targets(y_test))
     if response.classes is not None or (getattr(model, "response", "") == "auto" and holds_classes(y)):
         metrics["knn_accuracy"] = scores.knn_accuracy(
             known, values.ravel().astype(str), new, test_values.ravel().astype(str)
@@ -99,7 +112,9 @@ class Reduction:
     def fit(self) -> Any:
         training = [split[:2] for split in self.splits]
         if isinstance(self.estimator, Reducer):
-            self.models = self.estimator._fit_folds(training)
+            # The loader has already looked for a person's id, unless it was told not to.
+            groups = [False if own is None else own for own in self.data.training_groups()]
+            self.models = self.estimator._fit_folds([(*part, own) for part, own in zip(training, groups)])
         else:
             self.models = [clone(self.estimator).fit(*part) for part in training]
         return self.models[0]
@@ -125,9 +140,9 @@ class Reduction:
             with optional("The comparison"):
                 outcome.metrics |= self._linear_scores(features.shape[1])
             with optional("The comparison with boosted trees"):
-                outcome.metrics |= self._yardsticks(outcome.caveats) if hasattr(model, "predictor_") else {}
+                outcome.metrics |= self._yardsticks(outcome.caveats) if isinstance(model, SDRL) else {}
         if getattr(model, "linear_", False):
-            outcome.caveats.append("the features come from a linear map: on validation rows the network did no better")
+            outcome.caveats.append("the features come from a linear map: on held-out rows the network did no better")
         rows = subsample(len(features), DRAWN_ROWS)
         y_test = np.asarray(self.splits[0][3])
         drawn = y_test.reshape(len(y_test), -1)[rows, 0]

@@ -60,13 +60,6 @@ class Gaussianizer:
     whitening: np.ndarray | None = None
 
     @classmethod
-    def only_whitening(cls, features: np.ndarray) -> "Gaussianizer":
-        width = features.shape[1]
-        no_bases = np.zeros((0, width, width))
-        no_knots = np.zeros((0, 0, width))
-        return cls(no_bases, no_knots, np.zeros(0), features.mean(0), _whitening(features))
-
-    @classmethod
     def fit(cls, features: np.ndarray, close_enough: float = 0.03, slack: float = 3.0) -> "Gaussianizer":
         """It stops at a KS of `close_enough`, or of `slack` over the root of the rows; chance alone gives about 1.2."""
         rows, width = features.shape

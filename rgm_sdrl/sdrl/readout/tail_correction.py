@@ -10,7 +10,8 @@ from functools import partial
 
 import numpy as np
 from sklearn.isotonic import IsotonicRegression
-from sklearn.model_selection import KFold
+
+from rgm_sdrl.validation.splits import Split, folds
 
 _FOLDS = 5
 
@@ -24,13 +25,19 @@ class TailCorrection:
 
     @classmethod
     def fit(
-        cls, predicted: np.ndarray, compressed: np.ndarray, true: np.ndarray, weights: np.ndarray
+        cls,
+        predicted: np.ndarray,
+        compressed: np.ndarray,
+        true: np.ndarray,
+        weights: np.ndarray,
+        groups: np.ndarray | None,
     ) -> "TailCorrection":
         """In proportion where the tail is mostly chance, or isotonic where it can be foreseen. Both keep the total."""
         excess = true - compressed
         far_end = compressed.min() if weights @ excess > 0 else compressed.max()
         fits: list[Fit] = [partial(_proportional, origin=far_end), _isotonic]
-        best = min(fits, key=lambda fit: _cross_validated_error(fit, predicted, excess, weights))
+        splits = [split for split in folds(np.arange(len(excess)), _FOLDS, 0, groups=groups) if len(split.training)]
+        best = min(fits, key=lambda fit: _held_out_error(fit, predicted, excess, weights, splits))
         return best(predicted, excess, weights)
 
     def __call__(self, predicted: np.ndarray) -> np.ndarray:
@@ -53,9 +60,11 @@ def _isotonic(predicted: np.ndarray, excess: np.ndarray, weights: np.ndarray) ->
     return TailCorrection(steps.X_thresholds_, steps.y_thresholds_)
 
 
-def _cross_validated_error(fit: Fit, predicted: np.ndarray, excess: np.ndarray, weights: np.ndarray) -> float:
+def _held_out_error(
+    fit: Fit, predicted: np.ndarray, excess: np.ndarray, weights: np.ndarray, splits: list[Split]
+) -> float:
     error = 0.0
-    for known, new in KFold(_FOLDS, shuffle=True, random_state=0).split(predicted):
+    for known, new in splits:
         correction = fit(predicted[known], excess[known], weights[known])
         error += weights[new] @ (correction(predicted[new]) - excess[new]) ** 2
     return error

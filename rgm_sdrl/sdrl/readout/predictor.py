@@ -10,9 +10,12 @@ from scipy.special import softmax
 from sklearn.cluster import kmeans_plusplus
 from sklearn.linear_model import LogisticRegression
 
+from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.rows import blocks
-from rgm_sdrl.sdrl.calibration import Confidence, shift_to_frequencies
-from rgm_sdrl.sdrl.tail_correction import TailCorrection
+from rgm_sdrl.sdrl.readout.calibration import Confidence, shift_to_frequencies
+from rgm_sdrl.sdrl.readout.distribution import Distribution
+from rgm_sdrl.sdrl.readout.tail_correction import TailCorrection
+from rgm_sdrl.validation.ablation import in_use
 from rgm_sdrl.validation.ridge import ridge
 
 _MOST_LANDMARKS = 48
@@ -26,6 +29,7 @@ _BLOCK_ROWS = 50_000
 
 @dataclass(eq=False)
 class Predictor:
+    #: Of the leading features, which are all that it reads.
     centre: np.ndarray
     scale: np.ndarray
     #: The centres of the basis functions, among the standardized features.
@@ -41,33 +45,48 @@ class Predictor:
     offsets: np.ndarray | None = None
     #: For each class, the probability that it has whatever the features say.
     by_chance: np.ndarray | None = None
+    #: Of numbers, where there were held-out rows to learn it from.
+    distribution: Distribution | None = None
 
     @classmethod
-    def _without_coefficients(cls, features: np.ndarray, classes: bool) -> "Predictor":
+    def _without_coefficients(cls, features: np.ndarray, classes: bool, least_bandwidth: float) -> "Predictor":
         centre = features.mean(0)
         scale = np.where(np.ptp(features, axis=0) > 0, features.std(0), 1)
         count = min(_MOST_LANDMARKS, len(features) // _ROWS_A_LANDMARK + 2)
         landmarks = kmeans_plusplus((features - centre) / scale, count, random_state=0, n_local_trials=1)[0]
         to_nearest = np.sort(cdist(landmarks, landmarks, "sqeuclidean"), axis=1)[:, 1]
-        bandwidth = 2 * float(np.median(to_nearest)) or 1.0
+        bandwidth = max(2 * float(np.median(to_nearest)), least_bandwidth) or 1.0
         return cls(centre, scale, landmarks, bandwidth, np.zeros(0), np.zeros(0), classes)
 
     @classmethod
-    def of_numbers(cls, features: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> "Predictor":
-        """Weighted least squares, so that the predictions add up to what y does."""
-        model = cls._without_coefficients(features, classes=False)
+    def of_numbers(cls, features: np.ndarray, fold: Fold, least_bandwidth: float = 0.0) -> "Predictor":
+        """Weighted least squares, so that the predictions add up to what y does. That holds with tails and floors."""
+        has_tails = fold.response.tails is not None and in_use("the tail correction")
+        y = fold.y[:].astype(float) if has_tails else fold.outcomes
+        weights = fold.weights
+        model = cls._without_coefficients(features, False, least_bandwidth)
         basis = model._basis(features)
         mean_basis = np.average(basis, 0, weights)
         mean_y = np.average(y, 0, weights)
         roots = 1.0 if weights is None else np.sqrt(weights / weights.mean())[:, None]
-        model.coefficients = ridge(roots * (basis - mean_basis), roots * (y - mean_y))[0]
+        model.coefficients = ridge(roots * (basis - mean_basis), roots * (y - mean_y), fold.groups).coefficients
         model.intercept = mean_y - mean_basis @ model.coefficients
-        return model
+        if has_tails:
+            columns = zip(model(features).T, y.T, fold.outcomes.T)
+            model.corrections = [TailCorrection.fit(*column, fold.shares, fold.groups) for column in columns]
+        floors = fold.response.floors
+        offsets = [_offset(predicted, floor, weights) for predicted, floor in zip(model(features).T, floors)]
+        return replace(model, floors=floors, offsets=np.array(offsets))
 
     @classmethod
-    def of_classes(cls, features: np.ndarray, codes: np.ndarray, count: int) -> "Predictor":
-        """Logistic regression. `codes` are the numbers of the rows' classes, of which there are `count`."""
-        model = cls._without_coefficients(features, classes=True)
+    def of_classes(
+        cls, features: np.ndarray, fold: Fold, penalty: float = 1, least_bandwidth: float = 0
+    ) -> "Predictor":
+        """Logistic regression."""
+        codes = fold.outcomes
+        count = fold.y.shape[1]
+        weights = None if fold.weights is None else fold.weights * len(fold)
+        model = cls._without_coefficients(features, True, least_bandwidth)
         basis = model._basis(features)
         present = np.unique(codes)
         model.coefficients = np.zeros((basis.shape[1], count))
@@ -75,7 +94,8 @@ class Predictor:
         model.intercept[present] = 0
         if len(present) > 1:
             with warnings.catch_warnings(action="ignore"):  # stopping short only shrinks it
-                fitted = LogisticRegression(max_iter=100 if len(present) < _MANY_CLASSES else 25).fit(basis, codes)
+                steps = 100 if len(present) < _MANY_CLASSES else 25
+                fitted = LogisticRegression(C=1 / penalty, max_iter=steps).fit(basis, codes, weights)
             present = present[-len(fitted.coef_) :]  # of two classes, only the second has coefficients
             model.coefficients[:, present] = fitted.coef_.T
             model.intercept[present] = fitted.intercept_
@@ -89,21 +109,18 @@ class Predictor:
         shift = shift_to_frequencies(scaled.linear_part(features), blind)
         return replace(scaled, intercept=intercept + shift, by_chance=confidence.noise * softmax(blind))
 
-    def with_tails(
-        self, features: np.ndarray, compressed: np.ndarray, true: np.ndarray, weights: np.ndarray | None
-    ) -> "Predictor":
-        """A copy that predicts the `true` y, where this one was fitted to the `compressed` y."""
-        weights = np.ones(len(true)) if weights is None else weights
-        columns = zip(self(features).T, compressed.T, true.T)
-        return replace(self, corrections=[TailCorrection.fit(*column, weights) for column in columns])
+    def with_distribution(self, features: np.ndarray, fold: Fold) -> "Predictor":
+        distribution = Distribution.fit(self._basis(features), self(features), fold.outcomes, fold.groups)
+        return replace(self, distribution=distribution)
 
-    def with_floors(self, features: np.ndarray, floors: np.ndarray, weights: np.ndarray | None) -> "Predictor":
-        """A copy that predicts nothing below `floors`, and whose predictions on these rows have the same total."""
-        offsets = [_offset(predicted, floor, weights) for predicted, floor in zip(self(features).T, floors)]
-        return replace(self, floors=floors, offsets=np.array(offsets))
+    def quantiles(self, features: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """`[rows, columns of y, levels]`, of the encoded y."""
+        assert self.distribution is not None
+        parts = (features[rows] for rows in blocks(len(features), _BLOCK_ROWS // len(levels) + 1))
+        return np.concatenate([self.distribution.quantiles(self._basis(part), self(part), levels) for part in parts])
 
     def _basis(self, features: np.ndarray) -> np.ndarray:
-        points = (features - self.centre) / self.scale
+        points = (features[:, : len(self.centre)] - self.centre) / self.scale
         radial = np.exp(-cdist(points, self.landmarks, "sqeuclidean") / self.bandwidth)
         return np.hstack([_LINEAR_WEIGHT * points, radial])
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rgm_sdrl.estimators.fold import Fold
+from rgm_sdrl.networks.averaged import MeanOfMembers
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.networks.mlp import StackedMLP
 
@@ -22,7 +23,7 @@ def importances(fold: Fold, network: Network, predict: Callable[[np.ndarray], np
     x = fold.unweighted(_ROWS).x[:]
     shuffled = x[np.random.default_rng(0).permutation(len(x))]
     tried = np.arange(encoding.used_width)
-    if encoding.used_width > _MOST_COLUMNS and isinstance(network, StackedMLP):
+    if encoding.used_width > _MOST_COLUMNS and isinstance(network, StackedMLP | MeanOfMembers):
         influence = (network.input_norms()[0].detach().numpy() * x.std(0)) ** 2
         tried = np.argsort(-np.bincount(owners, influence, encoding.used_width))[:_MOST_COLUMNS]
     changes = np.zeros(encoding.used_width)

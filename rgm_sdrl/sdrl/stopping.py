@@ -1,4 +1,4 @@
-"""The loss on held-out rows that chooses the step and the regularizer."""
+"""The loss on held-out rows that chooses the step of a single network."""
 
 import math
 from collections.abc import Sequence
@@ -78,7 +78,6 @@ class HeldOutLoss:
         self.network = network
         self.device = device
         self.counts = nested[:: math.ceil(len(nested) / _MOST_NESTED_SCORES)] if nested else network.out_shape
-        self.variants = network.replicas // len(training)
         self.known_x, known_y = _stacked(training, _TRAINING_ROWS)
         self.new_x, new_y = _stacked(held_out, _HELD_OUT_ROWS)
         self.scores = [EnergyScore(*pair) for pair in zip(known_y.to(device), new_y.to(device))]
@@ -89,16 +88,15 @@ class HeldOutLoss:
     def _features(self, x: Tensor) -> Tensor:
         """Of `x [folds, rows, ...]`. Only a block of it is on the device at a time."""
         parts = (x[:, rows].to(self.device) for rows in blocks(x.shape[1], block_size(self.network)))
-        return torch.cat([self.network(part.repeat_interleave(self.variants, 0)) for part in parts], 1)
+        return torch.cat([self.network(part) for part in parts], 1)
 
     def __call__(self) -> Tensor:
         known = self._features(self.known_x)
         new = self._features(self.new_x)
         scores = [
-            self.scores[replica // self.variants](known[replica, :, :count], new[replica, :, :count])
+            self.scores[replica](known[replica, :, :count], new[replica, :, :count])
             for replica in range(len(new))
             for count in self.counts
         ]
-        return torch.stack(scores).view(len(new), -1).mean(1) + self.lam * Energy()(
-            new[:, :_ENERGY_ROWS], self.reference
-        )
+        distance = Energy()(new[:, :_ENERGY_ROWS], self.reference)
+        return torch.stack(scores).view(len(new), -1).mean(1) + self.lam * distance

@@ -1,0 +1,1 @@
+"""Ours: what is fitted on top of finished features. It Gaussianizes them, and predicts y from them."""
