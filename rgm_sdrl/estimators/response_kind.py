@@ -4,6 +4,7 @@ From one value of y to the next, the mean of x takes a step. Along a number, eac
 of the last. Among labels it turns back, since each class lies away from all the others.
 """
 
+import math
 import warnings
 
 import numpy as np
@@ -22,11 +23,20 @@ _MAX_SPACING = 1.25
 _MAX_TAIL = 0.2
 # Fewer values than this are often classes even if they lie in order, as the three kinds of iris do.
 _FEWEST_SCORES = 5
-_TURNS_A_VALUE = 16
+#: The rows of a mean are cut into this many parts, whose differences give its error.
+_PARTS = 16
 # Values lie apart if this share of the rows is nearer to its own value's mean than to the next.
 _APART = 0.9
 #: In standard errors.
 _CLEAR = 3
+
+
+def _in_standard_errors(products: np.ndarray) -> float:
+    """The mean of all products of one step's parts with the next's. It is capped, so that no few values decide."""
+    error = math.hypot(standard_error(products.mean(0)), standard_error(products.mean(1)))
+    if not 0 < error < np.inf:
+        return float(np.sign(products.mean()))
+    return float(np.clip(products.mean() / error, -_CLEAR - 1, _CLEAR + 1))
 
 
 def _turns(fold: Fold) -> tuple[float, bool]:
@@ -39,19 +49,17 @@ def _turns(fold: Fold) -> tuple[float, bool]:
     x = fold.x[:].reshape(len(fold), -1)
     order = response_numbers(fold.response.classes)[:, 0].argsort()
     quarters = [np.random.default_rng(0).permutation(rows) for _, rows in fold.folds(4, seed=0)]
-    products: list[float] = []
+    turns = []
     are_nearer_own: list[bool] = []
     for low, middle, high in zip(order, order[1:], order[2:]) if len(quarters) == 4 else ():
         parts = [rows[fold.outcomes[rows] == code] for rows, code in zip(quarters, (low, middle, middle, high))]
-        count = min(_TURNS_A_VALUE, *map(len, parts))
+        count = min(_PARTS, *map(len, parts))
         if count:
             a, b, c, d = (np.array([x[rows].mean(0) for rows in np.array_split(part, count)]) for part in parts)
-            products += list(np.sum((b - a) * (d - c), 1))
+            turns.append(_in_standard_errors((b - a) @ (d - c).T))
             for rows, own, other in ((parts[1], c, d), (parts[2], b, a)):
                 are_nearer_own += list((x[rows] - (own + other).mean(0) / 2) @ (own - other).mean(0) > 0)
-    error = standard_error(products)
-    turn = float(np.mean(products)) / error if 0 < error < np.inf else 0.0
-    return turn, sum(are_nearer_own) > _APART * len(are_nearer_own)
+    return sum(turns) / math.sqrt(len(turns) or 1), sum(are_nearer_own) > _APART * len(are_nearer_own)
 
 
 def response_kind(X: Data, y: Data, kind: str, groups: Data, few_are_classes: bool) -> Choice:
@@ -69,6 +77,8 @@ def response_kind(X: Data, y: Data, kind: str, groups: Data, few_are_classes: bo
     may_be_labels = are_consecutive and values[0] in (0, 1) and len(values) <= min(MAX_CLASSES, len(numbers) / 2)
     if numbers.shape[1] > 1 or len(values) < 3 or not (are_few or may_be_labels):
         return by_type
+    if are_consecutive and values[0] > 1 and len(values) >= _FEWEST_SCORES - 1:
+        return Choice("numbers", "its values start above 1, as a score's do")
 
     with warnings.catch_warnings(action="ignore"):  # the fit itself gives them
         turn, are_apart = _turns(Fold.of(X, y, "classes", "columns", groups=groups))
@@ -77,8 +87,6 @@ def response_kind(X: Data, y: Data, kind: str, groups: Data, few_are_classes: bo
         return Choice("classes", evidence)
     if not are_few or (turn > _CLEAR and len(values) >= _FEWEST_SCORES):
         return Choice("numbers", evidence)
-    if are_consecutive and values[0] > 1 and len(values) >= _FEWEST_SCORES - 1:
-        return Choice("numbers", f"{evidence}, and they start above 1, as a score's do")
     # A count's variance is at least about its mean.
     is_spread_out = values[0] >= 0 and 2 * numbers.var() >= numbers.mean() - values[0]
     if is_spread_out and rows[-1] <= _MAX_TAIL * rows.max() and not are_apart:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl.columns.arrays import Data, holds_images
 from rgm_sdrl.columns.privacy.policy import ProtectLike
@@ -226,7 +227,7 @@ class SDRL(NeuralReducer):
         levels = [check_number("each quantile", level, positive=True, below=1) for level in listed(quantiles)]
         if not levels:
             raise InputError("quantiles is empty; give some, such as [0.05, 0.5, 0.95]")
-        x = self._inputs(X)
+        check_is_fitted(self)
         if self.response_.classes is not None:
             raise InputError("y holds classes, which have no quantiles; use predict_proba, or set response='numbers'")
         if self.predictor_ is None or self.predictor_.distribution is None:
@@ -234,7 +235,8 @@ class SDRL(NeuralReducer):
                 "this model has no quantiles, since it held no rows out or was saved by an earlier version; "
                 "fit it again, with validation_fraction above 0"
             )
-        return self.response_.decode_quantiles(self.predictor_.quantiles(self._outputs(x)[1], np.array(levels)))
+        _, read = self._outputs(self._inputs(X))
+        return self.response_.decode_quantiles(self.predictor_.quantiles(read, np.array(levels)))
 
     @available_if(_may_have_classes)
     def predict_proba(self, X: Data) -> np.ndarray:

@@ -1,31 +1,40 @@
-"""`python -m scripts.compare.sdrl [TABLE ...]`: two features at the defaults, on a held-out quarter; three seeds."""
+"""`python -m scripts.compare.sdrl [PART or TABLE ...]`: SDRL at its defaults, on held-out rows; three seeds.
+
+The parts are tables, kinds, shapes and intervals.
+"""
 
 import sys
 import time
 import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NeighborhoodComponentsAnalysis
 
-from rgm_sdrl import SDRL
+from rgm_sdrl import SAVE, SDRL
 from rgm_sdrl.columns.encoding import Encoding
-from rgm_sdrl.datasets.records import Labelled, with_test_rows
+from rgm_sdrl.datasets.records import Labelled
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.metrics.independence import redundancy
-from rgm_sdrl.metrics.prediction import boosted_trees, prediction_scores
+from rgm_sdrl.metrics.prediction import boosted_trees, prediction_scores, trivial_guess
 from rgm_sdrl.metrics.sufficiency import Rows, information
+from scripts.compare.sdrl_cases import KINDS, SHAPES, Case, coin_flips, shaped, table, true_index
 from scripts.compare.tables import print_header, print_means, tables
 
 TABLES = """
 housing adult diamonds Default Caravan mlc_churn HI Computers abalone credit_data wine digits cancer diabetes penguins
 meats pd_speech sonar mlc_churn-2% OJ attrition hpc_data lending_club-2% spam7-2% TeachingRatings satgpa wage2
 """
+#: Each with its training rows, unless it takes all.
+INTERVAL_TABLES = {"housing": None, "Computers": None, "diamonds": 500, "wage2": 500}
 SEEDS = range(3)
+Found = dict[str, float]
 #: The columns of the two tables that are printed, with their formats.
 PREDICTIONS = dict.fromkeys(
     ["SDRL", "Trees", "PLS, LDA, NCA", "Log loss", "of trees", "AP", "of trees ", "10-NN", "on PLS"], ".3f"
@@ -34,6 +43,7 @@ FEATURES = dict.fromkeys(["KS", "of a Gaussian", "Redundancy", "Kept, nats", "Re
     "Linear fits": ".0f",
     "CPU seconds": ".1f",
 }
+_LEVELS = (0.05, 0.95)
 # Average precision is shown for a class below this share.
 _RARE = 0.2
 
@@ -74,18 +84,26 @@ def _by_neighbours(data: Labelled, features: tuple[np.ndarray, np.ndarray], y: n
     return found
 
 
-def measure(frame: pd.DataFrame, target: str, seed: int) -> dict[str, float]:
-    frame = frame.sample(frac=1, random_state=seed)
-    data = with_test_rows(frame.drop(columns=target), frame[target], 0.25, seed)
+def _fitted(data: Labelled, seed: int, components: int | str = 2) -> SDRL:
+    return SDRL(components, random_state=seed).fit(data.x, data.y, groups=data.groups)
+
+
+def _as_numbers(model: SDRL, data: Labelled) -> tuple[np.ndarray, ...]:
+    """x, y, and the same of the test rows, as the peers take them."""
+    x, x_test = (model.encoding_.numbers(part).astype(float) for part in (data.x, data.x_test))
+    return x, model.response_.targets(data.y), x_test, model.response_.targets(data.y_test)
+
+
+def measure_table(name: str, seed: int) -> Found:
+    data = table(name, seed)
     start = time.process_time()
-    model = SDRL(random_state=seed).fit(data.x, data.y)
+    model = _fitted(data, seed)
     found = {"CPU seconds": time.process_time() - start, "Linear fits": len(SEEDS) * model.linear_}
 
     classes = len(getattr(model, "classes_", ()))
     known, new = (np.asarray(model.transform(part)) for part in (data.x, data.x_test))
-    y, y_test = map(model.response_.targets, (data.y, data.y_test))
-    x, x_test = (model.encoding_.numbers(part).astype(float) for part in (data.x, data.x_test))
-    ours = model.predictor_(new)
+    x, y, x_test, y_test = _as_numbers(model, data)
+    ours = model._expected(data.x_test)
     trees = boosted_trees(x, y, x_test, classes, model.encoding_.schema.text)
     found["SDRL"] = _headline(ours, y_test)
     found["Trees"] = _headline(trees, y_test)
@@ -109,20 +127,170 @@ def measure(frame: pd.DataFrame, target: str, seed: int) -> dict[str, float]:
     }
 
 
-def _print_row(label: str, measured: list[dict[str, float]], columns: dict[str, str]) -> None:
+def measure_kind(name: str, seed: int) -> Found:
+    """The accuracy or R², beside that of logistic or ridge regression on all columns."""
+    case, components = KINDS[name]
+    data = case(seed)
+    model = _fitted(data, seed, components)
+    x, y, x_test, y_test = _as_numbers(model, data)
+    classes = len(getattr(model, "classes_", ()))
+    encoding = Encoding.fit(data.x, "columns", mixed=True)
+    known, new = (encoding.encode(part, dtype=float) for part in (data.x, data.x_test))
+    linear = LogisticRegression(max_iter=500) if classes else RidgeCV(np.logspace(-2, 5, 15))
+    metric = "accuracy" if classes else "r2"
+    found = {
+        "SDRL": prediction_scores(model._expected(data.x_test), y_test)[metric],
+        "Linear": linear.fit(known, y).score(new, y_test),
+    }
+    if x.shape[1] < len(x):
+        trees = boosted_trees(x, y, x_test, classes, model.encoding_.schema.text)
+        found["Trees"] = prediction_scores(trees, y_test)[metric]
+    return found
+
+
+def measure_coin_flips(_: str, seed: int) -> Found:
+    """The mean probability of the likelier side, for new people."""
+    data = coin_flips(seed)
+    models = {"With groups": _fitted(data, seed), "Without": SDRL(random_state=seed).fit(data.x, data.y)}
+    return {name: model.predict_proba(data.x_test).max(1).mean() for name, model in models.items()}
+
+
+def _recovered(model: Any, name: str, data: Labelled) -> float:
+    """The R² of the true index from the features, on new rows."""
+    neighbours = KNeighborsRegressor(25).fit(model.transform(data.x), true_index(name, data.x))
+    return neighbours.score(model.transform(data.x_test), true_index(name, data.x_test))
+
+
+def measure_shape(name: str, seed: int) -> Found:
+    data = shaped(name, seed)
+    dimension = SHAPES[name][2]
+    model = _fitted(data, seed, "auto")
+    return {
+        "SDRL": _recovered(model, name, data),
+        "SAVE": _recovered(SAVE(dimension).fit(data.x, data.y), name, data),
+        "True dimension found": len(SEEDS) * (model.n_components_ == dimension),
+    }
+
+
+def _interval_score(bounds: np.ndarray, y: np.ndarray) -> float:
+    """The mean width, plus a penalty on each miss (Gneiting and Raftery 2007). Lower is better."""
+    low, high = bounds.T
+    return float(np.mean(high - low + (np.maximum(low - y, 0) + np.maximum(y - high, 0)) / _LEVELS[0]))
+
+
+def measure_intervals(name: str, seed: int) -> Found:
+    data = table(name, seed, INTERVAL_TABLES[name])
+    model = _fitted(data, seed)
+    x, _, x_test, _ = _as_numbers(model, data)
+    y = data.y_test.to_numpy()
+    options = {"loss": "quantile", "categorical_features": model.encoding_.schema.text, "random_state": 0}
+    trees = (HistGradientBoostingRegressor(quantile=level, **options).fit(x, data.y) for level in _LEVELS)
+    theirs = np.column_stack([each.predict(x_test) for each in trees])
+    ours = model.predict_quantiles(data.x_test, _LEVELS)
+    covered, by_trees = ((bounds[:, 0] <= y) & (y <= bounds[:, 1]) for bounds in (ours, theirs))
+    small, _, large = np.array_split(model.predict(data.x_test).argsort(), 3)
+    return {
+        "Training rows": len(x),
+        "Coverage": covered.mean(),
+        "of the smallest third": covered[small].mean(),
+        "of the largest third": covered[large].mean(),
+        "of trees": by_trees.mean(),
+        "Interval score, over trees'": _interval_score(ours, y) / _interval_score(theirs, y),
+    }
+
+
+def _print_row(label: str, measured: list[Found], columns: Mapping[str, str]) -> None:
     print_means(label, [[found.get(name, np.nan) for name in columns] for found in measured], list(columns.values()))
 
 
-def main() -> None:
-    warnings.simplefilter("ignore")
+def _print_table(names: Iterable[str], measure: Callable[[str, int], Found], columns: Mapping[str, str]) -> None:
+    print_header(list(columns))
+    for name in names:
+        try:
+            _print_row(name, [measure(name, seed) for seed in SEEDS], columns)
+        except (FileNotFoundError, ImportError) as error:
+            print(f"| {name} | missing: {error} |")
+    print()
+
+
+def _decimals(*columns: str) -> dict[str, str]:
+    return dict.fromkeys(columns, ".3f")
+
+
+def print_tables(names: Sequence[str] = tuple(TABLES.split())) -> None:
     measured = {}
-    for label, frame, target in tables(sys.argv[1:] or TABLES.split(), list(PREDICTIONS)):
-        measured[label] = [measure(frame, target, seed) for seed in SEEDS]
+    for label, _, _ in tables(names, list(PREDICTIONS)):
+        measured[label] = [measure_table(label.partition(",")[0], seed) for seed in SEEDS]
         _print_row(label, measured[label], PREDICTIONS)
     print()
     print_header(list(FEATURES))
     for label, rows in measured.items():
         _print_row(label, rows, FEATURES)
+    print()
+
+
+def print_kinds() -> None:
+    _print_table(KINDS, measure_kind, _decimals("SDRL", "Linear", "Trees"))
+    _print_table(["a coin flip for each person"], measure_coin_flips, _decimals("With groups", "Without"))
+
+
+def print_shapes() -> None:
+    _print_table(SHAPES, measure_shape, _decimals("SDRL", "SAVE") | {"True dimension found": ".0f"})
+
+
+def print_intervals() -> None:
+    columns = "Coverage", "of the smallest third", "of the largest third", "of trees", "Interval score, over trees'"
+    _print_table(INTERVAL_TABLES, measure_intervals, {"Training rows": ".0f"} | _decimals(*columns))
+
+
+def _prediction_loss(case: Case, components: int, seed: int) -> float:
+    """1 - R², or the log loss as a share of the trivial guess's."""
+    data = case(seed)
+    model = _fitted(data, seed, components)
+    _, y, _, y_test = _as_numbers(model, data)
+    found = prediction_scores(model._expected(data.x_test), y_test)
+    if y.ndim > 1:
+        return 1 - found["r2"]
+    return found["log_loss"] / prediction_scores(trivial_guess(y, len(y_test), len(model.classes_)), y_test)["log_loss"]
+
+
+def _interval_loss(name: str, seed: int) -> float:
+    """The interval score, as a share of that of an interval which ignores x."""
+    data = shaped(name, seed)
+    bounds = _fitted(data, seed).predict_quantiles(data.x_test, _LEVELS)
+    return _interval_score(bounds, data.y_test) / _interval_score(np.quantile(data.y, _LEVELS)[None], data.y_test)
+
+
+def _loss_on_a_foreseeable_tail(seed: int) -> float:
+    """The mean absolute error, as a share of y's mean."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(4000, 2))
+    means = np.exp(3 * x[:, 0])
+    model = SDRL(random_state=seed).fit(x[:3000], rng.normal(means[:3000]))
+    return float(np.abs(model.predict(x[3000:]) - means[3000:]).mean() / means.mean())
+
+
+def ablation_cases() -> dict[str, Callable[[int], float]]:
+    cases = KINDS | {name: (partial(table, name), 2) for name in ("sonar", "mlc_churn-2%")}
+    losses = {name: partial(_prediction_loss, *case) for name, case in cases.items()}
+    intervals = {name: partial(_interval_loss, name) for name in ("spread: x₁ ε", "skew")}
+    return {**losses, **intervals, "a foreseeable tail": _loss_on_a_foreseeable_tail}
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    parts: dict[str, Callable[[], None]] = {
+        "tables": print_tables,
+        "kinds": print_kinds,
+        "shapes": print_shapes,
+        "intervals": print_intervals,
+    }
+    words = sys.argv[1:] or list(parts)
+    if names := [word for word in words if word not in parts]:
+        print_tables(names)
+    for word in words:
+        if word in parts:
+            parts[word]()
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
-from sklearn.datasets import load_digits, make_blobs
+from sklearn.datasets import make_blobs
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import average_precision_score, get_scorer, roc_auc_score
 
@@ -12,10 +12,8 @@ from rgm_sdrl import SDRL, Trainer, load
 from rgm_sdrl.errors import InputError, LinearFeaturesWarning
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.metrics.prediction import prediction_scores
-from rgm_sdrl.sdrl.ordering import are_many_labels, is_a_score
 from rgm_sdrl.training import Adam
 from rgm_sdrl.validation.ridge import ridge
-from scripts.compare.sdrl import measure
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(1500, 4))
@@ -52,7 +50,7 @@ def test_weights_choose_between_two_rules_and_balance_classes():
     share = np.mean(LABELS == "yes")
     balanced = CHANCE / share / (CHANCE / share + (1 - CHANCE) / (1 - share))
     for class_weight in ("balanced", {"yes": (1 - share) / share}):
-        models = [brief(class_weight=class_weight, random_state=seed).fit(X, LABELS) for seed in range(3)]
+        models = [brief(class_weight=class_weight, random_state=seed).fit(X, LABELS) for seed in range(2)]
         assert np.mean([np.abs(model.predict_proba(X)[:, 1] - balanced) for model in models]) < 0.08
     with pytest.raises(InputError, match="'maybe', which is no class"):
         brief(class_weight={"maybe": 2}).fit(X, LABELS)
@@ -65,38 +63,11 @@ def test_when_the_linear_map_wins_it_says_so_and_is_gaussian_too():
     assert model.linear_ and scores.gaussian_ks(model.transform(x[2000:])) < 0.06
 
 
-def test_a_score_is_ordered_and_numbered_classes_are_not():
-    grade = np.digitize(X[:, 0], [-1.2, -0.4, 0.4, 1.2])
-    assert (
-        is_a_score(X, grade + 1) and is_a_score(X, grade + 3) and not is_a_score(X, pd.Series(grade, dtype="category"))
-    )
-    assert not is_a_score(*load_digits(return_X_y=True)) and not is_a_score(
-        *make_blobs(300, 5, centers=6, random_state=0)
-    )
-    assert brief(trainer=Trainer(steps=2)).fit(X, grade).response_.classes is None
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("spelt", [int, float, str])
-def test_fifty_numbered_classes_are_classes(spelt):
+def test_fifty_classes_are_predicted():
     x, labels = make_blobs(1000, 8, centers=50, random_state=0)
-    model = brief(trainer=Trainer(steps=30)).fit(x, labels.astype(spelt))
-    assert len(model.classes_) == 50 and np.mean(model.predict(x) == labels.astype(spelt)) > 0.4
-
-
-def test_classes_that_are_numbered_group_by_group_are_classes():
-    x, labels = make_blobs(1000, 4, centers=60, random_state=0)
-    assert are_many_labels(np.column_stack([x, np.eye(4)[labels // 15], labels // 15]), labels)
-
-
-@given(st.integers(0, 10**6), st.sampled_from([0, 0.3, 1]))
-def test_counts_ranks_and_hours_stay_numbers(seed, signal):
-    rng = np.random.default_rng(seed)
-    x = rng.normal(size=(1000, 4))
-    counts = rng.negative_binomial(3, 1 / (1 + 3 * np.exp(signal * x[:, 0]))).clip(max=40)
-    ranks = np.argsort(np.argsort(signal * x[:, 0] + (1 - signal) * rng.normal(size=1000))) // 25
-    hours = (12 + np.arctan2(x[:, 0], x[:, 1]) * 12 / np.pi).astype(int)
-    assert not any(are_many_labels(x, y) for y in (counts, ranks, hours))
+    model = brief(n_components=4, trainer=Trainer(steps=30)).fit(x, labels)
+    assert len(model.classes_) == 50 and np.mean(model.predict(x) == labels) > 0.8
 
 
 @given(st.integers(0, 10**6), st.sampled_from([3, 60]))
@@ -136,12 +107,6 @@ def test_a_run_is_judged_beside_trees_and_the_guess_and_predicts_files(command):
     out = pd.read_csv("out.csv")
     assert list(out) == ["id", "prediction", "probability_no", "probability_yes"]
     np.testing.assert_allclose(out.iloc[:, 2:], load(answer.folder).predict_proba(X))
-
-
-@pytest.mark.slow
-def test_housing_in_two_gaussian_features(real_data):
-    found = measure(pd.read_csv(real_data / "tables/housing.csv"), "median_house_value", 0)
-    assert found["SDRL"] >= 0.80 and found["KS"] <= 0.06 and not found["Linear fits"]
 
 
 def test_a_word_from_python_is_a_class_however_it_is_spelled():

@@ -41,9 +41,8 @@ def learner_and_batches(y, **options):
     model = SDRL(network=MLP((8,), "leaky_relu"), critic=MLP((8,), "leaky_relu"), **options)
     settings = model.settings_for(x, y(x))
     stack = Stack([Fold.of(x, y(x), "auto", "none")], Trainer(batch_size=16, device="cpu"), Seeds(0))
-    effort = fitting._Effort()
-    batches = fitting._batches(settings, stack, COMPONENTS, effort, ())
-    return fitting._build_learner(settings, stack, COMPONENTS, effort), [batches(step) for step in range(STEPS)]
+    batches = fitting._batches(settings, stack, COMPONENTS, ())
+    return fitting._build_learner(settings, stack, COMPONENTS), [batches(step) for step in range(STEPS)]
 
 
 def plain_steps(learner, batches, *, step_size, loss, critic_scale=1.0, decay=0.0, inner_steps=1):

@@ -2,23 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from sklearn.datasets import load_diabetes, load_digits
 from sklearn.model_selection import train_test_split
 
 from rgm_sdrl import SDRL, SIR, Trainer
-from rgm_sdrl.baselines.linear import OLS
 from rgm_sdrl.datasets.simulated import regression
 from rgm_sdrl.errors import DivergedError, InputError, UnusedOptionError
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.networks.base import seeded
-from rgm_sdrl.sdrl.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.pulls import VELOCITY_WEIGHTS, Moves, ParticleFlow
+from rgm_sdrl.sdrl.readout.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.training import SGD, Adam
 
 X = np.random.default_rng(0).normal(size=(130, 4))
-SEEDS = range(5)
 
 
 def brief(**options):
@@ -83,14 +80,6 @@ def test_the_stable_recipe_beats_sir_with_gaussian_features(device):
 
 
 @pytest.mark.slow
-def test_digits_in_two_dimensions(device):
-    split = train_test_split(*load_digits(return_X_y=True), test_size=0.2, random_state=0)
-    models = [SDRL(trainer=Trainer(device=device), random_state=seed) for seed in SEEDS]
-    assert np.mean([judged(model, scores.knn_accuracy, *split) for model in models]) >= 0.95
-    assert np.mean([scores.gaussian_ks(model.transform(split[1])) for model in models]) <= 0.12
-
-
-@pytest.mark.slow
 def test_a_nonlinear_response_among_irrelevant_inputs():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(5000, 20))
@@ -103,13 +92,6 @@ def test_a_curved_response_gets_the_network_though_linear_features_lose_nothing(
     x = np.random.default_rng(0).normal(size=(2000, 2))
     model = SDRL(trainer=Trainer(steps=400), random_state=0).fit(x, x[:, 0] ** 2)
     assert not model.linear_ and model.score(x, x[:, 0] ** 2) > 0.4
-
-
-@pytest.mark.slow
-def test_small_noisy_data_are_no_worse_than_a_linear_method():
-    split = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
-    errors = [judged(SDRL(random_state=seed), scores.linear_rmse, *split) for seed in SEEDS]
-    assert np.median(errors) <= 1.01 * judged(OLS(), scores.linear_rmse, *split)
 
 
 @pytest.mark.parametrize(("link", "needed"), [(np.tanh, 1), (np.abs, 2)])
@@ -229,8 +211,8 @@ def test_the_gaussianizer_keeps_order_and_approaches_the_gaussian():
         (True, 10, 8, "bounded"),
         (True, 10, "auto", "bounded"),
         (True, 0, 9, "dcor"),
-        (False, 10, 9, "dcor"),
-        (False, 0, 9, "dcor"),
+        (False, 10, 9, "likelihood"),
+        (False, 0, 9, "likelihood"),
     ],
 )
 def test_the_default_dependence_suits_the_data(images, classes, components, dependence):

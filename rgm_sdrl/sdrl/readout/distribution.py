@@ -38,9 +38,15 @@ def _knots(values: np.ndarray) -> np.ndarray:
     return np.quantile(values, ndtr(_SCORES), axis=0, method="weibull").T + values.std(0)[:, None] * beyond
 
 
+def _normal_scores(y: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """The inverse of the knots' map. Rows that share a value are spread at random over the scores that give it."""
+    low, high = (ndtr(np.interp(y + nudge, knots, _SCORES)) for nudge in np.array([-1, 1]) * _TINY * y.std())
+    return ndtri(np.random.default_rng(0).uniform(low, high))
+
+
 def _extended(points: np.ndarray, knots: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Piecewise linear, with slope 1 beyond the knots."""
-    return np.interp(points, knots, values) + points - points.clip(knots[0], knots[-1])
+    return np.interp(points, knots, values) + (points - points.clip(knots[0], knots[-1]))
 
 
 def _with_means(basis: np.ndarray, means: np.ndarray, knots: np.ndarray) -> np.ndarray:
@@ -65,9 +71,7 @@ class Distribution:
         """The features behind `basis` must have been learnt without these rows."""
         knots = _knots(y)
         basis = _with_means(basis, means, knots)
-        order = np.random.default_rng(0).permutation(len(y))  # which breaks ties at random
-        ranks = y[order].argsort(0, kind="stable").argsort(0)[order.argsort()]
-        scores = ndtri((ranks + 1) / (len(y) + 1))
+        scores = np.column_stack([_normal_scores(column, own) for column, own in zip(y.T, knots)])
         location, held_out = _regression(basis, scores, groups)
         residuals = scores - held_out
 

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.stats import entropy
 from torch import Tensor, nn
 from torch.nn.functional import silu, softplus
 
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import Stack
 from rgm_sdrl.networks.base import Network
-from rgm_sdrl.networks.mlp import ACTIVATIONS, MLP, StackedMLP
+from rgm_sdrl.networks.mlp import MLP, StackedMLP
 from rgm_sdrl.sdrl.pulls import Pull
 from rgm_sdrl.sdrl.readout.distribution import BINS
 from rgm_sdrl.sdrl.settings import Settings
@@ -45,15 +44,12 @@ class Heads(nn.Module):
         leading = torch.arange(counts[-1])[:, None] < torch.tensor(counts)[:, None, None]
         self.leading = leading.to(stack.device, torch.float32)
         self.edges = None
-        self.weight = 1.0
         outputs = sample.y.shape[1]
         if sample.response.classes is None:
             edges = np.quantile(sample.y[:], np.arange(1, BINS) / BINS, axis=0)
             self.edges = torch.from_numpy(edges[..., None]).to(stack.device, torch.float32)
-            self.weight = float(in_use("the likelihood of y's spread"))
+            self.spread_weight = float(in_use("the likelihood of y's spread"))
             outputs *= BINS + 2
-        elif in_use("more weight on a rare class's likelihood"):
-            self.weight = 1 / float(min(entropy(np.bincount(sample.outcomes), base=2), 1) or 1)
         self.hidden = stack.build("head", MLP(()), (counts[-1],), (_HEAD_UNITS,), len(counts))
         self.output = stack.build("outputs", MLP(()), (counts[-1] + _HEAD_UNITS,), (outputs,), len(counts))
 
@@ -62,13 +58,13 @@ class Heads(nn.Module):
         seen = features.T * self.leading
         outputs = _on_columns(self.output, torch.cat([seen, silu(_on_columns(self.hidden, seen))], 1))
         if self.edges is None:
-            return (outputs.log_softmax(1) * (-self.weight * y.T)).sum(1).mean(0)
+            return -(outputs.log_softmax(1) * y.T).sum(1).mean(0)
         logits, means, spreads = outputs.unflatten(1, (-1, BINS + 2)).split([BINS, 1, 1], 2)
         bins = (self.edges < y.T).sum(0)[:, None].expand(means.shape)
         errors = means - y.T[:, None]
         scales = softplus(spreads) + _LEAST_SCALE
         laplace = scales.log() + errors.detach().abs() / scales
-        return (errors.square() + self.weight * laplace - logits.log_softmax(2).gather(2, bins)).mean((0, 1, 2))
+        return (errors.square() + self.spread_weight * laplace - logits.log_softmax(2).gather(2, bins)).mean((0, 1, 2))
 
 
 class LikelihoodLearner(Learner):
@@ -86,6 +82,7 @@ class LikelihoodLearner(Learner):
         self.lam = settings.recipe.lam_for(features.out_shape[0])
         self.steps = steps
         self.lasso = lasso
+        self.weight_of_mean = in_use("the likelihood of the folds' mean") / (features.replicas - 1)
         self.optimizer = Optimizer(settings.optimizer, [features, heads])
         networks: dict[str, Network] = {"features": features, "average": self.average}
         for name, each in (("heads", heads), ("average_heads", self.average_heads)):
@@ -103,22 +100,16 @@ class LikelihoodLearner(Learner):
         self._averaging.fill_(1 / (1 + _AVERAGED_SHARE * progress * self.steps))
         self._threshold.fill_(self.lasso * self.optimizer.spec.rate(progress))
 
-    def _features(self, batch: Batch) -> Tensor:
-        rows = batch["x"] + batch["jitter"] if "jitter" in batch else batch["x"]
-        rows = rows.expand(self.features.replicas, -1, -1)
-        for place, (layer, activation) in enumerate(zip(self.features.layers, self.features.activations)):
-            rows = layer(rows) if activation is None else ACTIVATIONS[activation](layer(rows))
-            if f"dropout{place}" in batch:
-                rows = rows * batch[f"dropout{place}"]
-        return rows + batch["noise"] if "noise" in batch else rows
-
     def step(self, batch: Batch) -> dict[str, Tensor]:
-        z = self._features(batch)
+        z = self.features(batch["x"] + batch["jitter"] if "jitter" in batch else batch["x"])
+        z = z + batch["noise"] if "noise" in batch else z
         # `[folds, rows]`. A row's shares sum to 1, and that of the fold which holds it out is 0.
         shares = batch["shares"][0].T
-        losses = self.heads(z.flatten(0, 1), batch["y"][0].repeat(len(z), 1))
-        dependence = losses[None] @ (shares.flatten() / -shares.shape[1])
         mean_z = (shares[..., None] * z).sum(0, keepdim=True)
+        # The mean counts as one more fold, or folds that give a feature opposite signs would cancel in it.
+        weights = torch.cat([shares, torch.full_like(shares[:1], self.weight_of_mean)]).flatten()
+        losses = self.heads(torch.cat([z, mean_z]).flatten(0, 1), batch["y"][0].repeat(len(z) + 1, 1))
+        dependence = losses[None] @ (weights / -weights.sum())
         pull = self.pull(mean_z, batch["reference"])
         loss = self.lam * pull - dependence
         self.optimizer.descend(loss)

@@ -11,7 +11,6 @@ from rgm_sdrl.training.batches import Sampler, Source
 from rgm_sdrl.validation.ablation import in_use
 
 _LASSO = 3.5
-_DROPOUT = 0.1
 _FEATURE_NOISE = 0.1
 _SAMPLED_ROWS = 300
 
@@ -29,24 +28,17 @@ def _uniform(deviation: float) -> Sampler:
     return lambda rng, shape: (rng.random(shape, np.float32) - 0.5) * (deviation * math.sqrt(12))
 
 
-def _dropout(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    return (rng.random(shape, np.float32) >= _DROPOUT) / np.float32(1 - _DROPOUT)
-
-
 def regularizers(stack: Stack, fold: Fold, network: StackedMLP) -> tuple[float, list[Source]]:
     """The lasso's strength, in steps of Adam's size; and the sources of noise. Both fade as the rows grow many."""
     x = fold.at_most(_SAMPLED_ROWS).x[:][:, : fold.widest].astype(float)
     x -= x.mean(0)
     share = independence(x)
-    *units, width = (layer.weight.shape[-1] for layer in network.layers)  # type: ignore[index]
-    inputs = fold.x.shape[1]
+    _, inputs, units = network.get_parameter("layers.0.weight").shape
     sources: list[Source] = []
     if inputs == fold.widest and in_use("noise on the inputs"):  # a table with bins has rows to spare
         deviation = (1 - share) * math.sqrt(min(inputs / len(fold), 1)) * x.std()
         sources.append(stack.noise("jitter", _uniform(float(deviation)), inputs))
-    if in_use("dropout"):
-        sources += [stack.noise(f"dropout{place}", _dropout, count) for place, count in enumerate(units)]
     if in_use("noise on the features"):
-        sources.append(stack.noise("noise", _uniform(_FEATURE_NOISE), width))
-    lasso = _LASSO * math.sqrt(share * [*units, width][0] * math.log(inputs + 1) / len(fold))
+        sources.append(stack.noise("noise", _uniform(_FEATURE_NOISE), *network.out_shape))
+    lasso = _LASSO * math.sqrt(share * units * math.log(inputs + 1) / len(fold))
     return lasso * in_use("the lasso on the inputs"), sources
