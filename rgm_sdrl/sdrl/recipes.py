@@ -53,7 +53,7 @@ _STABLE_ON_IMAGES = Recipe(
 _AUTHORS = Recipe(dependence="biased_rv", lam=None, weight_decay=1e-4, critic_weight_decay=1e-4, critic_loss_scale=0.5)
 _DIRECT = Recipe(dependence="dcor", pull="direct", standardize=True, schedule="one_cycle", lr=1e-2, gaussianize=True)
 _LIKELIHOOD = replace(
-    _DIRECT, dependence="likelihood", lam=0.1, lr=0.015, schedule="constant", validation_fraction=0.2, regularize=True
+    _DIRECT, dependence="likelihood", lam=0.1, lr=0.025, schedule="constant", validation_fraction=0.2, regularize=True
 )
 
 

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -116,14 +117,14 @@ def measure_table(name: str, seed: int) -> Found:
     else:
         found |= _by_neighbours(data, (known, new), y, y_test)
 
-    rows = slice(scores.MAX_QUERIES)
-    nats = information(Rows(x[rows], known[rows], y[rows]), Rows(x_test, new, y_test))
+    if seed == SEEDS[0]:  # it takes as long as the fit
+        rows = slice(scores.MAX_QUERIES)
+        nats = information(Rows(x[rows], known[rows], y[rows]), Rows(x_test, new, y_test))
+        found |= {"Kept, nats": nats.kept, "Residual, nats": nats.residual}
     return found | {
         "KS": scores.gaussian_ks(new),
         "of a Gaussian": scores.gaussian_ks_reference(*new.shape),
         "Redundancy": redundancy(new)[0],
-        "Kept, nats": nats.kept,
-        "Residual, nats": nats.residual,
     }
 
 
@@ -200,7 +201,8 @@ def measure_intervals(name: str, seed: int) -> Found:
 
 
 def _print_row(label: str, measured: list[Found], columns: Mapping[str, str]) -> None:
-    print_means(label, [[found.get(name, np.nan) for name in columns] for found in measured], list(columns.values()))
+    means = pd.DataFrame(measured, columns=list(columns)).mean()
+    print_means(label, [means.tolist()], list(columns.values()))
 
 
 def _print_table(names: Iterable[str], measure: Callable[[str, int], Found], columns: Mapping[str, str]) -> None:

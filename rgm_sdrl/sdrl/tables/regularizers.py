@@ -10,7 +10,7 @@ from rgm_sdrl.networks.mlp import StackedMLP
 from rgm_sdrl.training.batches import Sampler, Source
 from rgm_sdrl.validation.ablation import in_use
 
-_LASSO = 3.5
+_LASSO = 6
 _FEATURE_NOISE = 0.1
 _SAMPLED_ROWS = 300
 
@@ -40,5 +40,5 @@ def regularizers(stack: Stack, fold: Fold, network: StackedMLP) -> tuple[float, 
         sources.append(stack.noise("jitter", _uniform(float(deviation)), inputs))
     if in_use("noise on the features"):
         sources.append(stack.noise("noise", _uniform(_FEATURE_NOISE), *network.out_shape))
-    lasso = _LASSO * math.sqrt(share * units * math.log(inputs + 1) / len(fold))
+    lasso = _LASSO * share * math.sqrt(units * math.log(inputs + 1) / len(fold))
     return lasso * in_use("the lasso on the inputs"), sources
