@@ -40,7 +40,7 @@ def _in_standard_errors(products: np.ndarray) -> float:
 
 
 def _turns(fold: Fold) -> tuple[float, bool]:
-    """The mean product of consecutive steps, in standard errors; and whether x tells consecutive values apart.
+    """How far steps go on in the direction of the last, in standard errors; and whether the values lie apart.
 
     Each of a product's four means comes from another fold, so that their noise cancels.
     """

@@ -181,9 +181,8 @@ class SDRL(NeuralReducer):
     def _keep(self, fitted: Fitted, fold: Fold, settings: Settings, kind: Choice) -> None:
         self.settings_ = settings.record(fitted.trained.network.out_shape[0])
         self.best_step_ = fitted.trained.step
-        self.choices_ = Choices(
-            {"response": kind} | ({"groups": fold.grouping} if fold.grouping else {}) | fitted.choices
-        )
+        grouping = {"groups": fold.grouping} if fold.grouping else {}
+        self.choices_ = Choices({"response": kind} | grouping | fitted.choices)
         self.linear_ = False
         self.gaussianizer_: Gaussianizer | None = None
         self._keep_network(fold, fitted.trained)  # its snapshots are of the bare network

@@ -11,6 +11,7 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.estimators.base import apply_network
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import STEPS, Stack, Trained, require_classes
+from rgm_sdrl.measures import Energy
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.sdrl.objective import SDRLLearner
 from rgm_sdrl.sdrl.pulls import REFERENCES, DirectPull, ParticleFlow, Pull, SlicedPull
@@ -44,10 +45,10 @@ class Fitted:
 def build_pull(settings: Settings, stack: Stack, components: int) -> Pull:
     recipe = settings.recipe
     if recipe.pull == "direct":
-        if settings.discrepancy is None:
+        if settings.discrepancy is None and recipe.dependence == "likelihood":
             return SlicedPull(components, stack.device)
         sample = torch.from_numpy(REFERENCES[recipe.reference](np.random.default_rng(0), (_REFERENCE_ROWS, components)))
-        return DirectPull(settings.discrepancy.fit(sample, sample))
+        return DirectPull((settings.discrepancy or Energy()).fit(sample, sample))
     critic = stack.build("critic", settings.critic, (components,), (1,))
     return ParticleFlow(recipe.pull, critic, settings.critic_optimizer, settings.moves, recipe.critic_loss_scale)
 

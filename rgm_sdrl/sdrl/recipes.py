@@ -72,8 +72,7 @@ def named_recipe(
 ) -> Recipe:
     """A recipe's choices, for images or rows, and for a response of classes or numbers.
 
-    The features span the classes if there is one for each class but the last.
-    Without `may_cross_fit`, the other options rule out the default on tables.
+    The features span the classes if there is one for each class but the last. Other options may rule out cross-fitting.
     """
     check_choice("recipe", name, RECIPES)
     if name == "printed":

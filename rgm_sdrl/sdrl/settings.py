@@ -39,7 +39,7 @@ class Settings:
     optimizer: OptimizerSpec
     classifier_weight: float
     augment: bool
-    #: Only the direct pull uses this. None is the sliced one.
+    #: Only the direct pull uses this. None leaves the choice to the dependence.
     discrepancy: Discrepancy | None
     #: Only the particle flow uses the rest.
     critic: NetworkSpec
@@ -65,7 +65,7 @@ class Settings:
             optimizer=_optimizer(model.optimizer, recipe),
             classifier_weight=check_number("classifier_weight", model.classifier_weight),
             augment=model.augment,
-            discrepancy=_discrepancy(model.discrepancy, recipe),
+            discrepancy=None if model.discrepancy is None else as_discrepancy(model.discrepancy),
             critic=as_network("critic", model.critic, _CRITIC),
             critic_optimizer=_critic_optimizer(model.critic_optimizer, recipe),
             moves=_moves(model, recipe),
@@ -116,12 +116,6 @@ def _recipe_with_options(model: Any, images: bool, classes: int, may_cross_fit: 
             "change those, or leave dependence out"
         )
     return recipe
-
-
-def _discrepancy(given: Any, recipe: Recipe) -> Discrepancy | None:
-    if given is None:
-        return None if recipe.dependence == "likelihood" else Energy()
-    return as_discrepancy(given)
 
 
 def _optimizer(given: Any, recipe: Recipe) -> OptimizerSpec:

@@ -19,7 +19,6 @@ _TRAINING_ROWS = 2000
 _HELD_OUT_ROWS = 1000
 # The energy distance compares this many features with as many points of the reference.
 _ENERGY_ROWS = 256
-_MOST_NESTED_SCORES = 3
 _TINY = 1e-12
 
 
@@ -77,7 +76,7 @@ class HeldOutLoss:
     ) -> None:
         self.network = network
         self.device = device
-        self.counts = nested[:: math.ceil(len(nested) / _MOST_NESTED_SCORES)] if nested else network.out_shape
+        self.counts = nested or network.out_shape
         self.known_x, known_y = _stacked(training, _TRAINING_ROWS)
         self.new_x, new_y = _stacked(held_out, _HELD_OUT_ROWS)
         self.scores = [EnergyScore(*pair) for pair in zip(known_y.to(device), new_y.to(device))]

@@ -18,7 +18,7 @@ from rgm_sdrl.networks.averaged import mean_of_replicas
 from rgm_sdrl.sdrl.pulls import SlicedPull
 from rgm_sdrl.sdrl.tables.likelihood import Heads
 from rgm_sdrl.sdrl.tables.linear import LinearMap
-from rgm_sdrl.sdrl.tables.network import cross_fit
+from rgm_sdrl.sdrl.tables.network import CrossFitted
 from rgm_sdrl.sdrl.tables.regularizers import independence
 from rgm_sdrl.training.seeds import Seeds
 from scripts.compare.sdrl_cases import several_outputs
@@ -81,7 +81,7 @@ def test_out_of_fold_features_know_nothing_of_labels_that_were_memorized(source)
         fitted = LinearMap.fit(fold, 1)
         network = fitted.network(1)
     else:
-        fitted = cross_fit(fold, [1], SDRL(regularize=False).settings_for(x, labels), Trainer(steps=30), Seeds(0))
+        fitted = CrossFitted(fold, [1], SDRL(regularize=False).settings_for(x, labels), Trainer(steps=30), Seeds(0))
         network = fitted.trained(1).network
     seen = network(torch.from_numpy(fold.x)[None]).detach().ravel()
     assert abs(np.corrcoef(seen, labels)[0, 1]) > 0.7

@@ -18,6 +18,7 @@ _MAX_IMAGES = 10_000
 # The Gaussianizer stops at this Kolmogorov-Smirnov statistic, or at a slack over the root of the number of rows.
 _TARGET_KS_ON_ROWS = 0.03
 _TARGET_KS_ON_IMAGES = 0.06
+# The slack is doubled where the features have gaps, which a closer fit would fill.
 _SLACK = 1.5
 #: The least bandwidth of a predictor on out-of-fold features, which a small head has already made y smooth in.
 _BANDWIDTH = 1.0

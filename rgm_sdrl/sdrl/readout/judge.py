@@ -46,16 +46,17 @@ class Judge:
         self.blind = self.rows.shares @ self._losses(blind)
 
     def _losses(self, forecasts: np.ndarray) -> np.ndarray:
-        return (
-            -np.log(forecasts[:, None]) if self.of_classes else quantile_losses(forecasts, self.rows.outcomes, _LEVELS)
-        )
+        if self.of_classes:
+            return -np.log(forecasts[:, None])
+        return quantile_losses(forecasts, self.rows.outcomes, _LEVELS)
 
     def losses(self, features: np.ndarray) -> np.ndarray:
         """`[rows, columns of y]`, cross-validated: the log loss of a class, or the quantile loss of a number."""
         y = self.rows.outcomes
         forecasts = np.empty(y.shape if self.of_classes else (*y.shape, len(_LEVELS)))
         for known, new in self.splits:
-            predictor = predictor_of_new_rows(lambda _, own=features[known]: own, self.rows.part(known))  # type: ignore[misc]
+            training = replace(self.rows.part(known), places=known)
+            predictor = predictor_of_new_rows(lambda part: features[part.places], training)
             if self.of_classes:
                 forecasts[new] = predictor(features[new])[np.arange(len(new)), y[new]]
             else:

@@ -14,7 +14,7 @@ from rgm_sdrl.sdrl.readout.fitting import MAX_ROWS, fit_gaussianizer, predictor_
 from rgm_sdrl.sdrl.readout.judge import Judge, candidate_counts
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.sdrl.tables.linear import LinearMap
-from rgm_sdrl.sdrl.tables.network import CrossFitted, cross_fit
+from rgm_sdrl.sdrl.tables.network import CrossFitted
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Trainer
 from rgm_sdrl.validation.ablation import in_use
@@ -23,20 +23,17 @@ from rgm_sdrl.validation.ablation import in_use
 def fit_table(fold: Fold, components: int | None, settings: Settings, trainer: Trainer | None, seeds: Seeds) -> Fitted:
     """Without `components`, their number is chosen."""
     counts = candidate_counts(fold, components)
-    network = cross_fit(fold, counts, settings, trainer, seeds)
+    network = CrossFitted(fold, counts, settings, trainer, seeds)
     sample = fold.unweighted(MAX_ROWS)
     sources: dict[str, LinearMap | CrossFitted] = {"network": network}
     if settings.recipe.regularize and in_use("the linear map"):
         linear = LinearMap.fit(sample, counts[-1])
         sources = {"linear": linear, "network": network}
 
-    def telling(name: str, count: int) -> int:
-        return min(count, linear.telling) if name == "linear" else count
-
     judge = Judge(fold)
     judged = {name: source.out_of_fold(judge.rows) for name, source in sources.items()}
     losses = cache(lambda name, count: judge.losses(judged[name][:, :count]))
-    rivals = {count: {name: losses(name, telling(name, count)) for name in sources} for count in counts}
+    rivals = {count: {name: losses(name, min(count, sources[name].telling)) for name in sources} for count in counts}
     number = judge.number_of_features({count: min(rivals[count].values(), key=np.mean) for count in counts}, components)
     source = judge.choose(rivals[number.winner], errors=1)
 
@@ -49,6 +46,6 @@ def fit_table(fold: Fold, components: int | None, settings: Settings, trainer: T
     else:  # a mean over folds varies less than each fold's own features
         features = apply_network(trained.network, sample.x)
     gaussianizer = fit_gaussianizer(features, fold, source.winner == "network") if settings.recipe.gaussianize else None
-    read = telling(source.winner, number.winner)
+    read = min(number.winner, sources[source.winner].telling)
     predictor = predictor_of_new_rows(lambda part: sources[source.winner].out_of_fold(part)[:, :read], fold)
     return Fitted(trained, gaussianizer, predictor, {"n_components": number, "features": source})

@@ -11,7 +11,7 @@ from torch.nn.functional import silu, softplus
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import Stack
 from rgm_sdrl.networks.base import Network
-from rgm_sdrl.networks.mlp import MLP, StackedMLP
+from rgm_sdrl.networks.mlp import MLP
 from rgm_sdrl.sdrl.pulls import Pull
 from rgm_sdrl.sdrl.readout.distribution import BINS
 from rgm_sdrl.sdrl.settings import Settings
@@ -71,7 +71,7 @@ class LikelihoodLearner(Learner):
     """One network for each fold. All see the same batch, in which each ignores the rows that it holds out."""
 
     def __init__(
-        self, features: StackedMLP, heads: Heads, pull: Pull, settings: Settings, steps: int, lasso: float
+        self, features: Network, heads: Heads, pull: Pull, settings: Settings, steps: int, lasso: float
     ) -> None:
         self.features = features
         #: The running averages of the weights, which are what is judged and kept.

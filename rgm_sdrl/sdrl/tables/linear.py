@@ -20,7 +20,7 @@ _ROUNDING = 1e-5
 
 @dataclass
 class LinearMap:
-    """Uncorrelated features of variance 1: ridge regression's directions, and then principal components of x."""
+    """Uncorrelated features of variance 1: ridge regression's directions, and then x's principal axes."""
 
     #: `[inputs, features]`, and what the mean row gives under them.
     directions: np.ndarray
@@ -45,8 +45,7 @@ class LinearMap:
         fitted = x @ coefficients
         variances, axes = np.linalg.eigh(fitted.T @ fitted)
         axes = axes[:, variances > _ROUNDING**2 * variances[-1]][:, ::-1][:, :components]
-
-        if x.shape[1] >= len(x):  # the principal axes would fit these rows alone
+        if x.shape[1] >= len(x):  # the principal axes would fit these rows alone, so random ones stand in
             principal = np.random.default_rng(0).normal(size=(x.shape[1], components))
 
         directions = np.zeros((x.shape[1], components))

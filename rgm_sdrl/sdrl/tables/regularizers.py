@@ -6,7 +6,7 @@ import numpy as np
 
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import Stack
-from rgm_sdrl.networks.mlp import StackedMLP
+from rgm_sdrl.networks.base import Network
 from rgm_sdrl.training.batches import Sampler, Source
 from rgm_sdrl.validation.ablation import in_use
 
@@ -28,7 +28,7 @@ def _uniform(deviation: float) -> Sampler:
     return lambda rng, shape: (rng.random(shape, np.float32) - 0.5) * (deviation * math.sqrt(12))
 
 
-def regularizers(stack: Stack, fold: Fold, network: StackedMLP) -> tuple[float, list[Source]]:
+def regularizers(stack: Stack, fold: Fold, network: Network) -> tuple[float, list[Source]]:
     """The lasso's strength, in steps of Adam's size; and the sources of noise. Both fade as the rows grow many."""
     x = fold.at_most(_SAMPLED_ROWS).x[:][:, : fold.widest].astype(float)
     x -= x.mean(0)
