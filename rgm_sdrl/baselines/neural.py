@@ -71,7 +71,7 @@ class _HeadReducer(NeuralReducer):
         ]
         if not alike(folds):
             for model, own in zip(models, data):
-                model.fit(*own)
+                model._fit_each([model], [own])
             return
         seeds = Seeds(self.random_state)
         stack = Stack(folds, self.trainer, seeds)

@@ -35,7 +35,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC)
     @abstractmethod
     def _features(self, x: Inputs) -> np.ndarray: ...
 
-    def fit(self, X: Data, y: Data = None, groups: Data = None) -> Self:
+    def fit(self, X: Data, y: Data = None, *, groups: Data = None) -> Self:
         """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers.
 
         `groups` is as in `SDRL.fit`. This method holds no rows out, but a column that it names is no feature.

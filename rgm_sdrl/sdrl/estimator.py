@@ -138,7 +138,7 @@ class SDRL(NeuralReducer):
         kind = kind or self._response_kind(X, y)
         return Settings.of(self, holds_images(X), count_classes(y) if kind.winner == "classes" else 0)
 
-    def fit(self, X: Data, y: Data = None, sample_weight: Data = None, groups: Data = None) -> Self:
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """X holds images, or rows (sparse, or with text, dates and missing values); y holds classes or numbers.
 
         Rows of one group, such as one patient's visits, are held out together. `groups` is an id for each row, or the
