@@ -5,7 +5,7 @@ READY := .venv/.ready
 TARGETS := $(basename $(notdir $(wildcard conf/published/*.yaml)))
 OPTIONS = budget=$(BUDGET) $(if $(LAUNCHER),hydra/launcher=$(LAUNCHER)) $(ARGS)
 
-.PHONY: help install run test test-slow check bench compare-sdrl compare-spread compare-sampler compare-aligner compare-posterior ablate docs report all $(TARGETS)
+.PHONY: help install run test test-slow check bench compare-sdrl compare-sampler compare-aligner compare-posterior ablate docs report all $(TARGETS)
 
 help:
 	@echo "make run       train the RGM sampler on MNIST"
@@ -14,7 +14,7 @@ help:
 	@echo "make check     ruff, mypy and import-linter"
 	@echo "make docs      build the manual into site/"
 	@echo "make bench     time the package beside its peers"
-	@echo "make compare-sdrl, compare-spread, compare-sampler, compare-aligner, compare-posterior   our defaults beside peers"
+	@echo "make compare-sdrl, compare-sampler, compare-aligner, compare-posterior   our defaults beside peers"
 	@echo "make ablate    leave out each optional step in turn, and print what it earns"
 	@echo "make install   set up .venv, as every other target does when needed"
 	@echo "make report    write outputs/report.html: the recorded results, and yours beside them"
@@ -61,7 +61,7 @@ bench: .venv/.peers
 docs: .venv/.docs
 	$(BIN)/mkdocs build --strict
 
-compare-sdrl compare-spread compare-sampler compare-aligner compare-posterior: compare-%: .venv/.peers
+compare-sdrl compare-sampler compare-aligner compare-posterior: compare-%: .venv/.peers
 	$(BIN)/python -m scripts.compare.$* $(ARGS)
 
 ablate: .venv/.peers

@@ -47,6 +47,10 @@ class LinearFeaturesWarning(UserWarning):
     """On held-out rows the network did no better than a linear map, which was kept instead."""
 
 
+class TooFewFeaturesWarning(UserWarning):
+    """On held-out rows, more features than were asked for predict y clearly better."""
+
+
 class UnusedOptionWarning(UserWarning):
     """An option is set, but the other settings leave it without effect."""
 

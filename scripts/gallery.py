@@ -68,11 +68,33 @@ def shapes_figure() -> Figure:
 
 
 @canvas.styled()
+def intervals_figure() -> Figure:
+    frame, target = load_table("housing")
+    x, x_test, y, y_test = train_test_split(frame.drop(columns=target), frame[target] / 1000, random_state=0)
+    low, median, high = SDRL(random_state=0).fit(x, y).predict_quantiles(x_test[:100]).T
+    truth = y_test[:100].to_numpy()
+    places = median.argsort().argsort() + 1
+    inside = (low <= truth) & (truth <= high)
+    figure, (axes,) = canvas.grid(1, 1, width=7, height=3)
+    axes.vlines(places, low, high, color=canvas.COLOURS[4], linewidth=2.5, label="90% interval")
+    axes.scatter(
+        places[inside], truth[inside], s=9, color="black", zorder=3, label=f"true value ({inside.sum()} inside)"
+    )
+    axes.scatter(
+        places[~inside], truth[~inside], s=24, marker="x", color=canvas.COLOURS[5], label="true value, outside"
+    )
+    axes.set(xlabel="held-out districts, by predicted median", ylabel="house value, thousands of dollars", ylim=0)
+    axes.legend(loc="upper left")
+    return figure
+
+
+@canvas.styled()
 def main(root: str = "outputs") -> None:
     cells, rows = snare_seq(), digits()
     aligner, reducer = RGMAligner(random_state=0).fit(cells.x, cells.y), SDRL(random_state=0).fit(rows.x, rows.y)
     keep(aligner.plot(cells.x, cells.y, cells.labels_x, cells.labels_y), "snare_seq")
     keep(reducer.plot(rows.x_test, rows.y_test), "digits")
+    keep(intervals_figure(), "intervals")
     keep(shapes_figure(), "shapes")
     keep(_first_block("inference.md")["figure"], "posterior")
     frame, target = load_table("housing")

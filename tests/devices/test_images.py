@@ -8,7 +8,7 @@ from torch import nn
 from rgm_sdrl import SDRL
 from rgm_sdrl.networks import DenseNet, Pretrained
 from rgm_sdrl.networks.base import Factory, seeded
-from rgm_sdrl.sdrl import validation
+from rgm_sdrl.sdrl import stopping
 from tests.devices.stand_in import DEVICE
 from tests.devices.uses import brief
 
@@ -78,13 +78,13 @@ def most_images_at_once(network, images):
 def test_validation_goes_in_blocks_and_gives_the_loss_of_one_pass(monkeypatch):
     images = np.random.default_rng(0).integers(0, 256, (100, 3, 40, 40), np.uint8)
     losses = []
-    score = validation.HeldOutLoss.__call__
-    monkeypatch.setattr(validation.HeldOutLoss, "__call__", lambda loss: losses.append(score(loss)) or losses[-1])
+    score = stopping.HeldOutLoss.__call__
+    monkeypatch.setattr(stopping.HeldOutLoss, "__call__", lambda loss: losses.append(score(loss)) or losses[-1])
     assert most_images_at_once(pooling, images) == 64
     in_blocks = losses.copy()
 
     losses.clear()
-    monkeypatch.setattr(validation, "block_size", lambda _: len(images))
+    monkeypatch.setattr(stopping, "block_size", lambda _: len(images))
     assert most_images_at_once(pooling, images) == 80
     assert in_blocks
     torch.testing.assert_close(in_blocks, losses)

@@ -304,7 +304,8 @@ def test_explain_names_each_settings_origin(command):
         and origins["cost.bandwidth=1.0"] == "preset/rgm_segment_circle.yaml"
     )
     origins = explained("method=sdrl dataset=digits")
-    assert origins["method.dependence=dcor"] == "recipe=direct" and origins["method.response=auto"] == "SDRL's default"
+    assert origins["method.dependence=likelihood"] == "recipe=direct"
+    assert origins["method.response=auto"] == "SDRL's default"
     assert command("explain method.lamm=1").refused("method.lamm")
 
 
