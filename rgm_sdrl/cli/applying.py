@@ -1,6 +1,7 @@
 """The commands that answer for each row of a file: transform, predict, match and impute."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,21 @@ def _predictions(model: Any, rows: Any) -> pd.DataFrame:
     return pd.DataFrame({"prediction": values}).join(pd.DataFrame(model.predict_proba(rows), columns=names))
 
 
-def predict_file(folder: Path, source: Path, destination: Path, options: ReadOptions) -> int:
+def _quantiles(model: Any, rows: Any, levels: Sequence[float]) -> pd.DataFrame:
+    """They are numbered as the predictions are, if y has several columns."""
+    values = model.predict_quantiles(rows, levels)
+    numbers = range(1, values.shape[1] + 1) if values.ndim > 2 else [""]
+    names = [f"quantile{number}_{level:g}" for number in numbers for level in levels]
+    return pd.DataFrame(values.reshape(len(values), -1), columns=names)
+
+
+def predict_file(folder: Path, source: Path, destination: Path, options: ReadOptions, levels: Sequence[float]) -> int:
     check_output(destination, folder, source)
     model = open_model(folder, "predict")
     rows, ids = read_rows(source, model.encoding_, folder, 0, options)
     frame = _predictions(model, rows)
+    if levels:
+        frame = frame.join(_quantiles(model, rows, sorted(set(levels))))
     write_table(frame, destination, ids)
     return len(frame)
 

@@ -48,11 +48,20 @@ def _transform(arguments: list[str], inverse: bool = False) -> int:
     return _wrote(transform_file(given.run, given.input, given.output, inverse, reading), given)
 
 
+def _levels(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is no list of numbers; write them as 0.05,0.95") from None
+
+
 def _predict(arguments: list[str]) -> int:
-    given, reading = _parse(Parser("predict", "Predict y with SDRL."), arguments, "input")
+    parser = Parser("predict", "Predict y with SDRL.")
+    parser.add_argument("--quantiles", type=_levels, default=[], help="of a numeric y, such as 0.05,0.95")
+    given, reading = _parse(parser, arguments, "input")
     from rgm_sdrl.cli.applying import predict_file
 
-    return _wrote(predict_file(given.run, given.input, given.output, reading), given)
+    return _wrote(predict_file(given.run, given.input, given.output, reading, given.quantiles), given)
 
 
 def _match(arguments: list[str]) -> int:

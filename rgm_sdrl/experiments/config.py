@@ -1,7 +1,6 @@
-"""Finds the configs, resolves one, and names its run. Imports nothing heavy."""
+"""Finds the configs, and resolves one. Imports nothing heavy."""
 
 import difflib
-import json
 import os
 import re
 import warnings
@@ -10,35 +9,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rgm_sdrl import storage
 from rgm_sdrl.errors import InputError, UnusedOptionWarning, check_choice, check_count, check_flag, check_number
 from rgm_sdrl.experiments.presets import fill_from_preset
 
 Config = dict[str, Any]
 BUDGETS = ("smoke", "quick", "paper")
 
-#: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
-METHOD_VERSIONS = {
-    "RGMAligner": 6,
-    "RGMSampler": 6,
-    "ConvexRGM": 3,
-    "GromovWasserstein": 3,
-    "SDRL": 5,
-    "Posterior": 3,
-    "CrossEntropyNetwork": 4,
-    "DCorAE": 4,
-    "SIR": 3,
-    "SAVE": 3,
-    "PCA": 3,
-    "SparsePCA": 3,
-    "OLS": 3,
-}
-#: Raise a loader's number when a change touches every method on its data alone. It is added to the method's.
-LOADER_REVISIONS = {"rgm_sdrl.datasets.user.table": 4, "rgm_sdrl.datasets.user.arrays": 2}
-_IN_HASH = ("method", "dataset", "compare", "report_target", "statistic_rows")
-# Where the data lie and what runs them decide nothing. The data's checksum stands in for the paths.
-_NOT_IN_HASH = {"dataset": ("path", "x", "y", "target_file", "source"), "trainer": ("device", "compile", "progress")}
-_HASH_DIGITS = 12
 _SEED_LIMIT = 2**32
 _FEWEST_STATISTIC_ROWS = 100
 # An added key that is at least this similar to a known one is taken for a typo.
@@ -126,29 +102,3 @@ def select(config: Config, key: str) -> Any:
     for part in key.split("."):
         value = value.get(part) if isinstance(value, dict) else None
     return value
-
-
-def _canonical(value: Any, name: str = "") -> Any:
-    """One spelling for configs that mean the same: no nulls, and 100 for 1e2."""
-    if isinstance(value, dict):
-        skipped = set(_NOT_IN_HASH.get(name, ()))
-        if value.get("steps"):  # which wins over epochs
-            skipped.add("epochs")
-        items = {key: _canonical(item, key) for key, item in value.items() if key not in skipped}
-        return {key: item for key, item in items.items() if item not in (None, {})}
-    if isinstance(value, list):
-        return [_canonical(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def method_version(config: Config) -> int:
-    """It goes by the estimator's class, which several options of `method` may share."""
-    own = METHOD_VERSIONS.get(str(select(config, "method._target_")).rpartition(".")[2], 1)
-    return own + LOADER_REVISIONS.get(select(config, "dataset._target_"), 0)
-
-
-def run_name(config: Config, data_checksum: str) -> str:
-    """`<method>-<dataset>-<hash>`. The method's node holds its components, trainer and seed."""
-    deciding = _canonical({key: config.get(key) for key in _IN_HASH})
-    digest = storage.digest(json.dumps([method_version(config), deciding, data_checksum], sort_keys=True).encode())
-    return f"{config['choices']['method']}-{config['choices']['dataset']}-{digest[:_HASH_DIGITS]}".replace("/", "_")

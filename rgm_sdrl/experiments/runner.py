@@ -20,9 +20,10 @@ from rgm_sdrl.errors import DamagedFileError, DivergedError, InputError
 from rgm_sdrl.experiments import provenance
 from rgm_sdrl.experiments.building import build_estimator, load_data
 from rgm_sdrl.experiments.caveats import known_failure, set_up_caveats, substitutions
-from rgm_sdrl.experiments.config import Config, method_version, run_name
+from rgm_sdrl.experiments.config import Config
 from rgm_sdrl.experiments.destinations import training_files
 from rgm_sdrl.experiments.figures.of_run import draw_run
+from rgm_sdrl.experiments.identity import method_version, run_name
 from rgm_sdrl.experiments.messages import explain
 from rgm_sdrl.experiments.store import Job, Run, write_figure_data, write_result
 from rgm_sdrl.experiments.tasks import task_for

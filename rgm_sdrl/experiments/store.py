@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from rgm_sdrl import storage
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.experiments.config import Config, method_version
+from rgm_sdrl.experiments.config import Config
+from rgm_sdrl.experiments.identity import method_version
 from rgm_sdrl.persistence.migrations import FORMAT, migrate_result
 
 if TYPE_CHECKING:

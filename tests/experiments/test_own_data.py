@@ -126,3 +126,14 @@ def test_a_null_id_makes_every_column_a_feature(command, rows):
     rows.assign(id=range(300)).to_csv("rows.csv", index=False)
     models = [load(command(REDUCE, "method=sir", *keys).folder) for keys in ([], ["dataset.id=null"])]
     assert ["id" in model.feature_names_in_ for model in models] == [False, True]
+
+
+def test_a_run_holds_out_whole_groups_prints_its_choices_and_predicts_intervals(command, rows):
+    rows.assign(ward=np.arange(300) // 5).to_csv("rows.csv", index=False)
+    answer = command(REDUCE, "dataset.group=ward", "trainer.steps=100", "compare=false")
+    model = load(answer.folder)
+    assert "48 groups" in answer.out and str(model.choices_) in answer.out and "ward" not in model.columns_.index
+    assert command("predict", answer.folder, "rows.csv", "-o", "out.csv", "--quantiles", "0.95,0.05").status == 0
+    written = pd.read_csv("out.csv")[["quantile_0.05", "quantile_0.95"]]
+    np.testing.assert_allclose(written, model.predict_quantiles(rows, [0.05, 0.95]), atol=1e-9)
+    assert command("predict", answer.folder, "rows.csv", "-o", "bad.csv", "--quantiles", "5,95").refused("quantile")

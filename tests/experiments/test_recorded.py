@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.experiments.identity import METHOD_VERSIONS, method_version
 from rgm_sdrl.experiments.reports import recorded as module
 from rgm_sdrl.experiments.reports.claims import claims
 from rgm_sdrl.experiments.reports.recorded import Recorded
@@ -76,3 +77,11 @@ def test_the_report_sets_a_users_run_beside_the_recorded_one(recorded, command):
     assert f"<th>cost</th> <td>{recorded.cell('rgm-table1', 1, 'cost', 'λ = 1').ours()}</td>" in page
     assert "<th>cost, yours</th> <td>12.345</td>" in page and ">missing<" not in page.split('id="posterior')[0]
     assert page.index("Verdict") < page.index('id="rgm-') < page.index('id="sdrl-table') < page.index('id="posterior')
+
+
+def test_a_new_version_outdates_all_but_the_set_ups_that_it_left_alone(recorded, monkeypatch):
+    run = next(run for run in recorded.runs if run.folder.name.startswith("sdrl-model_a"))
+    default = run.config | {"method": run.config["method"] | {"recipe": "direct"}}
+    assert method_version(run.config) == run.result["method_version"] < method_version(default)
+    monkeypatch.setitem(METHOD_VERSIONS, "SDRL", 99)
+    assert not Run(run.folder).is_current

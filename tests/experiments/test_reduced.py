@@ -9,7 +9,8 @@ from torch.nn import functional
 from rgm_sdrl.datasets import frozen
 from rgm_sdrl.errors import DamagedFileError
 from rgm_sdrl.experiments.composing import composing
-from rgm_sdrl.experiments.config import run_name, select
+from rgm_sdrl.experiments.config import select
+from rgm_sdrl.experiments.identity import run_name
 from rgm_sdrl.networks import Pretrained
 
 SCRATCH = ["dataset=fashion_mnist", "reduced=scratch"]

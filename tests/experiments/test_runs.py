@@ -21,15 +21,8 @@ from rgm_sdrl.datasets.simulated import segment_circle
 from rgm_sdrl.errors import UnusedOptionError, UnusedOptionWarning
 from rgm_sdrl.experiments.building import build_estimator
 from rgm_sdrl.experiments.caveats import known_failure
-from rgm_sdrl.experiments.config import (
-    CONF,
-    METHOD_VERSIONS,
-    method_version,
-    options,
-    register_presets,
-    resolve,
-    run_name,
-)
+from rgm_sdrl.experiments.config import CONF, options, register_presets, resolve
+from rgm_sdrl.experiments.identity import METHOD_VERSIONS, method_version, run_name
 from rgm_sdrl.persistence.migrations import FORMAT
 from rgm_sdrl.sdrl.recipes import RECIPES
 from rgm_sdrl.sdrl.settings import Settings

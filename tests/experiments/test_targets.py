@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.composing import composing
-from rgm_sdrl.experiments.config import CONF, METHOD_VERSIONS, RESULTS, options, select
+from rgm_sdrl.experiments.config import CONF, RESULTS, options, select
+from rgm_sdrl.experiments.identity import METHOD_VERSIONS
 from rgm_sdrl.experiments.launch import axes_of
 from rgm_sdrl.experiments.reports import tables
 from rgm_sdrl.experiments.reports.cells import as_sweeps, spelt

@@ -13,7 +13,8 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.building import build_estimator, load_data
 from rgm_sdrl.experiments.caveats import known_failure
 from rgm_sdrl.experiments.composing import composing
-from rgm_sdrl.experiments.config import Config, run_name
+from rgm_sdrl.experiments.config import Config
+from rgm_sdrl.experiments.identity import run_name
 from rgm_sdrl.experiments.messages import explain, is_expected
 from rgm_sdrl.experiments.reports.cells import Words, spelt
 from rgm_sdrl.experiments.reports.targets import Target
