@@ -82,7 +82,7 @@ def response_kind(X: Data, y: Data, kind: str, groups: Data, few_are_classes: bo
 
     with warnings.catch_warnings(action="ignore"):  # the fit itself gives them
         turn, are_apart = _turns(Fold.of(X, y, "classes", "columns", groups=groups))
-    evidence = f"x follows the order of y's values by {turn:+.1f} standard errors"
+    evidence = f"the evidence that x follows the order of y's values is {turn:+.1f} standard errors"
     if turn < -_CLEAR:
         return Choice("classes", evidence)
     if not are_few or (turn > _CLEAR and len(values) >= _FEWEST_SCORES):
@@ -90,5 +90,5 @@ def response_kind(X: Data, y: Data, kind: str, groups: Data, few_are_classes: bo
     # A count's variance is at least about its mean.
     is_spread_out = values[0] >= 0 and 2 * numbers.var() >= numbers.mean() - values[0]
     if is_spread_out and rows[-1] <= _MAX_TAIL * rows.max() and not are_apart:
-        return Choice("numbers", f"{evidence}, and they thin out, as a count's do")
-    return Choice("classes", f"{evidence}, and they look like no count or score")
+        return Choice("numbers", f"{evidence}; they thin out, as a count's do")
+    return Choice("classes", f"they look like no count or score; {evidence}")

@@ -124,3 +124,9 @@ def test_options_that_rule_the_likelihood_out_get_distance_correlation(options):
     assert SDRL(**options).settings_for(X, X[:, 0] > 0).recipe.dependence == "dcor"
     with pytest.raises(InputError, match="needs an MLP on rows"):
         SDRL(dependence="likelihood", **options).fit(X, X[:, 0] > 0)
+
+
+def test_auto_gives_each_of_five_outputs_its_feature():
+    x = np.random.default_rng(0).normal(size=(300, 8))
+    model = SDRL("auto", trainer=Trainer(steps=30), random_state=0).fit(x, x[:, :5])
+    assert model.n_components_ == 5

@@ -106,3 +106,11 @@ def test_the_quantile_loss_of_normal_scores_is_scikit_learns(seed):
     quantiles = rng.uniform(-2, 2, (50, 3))
     expected = np.mean([mean_pinball_loss(y, own, alpha=level) for own, level in zip(quantiles.T, LEVELS)])
     assert quantile_losses(quantiles[:, None], y[:, None], LEVELS).mean() == pytest.approx(expected)
+
+
+def test_counts_are_not_predicted_far_above_their_mean_beyond_the_training_rows():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(2600, 6))
+    means = np.exp(-0.7 + 0.6 * x[:, 0] - 0.3 * x[:, 1])
+    model = SDRL(trainer=Trainer(steps=30), random_state=0).fit(x[:600], rng.poisson(means)[:600])
+    assert np.max(model.predict(x[600:]) - means[600:]) < 1

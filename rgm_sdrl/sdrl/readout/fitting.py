@@ -22,6 +22,8 @@ _TARGET_KS_ON_IMAGES = 0.06
 _SLACK = 1.5
 #: The least bandwidth of a predictor on out-of-fold features, which a small head has already made y smooth in.
 _BANDWIDTH = 1.0
+#: Under a smaller penalty, wide basis functions cancel among the rows, and swing far beyond the outermost ones.
+_LEAST_PENALTY = 0.1
 
 
 def fit_gaussianizer(features: np.ndarray, fold: Fold, has_gaps: bool = True) -> Gaussianizer:
@@ -47,7 +49,7 @@ def predictor_of_new_rows(features_of: Callable[[Fold], np.ndarray], fold: Fold)
     """From features that were learnt without their rows, and so are no better than those of new rows."""
     sample = fold.with_tails(MAX_ROWS)
     if fold.response.classes is None:
-        predictor = Predictor.of_numbers(features_of(sample), sample, _BANDWIDTH)
+        predictor = Predictor.of_numbers(features_of(sample), sample, _BANDWIDTH, _LEAST_PENALTY)
         sample = fold.unweighted(MAX_ROWS)
         return predictor.with_distribution(features_of(sample), sample)
     predictor = Predictor.of_classes(features_of(sample), sample, _rows_a_draw(sample), _BANDWIDTH)

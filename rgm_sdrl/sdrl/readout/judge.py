@@ -27,7 +27,8 @@ def candidate_counts(fold: Fold, given: int | None = None) -> list[int]:
     """The numbers of features to train. Beside a `given` one, a larger one shows whether that is too small."""
     columns = fold.y.shape[1]
     if given is None:  # one number has a mean, a spread and a shape
-        return [count for count in _COUNTS if count <= min(fold.widest, max(columns, 3))]
+        most = min(fold.widest, max(columns, 3), _COUNTS[-1])
+        return [*(count for count in _COUNTS if count < most), most]
     ample = min(max(columns, 2) if fold.response.classes is None else columns - 1, fold.widest, _COUNTS[-1])
     return [given, ample] if ample > given else [given]
 

@@ -16,7 +16,7 @@ from rgm_sdrl.sdrl.readout.calibration import Confidence, shift_to_frequencies
 from rgm_sdrl.sdrl.readout.distribution import Distribution
 from rgm_sdrl.sdrl.readout.tail_correction import TailCorrection
 from rgm_sdrl.validation.ablation import in_use
-from rgm_sdrl.validation.ridge import ridge
+from rgm_sdrl.validation.ridge import PENALTIES, ridge
 
 _MOST_LANDMARKS = 48
 _ROWS_A_LANDMARK = 10
@@ -59,7 +59,9 @@ class Predictor:
         return cls(centre, scale, landmarks, bandwidth, np.zeros(0), np.zeros(0), classes)
 
     @classmethod
-    def of_numbers(cls, features: np.ndarray, fold: Fold, least_bandwidth: float = 0.0) -> "Predictor":
+    def of_numbers(
+        cls, features: np.ndarray, fold: Fold, least_bandwidth: float = 0, least_penalty: float = 0
+    ) -> "Predictor":
         """Weighted least squares, so that the predictions add up to what y does. That holds with tails and floors."""
         has_tails = fold.response.tails is not None and in_use("the tail correction")
         y = fold.y[:].astype(float) if has_tails else fold.outcomes
@@ -69,7 +71,10 @@ class Predictor:
         mean_basis = np.average(basis, 0, weights)
         mean_y = np.average(y, 0, weights)
         roots = 1.0 if weights is None else np.sqrt(weights / weights.mean())[:, None]
-        model.coefficients = ridge(roots * (basis - mean_basis), roots * (y - mean_y), fold.groups).coefficients
+        penalties = PENALTIES[len(y) * PENALTIES >= least_penalty]
+        model.coefficients = ridge(
+            roots * (basis - mean_basis), roots * (y - mean_y), fold.groups, penalties
+        ).coefficients
         model.intercept = mean_y - mean_basis @ model.coefficients
         if has_tails:
             columns = zip(model(features).T, y.T, fold.outcomes.T)
