@@ -11,7 +11,7 @@ from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.codecs import Codec, Text, Whole
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.sample.limits import MISSING, Limits
+from rgm_sdrl.sample.constraints import MISSING, Limits
 from rgm_sdrl.sample.rules.kinds import Rule
 from rgm_sdrl.validation.copies import COMMON, row_codes
 

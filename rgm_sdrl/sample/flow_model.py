@@ -21,18 +21,18 @@ from rgm_sdrl.rgm.clouds import gaussian_cloud
 from rgm_sdrl.rgm.objective import penalty_weights, tile_size, with_lagrangian
 from rgm_sdrl.rgm.terms import Distortion
 from rgm_sdrl.rows import subsample
-from rgm_sdrl.sample import imputation, selection
-from rgm_sdrl.sample.cells import with_cells
+from rgm_sdrl.sample import imputation, resampling
+from rgm_sdrl.sample.cell_writing import with_cells
 from rgm_sdrl.sample.conditions import Given, check_against, read_given, used_places
-from rgm_sdrl.sample.made_up import with_serial_numbers
 from rgm_sdrl.sample.model import Fitted, SamplerModel, Training
-from rgm_sdrl.sample.parts import Parts
 from rgm_sdrl.sample.proposals import Proposer
-from rgm_sdrl.sample.ranges import range_rules
+from rgm_sdrl.sample.reparametrization import Parts
 from rgm_sdrl.sample.rules.declared import read_rules
 from rgm_sdrl.sample.rules.facts import Facts
 from rgm_sdrl.sample.rules.kinds import Lookup, Rule
 from rgm_sdrl.sample.rules.search import Relations, find_relations
+from rgm_sdrl.sample.rules.training_range import range_rules
+from rgm_sdrl.sample.serial_numbers import with_serial_numbers
 from rgm_sdrl.training.precision import exact_float32
 from rgm_sdrl.training.seeds import Seeds
 
@@ -184,9 +184,9 @@ class FlowModel(SamplerModel):
         proposer = Proposer(self.flow, self.parts, self.rules, wanted.choices)
         rng = np.random.default_rng(seed)
         if self._fixes_first_columns(wanted):
-            rows = selection.by_rejection(proposer, wanted.conditions, wanted.which, rng)
+            rows = resampling.by_rejection(proposer, wanted.conditions, wanted.which, rng)
         else:
-            rows, probabilities = selection.by_weight(proposer, wanted.conditions, wanted.which, rng)
+            rows, probabilities = resampling.by_weight(proposer, wanted.conditions, wanted.which, rng)
             if len(probabilities) == 1:
                 self._warn_if_unseen(wanted, probabilities[0])
         table = self._table(rows, given, seed)

@@ -10,8 +10,8 @@ from rgm_sdrl.columns.names import places_by_name
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import blocks
-from rgm_sdrl.sample.cells import with_cells
-from rgm_sdrl.sample.limits import MISSING, Limits
+from rgm_sdrl.sample.cell_writing import with_cells
+from rgm_sdrl.sample.constraints import MISSING, Limits
 from rgm_sdrl.sample.proposals import Proposer
 from rgm_sdrl.sample.rules.kinds import Exclusion, Lookup, Rule
 

@@ -17,8 +17,8 @@ from rgm_sdrl.rgm.clouds import Cloud, fit_cloud, gaussian_cloud
 from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.training import Setup, train_maps
 from rgm_sdrl.rows import MAX_DENSE_VALUES, blocks, subsample
-from rgm_sdrl.sample.made_up import with_serial_numbers
 from rgm_sdrl.sample.model import Fitted, SamplerModel, Training
+from rgm_sdrl.sample.serial_numbers import with_serial_numbers
 from rgm_sdrl.training.batches import as_table
 from rgm_sdrl.training.seeds import Seeds
 

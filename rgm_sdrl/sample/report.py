@@ -14,7 +14,7 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows.linear_start import covariance
 from rgm_sdrl.metrics.samples import SAMPLES, detector_auc, nearer_to_training, trained_on
 from rgm_sdrl.rows import subsample
-from rgm_sdrl.sample import copies
+from rgm_sdrl.sample import leaks
 from rgm_sdrl.sample.calendars import calendar_field
 from rgm_sdrl.sample.rules.facts import Facts, as_written
 from rgm_sdrl.sample.rules.kinds import Bounded, any_broken
@@ -114,7 +114,7 @@ def report(
         if training is not None:
             encoded = (encoding.rows(part)[:] for part in (some, known, real))
             found.at["nearer_to_training", name] = nearer_to_training(*encoded)
-            found.at["excess_copied_rows", name] = copies.excess_copied_rows(rows, facts.table, real)
+            found.at["excess_copied_rows", name] = leaks.excess_copied_rows(rows, facts.table, real)
     if training is not None and protection is not None:
-        found.at["copied_values", "sampler"] = copies.copied_values(samples, training, encoding, protection).mean()
+        found.at["copied_values", "sampler"] = leaks.copied_values(samples, training, encoding, protection).mean()
     return found

@@ -27,10 +27,10 @@ from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.rgm import Start, Term
 from rgm_sdrl.rgm.objective import EVALUATION_ROWS
 from rgm_sdrl.sample import report
-from rgm_sdrl.sample.choice import DEFAULT_LAM, chosen_model
 from rgm_sdrl.sample.flow_model import FlowModel
 from rgm_sdrl.sample.imputation import with_gaps_filled
 from rgm_sdrl.sample.model import SamplerModel, Training
+from rgm_sdrl.sample.model_choice import DEFAULT_LAM, chosen_model
 from rgm_sdrl.sample.rules.kinds import Rule
 from rgm_sdrl.sample.rules.search import Relations
 from rgm_sdrl.training.context import fits

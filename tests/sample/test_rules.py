@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rgm_sdrl import RGMSampler, Trainer, load
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.sample.parts import Parts
+from rgm_sdrl.sample.reparametrization import Parts
 from rgm_sdrl.sample.rules.declared import read_rules
 from rgm_sdrl.sample.rules.facts import Facts
 from scripts.compare.tables import load_table

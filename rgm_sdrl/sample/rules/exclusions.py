@@ -7,7 +7,7 @@ import numpy as np
 from rgm_sdrl.columns.dates import SECONDS_A_DAY
 from rgm_sdrl.columns.privacy.people import first_rows
 from rgm_sdrl.sample.calendars import WEEKDAYS, calendar_field
-from rgm_sdrl.sample.limits import MISSING
+from rgm_sdrl.sample.constraints import MISSING
 from rgm_sdrl.sample.rules.facts import Facts
 from rgm_sdrl.sample.rules.kinds import Exclusion, Lookup, OpenHours, Rule, comparable, states_of
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rgm_sdrl.columns.codecs import Date
 from rgm_sdrl.sample.calendars import calendar_field
-from rgm_sdrl.sample.limits import MISSING, Limits
+from rgm_sdrl.sample.constraints import MISSING, Limits
 from rgm_sdrl.sample.rules.expressions import Expression, columns_of, evaluate, solve
 
 

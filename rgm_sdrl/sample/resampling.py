@@ -8,7 +8,7 @@ import torch
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.rows import blocks
-from rgm_sdrl.sample.limits import Limits
+from rgm_sdrl.sample.constraints import Limits
 from rgm_sdrl.sample.proposals import Proposals, Proposer
 
 #: A condition is given up after this many draws for each sample of it, but never before this many, or this many in all.

@@ -4,7 +4,7 @@ import numpy as np
 
 from rgm_sdrl.columns.powers import PowerTransform
 from rgm_sdrl.columns.quantiles import Marginal
-from rgm_sdrl.sample.parts import Parts
+from rgm_sdrl.sample.reparametrization import Parts
 from rgm_sdrl.sample.rules.expressions import column
 from rgm_sdrl.sample.rules.kinds import Bounded, Condition, Rule
 
