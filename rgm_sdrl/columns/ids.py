@@ -1,6 +1,7 @@
-"""Columns that name the rows, and say nothing about them."""
+"""The one recogniser of ids: columns that name rows or things, and say nothing about them."""
 
 import re
+from typing import Literal
 
 import pandas as pd
 
@@ -11,6 +12,8 @@ _COPIED_SHARE = 0.1
 _MANY = 20
 #: How often a whole table may have been appended to itself.
 _MOST_COPIES = 3
+#: In fewer rows, a column may never repeat by chance.
+_FEWEST_ROWS = 10
 
 
 def named_like_an_id(name: object) -> bool:
@@ -25,11 +28,28 @@ def never_repeats(column: pd.Series) -> bool:
     return len(filled) - filled.nunique() <= _COPIED_SHARE * len(filled)
 
 
-def names_the_rows(column: pd.Series, table: pd.DataFrame) -> bool:
+def _names_the_rows(column: pd.Series, table: pd.DataFrame | None) -> bool:
     """Whether a column of the table never repeats, except where the whole row does."""
     if never_repeats(column):
         return True
     # In a table of a few categories whole rows repeat too, but far more often.
-    if column.nunique() < max(_MANY, column.count() / _MOST_COPIES):
+    if table is None or column.nunique() < max(_MANY, column.count() / _MOST_COPIES):
         return False
     return never_repeats(column[~table.duplicated()])
+
+
+def id_role(column: pd.Series, is_text: bool, table: pd.DataFrame | None = None) -> Literal["row", "key"] | None:
+    """What an id stands for: each "row" alone, or as a "key" whatever several rows share. Any other column gets None.
+
+    Text is an id if it never repeats. Numbers often never do, so they need an id's name. With the column's whole
+    `table`, rows that were entered twice count once, and a short table counts too.
+
+    Examples:
+        >>> id_role(pd.Series(range(20), name="order_id"), False), id_role(pd.Series([1, 2] * 10, name="ID"), False)
+        ('row', 'key')
+    """
+    is_named = named_like_an_id(column.name)
+    has_enough_rows = table is not None or len(column) >= _FEWEST_ROWS
+    if (is_named or is_text) and has_enough_rows and _names_the_rows(column, table):
+        return "row"
+    return "key" if is_named else None

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rgm_sdrl.columns.arrays import Data, Matrix, numeric_array, row_names
 from rgm_sdrl.columns.codecs import Codec, LongWhole, Number, Text, codec_for, has_long_integers, number_codec
-from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
+from rgm_sdrl.columns.ids import id_role, named_like_an_id
 from rgm_sdrl.columns.names import column_names, places_by_name
 from rgm_sdrl.columns.numerals import EXACT_LIMIT
 from rgm_sdrl.columns.privacy.people import People
@@ -19,8 +19,6 @@ from rgm_sdrl.columns.privacy.stand_ins import Identifier
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.rows import MAX_OUTPUT_COLUMNS
 
-#: In fewer rows, a column may never repeat by chance.
-_FEWEST_ROWS_OF_IDS = 10
 #: On a plot's axis: the most levels to mark, the quantiles at which dates are marked, and a mark's characters.
 _MOST_TICKS = 8
 _DATE_TICKS = (0.02, 0.5, 0.98)
@@ -61,15 +59,13 @@ def _need_own_codec(frame: pd.DataFrame) -> np.ndarray:
 
 
 def _warn_of_ids(frame: pd.DataFrame, codecs: list[Codec], name: str) -> None:
-    may_be_ids = len(frame) >= _FEWEST_ROWS_OF_IDS
     for index, (label, codec) in enumerate(zip(frame.columns, codecs)):
+        is_text = isinstance(codec, Text)
         if isinstance(codec, Identifier):
             if codec.stand_in is None:
                 message = f"column {label!r} of {name} looks like an identifier ({codec.holds}), and is left out"
                 warnings.warn(message, stacklevel=3)
-        elif (
-            may_be_ids and (isinstance(codec, Text) or named_like_an_id(label)) and never_repeats(frame.iloc[:, index])
-        ):
+        elif (is_text or named_like_an_id(label)) and id_role(frame.iloc[:, index], is_text) == "row":
             warnings.warn(f"column {label!r} of {name} looks like an id; drop it, or make it the index", stacklevel=3)
 
 

@@ -20,7 +20,6 @@ from torch.special import ndtr
 from rgm_sdrl.flows.gaussian import log_normal, normal_quantile
 from rgm_sdrl.flows.missing import MissingValues
 from rgm_sdrl.flows.splines import Spline
-from rgm_sdrl.flows.walk import Walk
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 from rgm_sdrl.rows import blocks
 
@@ -334,15 +333,6 @@ class AutoregressiveFlow(Network):
         ranks = up_to_level - (1 - levels.position) * of_level.exp()
         tiny = 2 * torch.finfo(ranks.dtype).eps
         return normal_quantile(ranks.clamp(tiny, 1 - tiny)), of_level - levels.share.log()
-
-    def from_gaussian(self, gaussian: Tensor, context: Tensor | None = None) -> Tensor:
-        """The inverse of `to_gaussian`, a column at a time."""
-        walk = Walk(self, len(gaussian), context)
-        scores = []
-        for points in gaussian.T:
-            scores.append(walk.free(points))
-            walk.advance(scores[-1])
-        return torch.stack(scores)[self.order.argsort()].T
 
     def rotated(self, gaussian: Tensor) -> Tensor:
         return gaussian @ self.rotation if len(self.rotation) else gaussian

@@ -29,6 +29,7 @@ from rgm_sdrl.training.loop import train
 from rgm_sdrl.training.optimizers import Adam, AdamW, Optimizer, OptimizerLike, OptimizerSpec, as_optimizer
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Plan, Trainer, as_trainer
+from rgm_sdrl.validation.ablation import in_use
 from rgm_sdrl.validation.copies import row_codes
 from rgm_sdrl.validation.splits import split
 
@@ -101,12 +102,13 @@ class _Rows:
 
     y: Matrix
     context: Tensor | None
+    people: np.ndarray | None
 
     def __len__(self) -> int:
         return self.y.shape[0]
 
     def part(self, rows: np.ndarray) -> "_Rows":
-        return _Rows(self.y[rows], take(self.context, rows))
+        return _Rows(self.y[rows], take(self.context, rows), take(self.people, rows))
 
     def at_most(self, rows: int, cells: int) -> "_Rows":
         return self.part(subsample(len(self), min(rows, cells // self.y.shape[1])))
@@ -164,14 +166,14 @@ def _first_round(trainer: Trainer, columns: list[Marginal], rows: int) -> Plan:
     return trainer.planned(rows, steps, batch_size=256 if len(columns) <= _WIDE_COLUMNS else 64)
 
 
-def _split(rows: _Rows, text: np.ndarray, people: np.ndarray | None, seed: int) -> tuple[_Rows, _Rows]:
+def _split(rows: _Rows, text: np.ndarray, seed: int) -> tuple[_Rows, _Rows]:
     """Training rows and held-out rows. Too small a table is judged on its training rows."""
     sides = split(
         row_codes(rows.y, None if rows.context is None else rows.context.numpy()),
         _HELD_OUT_SHARE,
         seed,
-        groups=people,
-        at_least=int(people is not None),
+        groups=rows.people,
+        at_least=int(rows.people is not None),
         at_most=_MOST_HELD_OUT,
         categories=[dense(rows.y[:, [place]])[:, 0] for place in np.flatnonzero(text)],
     )
@@ -234,11 +236,11 @@ def _train_in_rounds(
     optimizer: OptimizerSpec,
     trainer: Trainer,
     seeds: Seeds,
-    has_people: bool,
 ) -> tuple[Learner, History]:
     """Goes back to the best step, and lets the flow settle there. A length in `trainer` makes it one round."""
     device = trainer.torch_device()
     tables = training.tables(columns, device)
+    has_people = training.people is not None and in_use("judging each column alone")
     held_out_loss = _judge(flow, columns, held_out, seeds["held out"], device, by_column=has_people)
     if has_people:
         held_out_loss = _ColumnJudge(held_out_loss)
@@ -341,16 +343,15 @@ def fit_flow(
         with seeded(seeds["network"]):
             network = architecture.build()
         flow = TableFlow(columns, network, moments)
-        rows = _Rows(y, flow.standardized(context, y.shape[0]))
-        training, held_out = _split(rows, text, people, seeds["split"])
+        rows = _Rows(y, flow.standardized(context, y.shape[0]), people)
+        training, held_out = _split(rows, text, seeds["split"])
         regressed = training.at_most(*_REGRESSION_LIMITS)
-        set_linear_start(network, columns, order, regressed.y, regressed.context, seeds["start"])
+        set_linear_start(network, columns, order, regressed.y, regressed.context, regressed.people, seeds["start"])
 
         device = trainer.torch_device()
         network.to(device)
         spec = _optimizer(optimizer, len(rows))
-        has_people = people is not None
-        learner, history = _train_in_rounds(network, columns, training, held_out, spec, trainer, seeds, has_people)
+        learner, history = _train_in_rounds(network, columns, training, held_out, spec, trainer, seeds)
         set_rotation(network, *rows.at_most(*_ROTATION_LIMITS).on_device(columns, seeds["rotation"], device))
 
         def current() -> TableFlow:

@@ -9,13 +9,14 @@ from rgm_sdrl.columns.arrays import Matrix
 from rgm_sdrl.columns.quantiles import Marginal, QuantileTransform, normal_scores
 from rgm_sdrl.flows.autoregressive import AutoregressiveFlow
 from rgm_sdrl.flows.missing import split_missing
+from rgm_sdrl.validation.ridge import ridge
 
 # With fewer rows than this for each column, the covariance is shrunk.
 _ENOUGH_ROWS_A_COLUMN = 10
 _JITTER = 1e-4
 _MOST_RIDGE_ROWS = 1500
 _MOST_RIDGE_COLUMNS = 128
-# For each row.
+# They reach lower than the usual ones, since the neighbouring bands of a spectrum are all but collinear.
 _PENALTIES = np.logspace(-10, 2, 25)
 # Training computes in float32, whose rounding must stay small beside a residual.
 LEAST_SPREAD = 2e-5
@@ -28,35 +29,26 @@ def covariance(scores: np.ndarray) -> np.ndarray:
     return estimate + _JITTER * np.eye(width)
 
 
-def is_small(rows: int, width: int) -> bool:
+def is_small(people: int, width: int) -> bool:
     """Whether each column gets a ridge regression of its own."""
-    return rows <= _MOST_RIDGE_ROWS and width <= _MOST_RIDGE_COLUMNS
+    return people <= _MOST_RIDGE_ROWS and width <= _MOST_RIDGE_COLUMNS
 
 
-def ridge(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
-    """The coefficients under the penalty with the least leave-one-out error, and the root of that error."""
-    variances, axes = np.linalg.eigh(x.T @ x)
-    turned = x @ axes
-    inverses = 1 / (variances.clip(0)[:, None] + len(x) * _PENALTIES)
-    coefficients = (turned.T @ y)[:, None] * inverses
-    leverages = turned**2 @ inverses
-    errors = np.mean(((y[:, None] - turned @ coefficients) / (1 - leverages).clip(1e-9)) ** 2, axis=0)
-    best = errors.argmin()
-    return axes @ coefficients[:, best], max(float(np.sqrt(errors[best])), LEAST_SPREAD)
-
-
-def regressions(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of each column on those before it: the coefficients, as a lower triangle, and the residuals' spreads."""
-    if not is_small(*scores.shape):
+def regressions(scores: np.ndarray, people: np.ndarray | None = None, start: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column from `start` on those before it: `[those columns, all]` coefficients, and the residual spreads."""
+    rows, width = scores.shape
+    if not is_small(rows if people is None else len(np.unique(people)), width):
         # The inverse of a Cholesky factor holds them all.
         root = np.linalg.cholesky(covariance(scores))
-        return np.tril(-root.diagonal()[:, None] * np.linalg.inv(root), -1), root.diagonal()
-    width = scores.shape[1]
+        return np.tril(-root.diagonal()[:, None] * np.linalg.inv(root), -1)[start:], root.diagonal()[start:]
     coefficients = np.zeros((width, width))
     spreads = np.zeros(width)
-    for place in range(width):
-        coefficients[place, :place], spreads[place] = ridge(scores[:, :place], scores[:, place])
-    return coefficients, spreads
+    for place in range(start, width):
+        y = scores[:, [place]]
+        fitted = ridge(scores[:, :place], y, people, _PENALTIES)
+        coefficients[place, :place] = fitted.coefficients[:, 0]
+        spreads[place] = max(np.sqrt(np.mean((y - fitted.held_out) ** 2)), LEAST_SPREAD)
+    return coefficients[start:], spreads[start:]
 
 
 def seen_scores(columns: list[Marginal], y: Matrix, seed: int) -> np.ndarray:
@@ -77,6 +69,7 @@ def set_linear_start(
     order: list[int],
     y: Matrix,
     context: Tensor | None,
+    people: np.ndarray | None,
     seed: int,
 ) -> None:
     """Give the flow its order, its levels' shares, and each column's regression on the context and the earlier ones."""
@@ -93,11 +86,10 @@ def set_linear_start(
     scores = seen_scores(columns, y, seed)[:, order]
     if context is not None:
         scores = np.hstack([context.numpy(), scores])
-    all_coefficients, spreads = regressions(scores)
     start = flow.context_width
-    coefficients = torch.from_numpy(all_coefficients[start:])
+    coefficients, spreads = (torch.tensor(part) for part in regressions(scores, people, start))
     flow.regression.copy_(coefficients[:, start:])
-    flow.log_spread.copy_(torch.from_numpy(np.log(spreads[start:])))
+    flow.log_spread.copy_(spreads.log())
     if context is not None:
         flow.context_regression.copy_(coefficients[:, :start])
 

@@ -11,6 +11,7 @@ from rgm_sdrl.columns.arrays import Matrix, dense
 from rgm_sdrl.columns.quantiles import Marginal, normal_scores
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows.autoregressive import AutoregressiveFlow
+from rgm_sdrl.flows.walk import from_gaussian
 from rgm_sdrl.rows import blocks
 
 _CELLS_A_BLOCK = 4_000_000
@@ -82,7 +83,7 @@ class TableFlow:
         padded = np.pad(gaussian.astype(float), ((0, 0), (0, self.width - gaussian.shape[1])))
         points = network.unrotated(torch.from_numpy(padded))
         parts = [
-            network.from_gaussian(points[rows], _part(given, rows)) for rows in blocks(len(points), SAMPLES_A_BLOCK)
+            from_gaussian(network, points[rows], _part(given, rows)) for rows in blocks(len(points), SAMPLES_A_BLOCK)
         ]
         return torch.cat(parts).numpy()
 

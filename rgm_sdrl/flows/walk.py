@@ -3,17 +3,15 @@
 Scores, points and ranks are `[rows]`. A rank lies in (0, 1), and is that of a column's own distribution.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 from torch.special import log_ndtr, ndtr
 
+from rgm_sdrl.flows.autoregressive import AutoregressiveFlow, Conditional
 from rgm_sdrl.flows.gaussian import normal_quantile
-
-if TYPE_CHECKING:
-    from rgm_sdrl.flows.autoregressive import AutoregressiveFlow, Conditional
 
 # A sampled level stays this far from the ends of its interval, so that rounding cannot make it a neighbour.
 _LEVEL_MARGIN = 0.01
@@ -43,7 +41,7 @@ def _truncated_normal(low: Tensor, high: Tensor, uniform: Tensor) -> tuple[Tenso
 class Walk:
     """Rows in the making. `free` and `within` propose the next column's scores, and `advance` settles on some."""
 
-    def __init__(self, flow: "AutoregressiveFlow", rows: int, context: Tensor | None = None) -> None:
+    def __init__(self, flow: AutoregressiveFlow, rows: int, context: Tensor | None = None) -> None:
         self.flow = flow
         self.context = context
         self.place = 0
@@ -119,7 +117,7 @@ class Walk:
         log_mass = torch.where(is_missing, logsigmoid(logits), logsigmoid(-logits) + present.log_mass)
         return Draw(normal_quantile(ranks), log_mass)
 
-    def _conditional(self, rows: Rows) -> "Conditional":
+    def _conditional(self, rows: Rows) -> Conditional:
         slot = self.place - self._discrete_before
         context = None if self.context is None else self.context[rows]
         earlier = self._seen[: self.place, rows]
@@ -158,3 +156,13 @@ class Walk:
         log_masses = log_probabilities + ((ends - starts).clamp_min(0) / (all_ends - all_starts)).log()
         scores = self._level(log_masses.softmax(-1), uniform.clamp(1e-9, 1 - 1e-9), starts, ends)
         return Draw(scores, log_masses.logsumexp(-1))
+
+
+def from_gaussian(flow: AutoregressiveFlow, gaussian: Tensor, context: Tensor | None = None) -> Tensor:
+    """The inverse of the flow's `to_gaussian`."""
+    walk = Walk(flow, len(gaussian), context)
+    scores = []
+    for points in gaussian.T:
+        scores.append(walk.free(points))
+        walk.advance(scores[-1])
+    return torch.stack(scores)[flow.order.argsort()].T

@@ -144,12 +144,3 @@ class Energy(_KernelDiscrepancy):
         # A product of two such kernels would go negative, so joined points are compared by their distance.
         joined = safe_power(x.base(squared_distances) + y.base(squared_distances), 0.5)
         return -joined, self._kernel(x), self._kernel(y)
-
-
-@dataclass(frozen=True)
-class KL:
-    """As the sampler's `discrepancy`, this asks for the flow, which is fitted by maximum likelihood.
-
-    That minimizes the Kullback-Leibler divergence from the data to the model. It needs the model's density, so unlike
-    a `Discrepancy` it cannot compare two samples.
-    """

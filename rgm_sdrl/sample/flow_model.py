@@ -40,20 +40,6 @@ _CELLS_EVALUATED = 100_000
 _ROWS_FOR_COSTS = 1000
 
 
-@dataclass
-class NormalScoreMaps:
-    """The flow between the leading coordinates of the Gaussian and the rows' normal scores."""
-
-    flow: TableFlow
-    n_components: int
-
-    def transform(self, gaussian: Data) -> np.ndarray:
-        return self.flow.scores_from_gaussian(dense(numeric_array(gaussian, "X")))
-
-    def inverse_transform(self, scores: Data) -> np.ndarray:
-        return self.flow.scores_to_gaussian(dense(numeric_array(scores, "Y")))[0][:, : self.n_components]
-
-
 def _rules_and_parts(sampler: Any, training: Training, conditions: list[int]) -> tuple[list[Rule], Parts]:
     if not isinstance(training.numbers, np.ndarray):
         if listed(sampler.rules):
@@ -124,10 +110,6 @@ class FlowModel(SamplerModel):
         model = cls(encoding, n_components, training.ranges, fitted.flow, costs, weights, parts, rules)
         snapshots: dict[int, SamplerModel] = {step: replace(model, flow=f) for step, f in fitted.snapshots.items()}
         return Fitted(model, fitted.history, fitted.steps, snapshots)
-
-    @property
-    def maps(self) -> NormalScoreMaps:
-        return NormalScoreMaps(self.flow, self.n_components)
 
     def _table(self, rows: np.ndarray, like: Data, seed: int) -> Data:
         schema = self.encoding.schema

@@ -48,11 +48,6 @@ class SamplerModel(ABC):
     def fit(cls, sampler: Any, training: Training, n_components: int | None, seeds: Seeds) -> "Fitted":
         """Under the options of `sampler`. An `n_components` of None is all."""
 
-    @property
-    @abstractmethod
-    def maps(self) -> Any:
-        """F as `transform` and B as `inverse_transform`, between the Gaussian and the encoded rows."""
-
     @abstractmethod
     def transform(self, numbers: Matrix) -> np.ndarray: ...
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rgm_sdrl.errors import UnusedOptionError, check_choice, listed
-from rgm_sdrl.measures.names import is_default_cost, is_likelihood
+from rgm_sdrl.measures.names import is_default_cost
 from rgm_sdrl.networks import is_flow
 from rgm_sdrl.sample.flow_model import FlowModel
 from rgm_sdrl.sample.model import SamplerModel
@@ -20,7 +20,6 @@ def _flow_options(sampler: Any) -> list[str]:
     return _set(
         {
             "network=flow": is_flow(sampler.network),
-            "discrepancy=kl": is_likelihood(sampler.discrepancy),
             "condition_on": listed(sampler.condition_on),
             "rules": listed(sampler.rules),
         }
@@ -33,7 +32,7 @@ def _network_options(sampler: Any) -> list[str]:
         {
             "network": sampler.network is not None and not is_flow(sampler.network),
             "network_back": sampler.network_back is not None,
-            "discrepancy": sampler.discrepancy is not None and not is_likelihood(sampler.discrepancy),
+            "discrepancy": sampler.discrepancy is not None,
             "cost": not is_default_cost(sampler.cost),
             "cost_y": sampler.cost_y is not None,
             "scale": sampler.scale is not True,

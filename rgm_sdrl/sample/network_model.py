@@ -68,10 +68,6 @@ class NetworkModel(SamplerModel):
         snapshots: dict[int, SamplerModel] = {step: replace(model, aligner=a) for step, a in aligner.snapshots_.items()}
         return Fitted(model, aligner.history_, aligner.n_steps_, snapshots)
 
-    @property
-    def maps(self) -> RGMAligner:
-        return self.aligner
-
     def transform(self, numbers: Matrix) -> np.ndarray:
         rows = self.encoding.rows(numbers, float)
         parts = blocks(len(rows), _VALUES_A_BLOCK // rows.shape[1] + 1)

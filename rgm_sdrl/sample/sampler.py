@@ -31,6 +31,7 @@ from rgm_sdrl.sample.flow_model import FlowModel
 from rgm_sdrl.sample.imputation import with_gaps_filled
 from rgm_sdrl.sample.model import SamplerModel, Training
 from rgm_sdrl.sample.model_choice import DEFAULT_LAM, chosen_model
+from rgm_sdrl.sample.network_model import NetworkModel
 from rgm_sdrl.sample.rules.kinds import Rule
 from rgm_sdrl.sample.rules.search import Relations
 from rgm_sdrl.training.context import fits
@@ -80,7 +81,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         lam_y: For the networks: the weight of the penalty on the rows' marginal alone.
         cost: For the networks: the cost between two points of the Gaussian's space.
         cost_y: For the networks: the cost between two rows, if it differs.
-        discrepancy: For the networks: None is "energy". "kl" asks for the flow.
+        discrepancy: For the networks: None is "energy".
         network: For the networks: F, as a spec or your own `factory(inputs, outputs)`. A `Flow` sizes the flow.
         network_back: For the networks: that of B, if it differs from that of F.
         optimizer: "adam", "adamw", "sgd" or a spec. For the flow, "adam" has a weight decay that suits the rows.
@@ -99,8 +100,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     Attributes:
         model_: The fitted model. Its `name` is "flow" or "networks".
         n_components_ (int): The width of `transform`.
-        aligner_: F as `transform` and B as `inverse_transform`, between the Gaussian and the encoded rows, which for
-            the flow are normal scores. For the networks it is an `RGMAligner`.
+        aligner_ (RGMAligner): For the networks: F and B, between the Gaussian and the encoded rows.
         history_ (DataFrame): The loss, step by step.
         n_steps_ (int): The number of steps taken.
         columns_ (DataFrame): How each column was read, what was `replaced`, and how many values were `pooled`.
@@ -138,7 +138,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     protect: ProtectLike = True
     rules: Sequence[str] = ()
 
-    saved_attributes = ("model_", "history_", "n_steps_")
+    saved_attributes = ("model_", "choices_", "history_", "n_steps_")
     # Never saved or pickled: the training rows, for `report`.
     _training_rows = None
     # The seed of the last unseeded `sample`. A sampler that was loaded has none, and draws at random.
@@ -210,7 +210,9 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     @property
     def aligner_(self) -> Any:
-        return self.model_.maps
+        if not isinstance(self.model_, NetworkModel):
+            raise AttributeError("only model='networks' has an aligner_; use inverse_transform and transform")
+        return self.model_.aligner
 
     @property
     def _n_features_out(self) -> int:

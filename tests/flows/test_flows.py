@@ -10,6 +10,7 @@ from rgm_sdrl.columns.quantiles import normal_scores
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows import fit_flow
 from rgm_sdrl.flows.autoregressive import FlowArchitecture
+from rgm_sdrl.flows.walk import from_gaussian
 
 
 @given(st.integers(0, 10**6), st.lists(st.sampled_from([0, 2, 3]), min_size=1, max_size=4), st.integers(0, 2))
@@ -33,7 +34,7 @@ def test_the_map_inverts_and_the_density_is_the_jacobians(seed, levels, context_
     rows = torch.rand(1, len(levels), dtype=torch.float64).mul(0.2).add(0.05)
 
     image, log_ratio = flow.to_gaussian(rows, context)
-    torch.testing.assert_close(flow.from_gaussian(image, context), rows)
+    torch.testing.assert_close(from_gaussian(flow, image, context), rows)
     jacobian = torch.autograd.functional.jacobian(lambda row: flow.to_gaussian(row[None], context)[0][0], rows[0])
     by_hand = jacobian.slogdet()[1] - 0.5 * (image.square().sum() - rows.square().sum())
     torch.testing.assert_close(log_ratio[0], by_hand)

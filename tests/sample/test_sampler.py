@@ -8,7 +8,6 @@ from scipy import sparse, stats
 from rgm_sdrl import ConvexRGM, RGMAligner, RGMSampler, Trainer, load
 from rgm_sdrl.columns.quantiles import QuantileTransform, normal_scores
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.measures import KL
 from rgm_sdrl.metrics import samples as judges
 from rgm_sdrl.rgm.gromov import GromovWasserstein
 from rgm_sdrl.rgm.terms import RoundTrip
@@ -116,7 +115,7 @@ def test_the_leading_coordinates_say_most():
     x = rng.normal(size=(600, 2)) @ rng.normal(size=(2, 20)) + 0.2 * rng.normal(size=(600, 20))
     model = RGMSampler(**SHORT).fit(x)
     z = model.transform(x)
-    assert z.shape == (600, 16) and model.aligner_.transform(z).shape == model.sample(600).shape == (600, 20)
+    assert z.shape == (600, 16) and model.inverse_transform(z).shape == model.sample(600).shape == (600, 20)
     assert list(model.evaluate(x)) == ["lagrangian", "cost", "joint", "marginal_x", "marginal_y"]
     assert np.mean((model.inverse_transform(z[:, :2]) - x) ** 2) < 0.1 * x.var()
     assert RGMSampler("all", **SHORT).fit_transform(x).shape == (600, 20)
@@ -144,7 +143,7 @@ def test_a_seeded_sampler_draws_anew_and_its_script_repeats():
         (RGMSampler(model="tree"), "one of auto, flow, networks"),
         (RGMSampler(condition_on=["nothing"]), "not among the columns"),
         (RGMAligner(network="flow"), "the sampler's"),
-        (RGMAligner(discrepancy="kl", init="random"), "needs a density"),
+        (RGMAligner(discrepancy="kl", init="random"), "set model=flow"),
         (ConvexRGM(solver="cvxpy", ridge=1e-3), "no use for ridge"),
         (GromovWasserstein(solver="bounds", n_init=3), "no use for n_init"),
     ],
@@ -161,7 +160,6 @@ def test_what_does_not_go_together_is_refused(model, words):
         ({"n_components": 3}, "flow"),
         ({"n_components": 2, "model": "flow"}, "flow"),
         ({"n_components": 2, "condition_on": [0]}, "flow"),
-        ({"n_components": 2, "discrepancy": KL()}, "flow"),
         ({"n_components": 2}, "networks"),
         ({"model": "networks", "lam": 3}, "networks"),
         ({"cost": "distance"}, "networks"),
@@ -171,7 +169,7 @@ def test_what_does_not_go_together_is_refused(model, words):
 )
 def test_the_options_choose_the_model(options, name):
     sampler = RGMSampler(**SHORT | options).fit(np.random.default_rng(0).normal(size=(40, 3)))
-    assert sampler.model_.name == name and isinstance(sampler.aligner_, RGMAligner) == (name == "networks")
+    assert sampler.model_.name == name and hasattr(sampler, "aligner_") == (name == "networks")
     assert sampler.sample(2).shape == (2, 3)
 
 

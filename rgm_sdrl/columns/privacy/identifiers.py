@@ -8,7 +8,7 @@ import pandas as pd
 
 from rgm_sdrl.columns.dates import look_like_dates
 from rgm_sdrl.columns.dtypes import standard_column
-from rgm_sdrl.columns.ids import named_like_an_id, never_repeats
+from rgm_sdrl.columns.ids import id_role, named_like_an_id
 from rgm_sdrl.columns.kinds import as_labels, is_missing, parse
 from rgm_sdrl.columns.numerals import matches
 from rgm_sdrl.columns.privacy.vocabulary import is_unspaced_name, known_names, street_suffixes, words_of
@@ -77,7 +77,6 @@ _DIGITS_IF_NAMED = {"phone": 7, "account": 4}
 _DIGITS_IF_UNNAMED = 9
 _DIGITS_IF_HINTED = 7
 _FEWEST_NAMES = 5
-_FEWEST_ROWS = 10
 
 
 def spellings(column: pd.Series) -> pd.Series:
@@ -212,7 +211,7 @@ def _is_id(title: str, column: pd.Series, values: pd.Series, distinct: int) -> b
         return is_many or has_few_rows or bool(_PERSON_KEY.fullmatch(title))
     if is_many and re.fullmatch(_SUBJECT, title) and _mostly(values, r"\S*[0-9]\S*"):
         return True
-    return named_like_an_id(column.name) and has_few_rows and distinct > 2
+    return has_few_rows and distinct > 2 and id_role(column, is_text=False) is not None
 
 
 def may_identify(column: pd.Series) -> bool:
@@ -279,6 +278,6 @@ def identifier_kind(column: pd.Series) -> str | None:
     kind = _kind_of_name(title, values)
     if kind is None and len(distinct) >= MANY_VALUES and re.fullmatch(_SUBJECT, title):
         return "id"  # whatever stands for so many customers or patients
-    if kind is None and len(column) >= _FEWEST_ROWS and never_repeats(column):
+    if kind is None and id_role(column, is_text=True) == "row":
         return "text" if values.str.count(" ").median() >= 2 else "id"
     return kind

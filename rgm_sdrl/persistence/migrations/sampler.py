@@ -72,8 +72,18 @@ def _network_model_to_5(node: Node, _: Tensors) -> None:
     node["parameters"]["ranges"] = None
 
 
+def _sampler_to_7(node: Node, _: Tensors) -> None:
+    parameters = node["parameters"]
+    discrepancy = parameters.get("discrepancy")
+    if discrepancy == "kl" or (isinstance(discrepancy, dict) and discrepancy.get("class") == "KL"):
+        parameters.update(discrepancy=None, model="flow")
+    model = "flow" if node["fitted"]["model_"]["class"] == "FlowModel" else "networks"
+    node["fitted"]["choices_"] = new_object("Choices", made={"dict": [["model", new_object("Choice", winner=model)]]})
+
+
 STEPS: Steps = {
     1: {"RGMSampler": _sampler_to_2},
     2: {"Flow": _flow_to_3, "RGMSampler": _sampler_to_3},
     4: {"FlowModel": _flow_model_to_5, "NetworkModel": _network_model_to_5},
+    6: {"RGMSampler": _sampler_to_7},
 }

@@ -1,2 +1,0 @@
-# Goes with network=flow.
-_target_: rgm_sdrl.measures.KL
