@@ -21,7 +21,7 @@ from rgm_sdrl.columns.dtypes import (
     standard_column,
 )
 from rgm_sdrl.columns.kinds import Kind, Parsed, as_labels, decimal_evidence, is_missing, parse
-from rgm_sdrl.columns.numerals import EXACT_LIMIT
+from rgm_sdrl.columns.numerals import EXACT_LIMIT, matches
 from rgm_sdrl.errors import InputError
 
 #: This many of a text column's commonest levels each get an indicator.
@@ -95,6 +95,15 @@ class Whole(Number):
             limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
             values = values.clip(limits.min, np.nextafter(float(limits.max), 0))
         return pd.Series(values.round() + 0.0).astype(dtype)  # adding zero turns -0.0 into 0.0
+
+
+@dataclass(frozen=True)
+class Digits(Whole):
+    """Text of one length, such as postcodes. Near ones are alike, so they are learnt as numbers, but stay text."""
+
+    def _cells(self, values: np.ndarray) -> pd.Series:
+        texts = [np.nan if np.isnan(value) else f"{value:.0f}" for value in values.tolist()]
+        return pd.Series(texts, dtype=named_dtype(self.dtype))
 
 
 @dataclass(frozen=True)
@@ -379,11 +388,19 @@ def _standard_codec(column: pd.Series) -> Codec:
     return number_codec(present.dtype, whole=not (present % 1).any())
 
 
+def _are_digits_of_one_length(column: pd.Series) -> bool:
+    texts = pd.Series(column.dropna().unique()).astype("string")
+    texts = texts[~is_missing(texts)]
+    return texts.str.len().nunique() == 1 and bool(matches(texts, "[0-9]{4,}").all())
+
+
 def codec_for(column: pd.Series) -> Codec:
     standard = standard_column(column)
     codec = _standard_codec(standard)
-    # Numbers and dates that were written as text come back as numbers and dates, whatever held the text.
+    # Other numbers and dates that were written as text come back as numbers and dates, whatever held the text.
     was_text = pd.api.types.infer_dtype(column) == "string"
-    if was_text and codec.kind not in ("text", "empty"):
+    if was_text and type(codec) is Whole and _are_digits_of_one_length(standard):
+        codec = Digits(dtype_name(standard.dtype))
+    elif was_text and codec.kind not in ("text", "empty"):
         return codec
     return replace(codec, original=original_type(column))

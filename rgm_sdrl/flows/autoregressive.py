@@ -58,6 +58,8 @@ class FlowArchitecture(NetworkSpec):
     context_width: int = 0
     #: The places, in the flow's order, of the continuous columns that have missing values.
     incomplete: Sequence[int] = ()
+    #: Whether it stores `tilts`, which are zero otherwise.
+    is_tilted: bool = False
 
     def build(self, in_shape: Shape = (), out_shape: Shape = (), replicas: int = 1) -> "AutoregressiveFlow":
         return AutoregressiveFlow(self)
@@ -85,18 +87,20 @@ class _Levels(NamedTuple):
 
 
 class Conditional(NamedTuple):
-    """A continuous column's map to the Gaussian: `spline((score - shift) / exp(log_scale))`."""
+    """A continuous column's map to the Gaussian: `spline((score - shift) / exp(log_scale)) - tilt`."""
 
     spline: Spline
     shift: Tensor
     log_scale: Tensor
+    tilt: Tensor
 
     def to_gaussian(self, scores: Tensor) -> _Mapped:
         points, log_slopes = self.spline((scores - self.shift) * (-self.log_scale).exp())
+        points = points - self.tilt
         return points, log_normal(points) + log_slopes - self.log_scale - log_normal(scores)
 
     def from_gaussian(self, points: Tensor) -> Tensor:
-        scores = self.spline.inverse(points) * self.log_scale.exp() + self.shift
+        scores = self.spline.inverse(points + self.tilt) * self.log_scale.exp() + self.shift
         return scores.clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
 
 
@@ -143,6 +147,8 @@ class AutoregressiveFlow(Network):
     #: Turns the Gaussian, so that its leading coordinates say most about the rows.
     rotation: Tensor
     knots: Tensor
+    #: Shifts each continuous column's Gaussian point, so that the column's total comes out right.
+    tilts: Tensor
 
     def __init__(self, spec: FlowArchitecture) -> None:
         width = len(spec.levels)
@@ -153,6 +159,7 @@ class AutoregressiveFlow(Network):
         self.incomplete = list(spec.incomplete)
         self._groups = _groups_by_levels(self.levels)
         self._register_buffers()
+        self.register_buffer("tilts", torch.zeros(width), persistent=spec.is_tilted)
 
         embedding = spec.embedding or default_embedding(width)
         hidden = spec.hidden or max(embedding // 2, 16)
@@ -253,7 +260,7 @@ class AutoregressiveFlow(Network):
         if context is not None:
             shift = self.context_regression[columns] @ context.T + shift
         log_scale = log_spread + _LOG_SCALE_BOUND * (log_scale.squeeze(1) / _LOG_SCALE_BOUND).tanh()
-        return Conditional(Spline(spline), shift, log_scale)
+        return Conditional(Spline(spline), shift, log_scale, self.tilts[columns, None])
 
     def _sum_of_earlier(self, embeddings: Tensor) -> Tensor:
         if len(self.levels) > _MOST_COLUMNS_FOR_A_PRODUCT:

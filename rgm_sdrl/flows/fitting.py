@@ -17,6 +17,7 @@ from rgm_sdrl.flows.gaussian import normal_quantile
 from rgm_sdrl.flows.linear_start import set_linear_start, set_rotation
 from rgm_sdrl.flows.smoothing import smoothed_if_likelier
 from rgm_sdrl.flows.table import TableFlow
+from rgm_sdrl.flows.totals import MOST_TILTED_COLUMNS, heavy_means, set_tilts
 from rgm_sdrl.networks import Flow
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.rows import MAX_DENSE_VALUES, LazyRows, subsample, take
@@ -30,6 +31,7 @@ from rgm_sdrl.training.optimizers import Adam, AdamW, Optimizer, OptimizerLike, 
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Plan, Trainer, as_trainer
 from rgm_sdrl.validation.ablation import in_use
+from rgm_sdrl.validation.choices import Choice
 from rgm_sdrl.validation.copies import row_codes
 from rgm_sdrl.validation.splits import split
 
@@ -79,6 +81,7 @@ class FittedFlow:
     steps: int
     #: The flow as it was at the trainer's snapshots.
     snapshots: dict[int, TableFlow]
+    choices: dict[str, Choice]
 
 
 class _FlowLearner(Learner):
@@ -159,10 +162,10 @@ def _optimizer(optimizer: OptimizerLike, rows: int) -> OptimizerSpec:
     return as_optimizer("optimizer", optimizer, _RATE, "one_cycle")
 
 
-def _first_round(trainer: Trainer, columns: list[Marginal], rows: int) -> Plan:
+def _first_round(trainer: Trainer, columns: list[Marginal], rows: int, length: float) -> Plan:
     for_levels = _MOST_STEPS if rows < _FEW_ROWS else _MOST_STEPS_FOR_LEVELS
     most_steps = np.mean([for_levels if column.levels else _MOST_STEPS for column in columns])
-    steps = int(np.clip(rows // _ROWS_PER_STEP, _FEWEST_STEPS, most_steps))
+    steps = int(length * np.clip(rows // _ROWS_PER_STEP, _FEWEST_STEPS, most_steps))
     return trainer.planned(rows, steps, batch_size=256 if len(columns) <= _WIDE_COLUMNS else 64)
 
 
@@ -236,6 +239,7 @@ def _train_in_rounds(
     optimizer: OptimizerSpec,
     trainer: Trainer,
     seeds: Seeds,
+    length: float | None,
 ) -> tuple[Learner, History]:
     """Goes back to the best step, and lets the flow settle there. A length in `trainer` makes it one round."""
     device = trainer.torch_device()
@@ -246,8 +250,8 @@ def _train_in_rounds(
         held_out_loss = _ColumnJudge(held_out_loss)
     training_loss = _judge(flow, columns, training, seeds["held out"], device)
 
-    first_round = _first_round(trainer, columns, len(training))
-    rounds = _MOST_ROUNDS if trainer.steps is None and trainer.epochs is None else 1
+    first_round = _first_round(trainer, columns, len(training), length or 1)
+    rounds = _MOST_ROUNDS if (trainer.steps, trainer.epochs, length) == (None, None, None) else 1
     worthwhile = _WORTHWHILE_GAIN * len(columns)
     history = History()
 
@@ -272,11 +276,13 @@ def _train_in_rounds(
         loss = stopping.losses.item()
         if loss_before - loss < worthwhile or loss - training_loss().item() > 2 * worthwhile:
             break
+        if number + 1 < rounds and not in_use("further rounds"):
+            break
         optimizer = replace(optimizer, lr=_RATE_FACTOR * (optimizer.lr or 0))
 
     # The best step often falls where the rate is high, and a few batches have tilted the columns' distributions.
     settling = first_round.preliminary("settling", int(_SETTLING_SHARE * first_round.steps))
-    if settling.steps:
+    if settling.steps and in_use("settling at a low rate"):
         gentle = replace(optimizer, lr=_SETTLING_RATE_FACTOR * (optimizer.lr or 0), schedule="cosine")
         train(_FlowLearner(flow, gentle), batches(settling), settling, seeds["settling"])
     if isinstance(held_out_loss, _ColumnJudge):
@@ -305,6 +311,8 @@ def fit_flow(
     sizes: Flow | None = None,
     optimizer: OptimizerLike = "adam",
     trainer: Trainer | None = None,
+    length: float | None = None,
+    totals_of: np.ndarray | None = None,
     random_state: RandomState = None,
 ) -> FittedFlow:
     """Learn p(y | context) by maximum likelihood.
@@ -320,6 +328,8 @@ def fit_flow(
         sizes: Of the network.
         optimizer: "adam" has a weight decay that suits the number of rows.
         trainer: Without a length, the flow finds its own.
+        length: In place of that, one round of this many times the usual steps.
+        totals_of: Like y. Samples keep the means of its heavy-tailed columns.
         random_state: The seed.
 
     Examples:
@@ -334,14 +344,18 @@ def fit_flow(
     text = np.zeros(y.shape[1], bool) if text is None else text
     columns = fit_quantile_transforms(y, text, private)
     order = _column_order(columns, first, after)
-    columns = smoothed_if_likelier(columns, order, y)
+    columns, choices = smoothed_if_likelier(columns, order, y, people)
     moments = _context_moments(context, y.shape[0])
     in_order = [columns[place] for place in order]
     architecture = _architecture(sizes or Flow(), in_order, y.shape[0], 0 if moments is None else moments.shape[1])
+    means = {}
+    if totals_of is not None and len(columns) <= MOST_TILTED_COLUMNS:
+        means = heavy_means(columns, totals_of, people)
+    is_tilted = bool(means) and in_use("tilting heavy tails to their totals")
 
     with fitting(trainer):
         with seeded(seeds["network"]):
-            network = architecture.build()
+            network = replace(architecture, is_tilted=is_tilted).build()
         flow = TableFlow(columns, network, moments)
         rows = _Rows(y, flow.standardized(context, y.shape[0]), people)
         training, held_out = _split(rows, text, seeds["split"])
@@ -351,10 +365,13 @@ def fit_flow(
         device = trainer.torch_device()
         network.to(device)
         spec = _optimizer(optimizer, len(rows))
-        learner, history = _train_in_rounds(network, columns, training, held_out, spec, trainer, seeds)
+        learner, history = _train_in_rounds(network, columns, training, held_out, spec, trainer, seeds, length)
         set_rotation(network, *rows.at_most(*_ROTATION_LIMITS).on_device(columns, seeds["rotation"], device))
 
         def current() -> TableFlow:
             return replace(flow, network=network.replica(0))  # type: ignore[arg-type]
 
-        return FittedFlow(current(), history.frame(0), history.step, at_snapshots(learner, history, current))
+        fitted = current()
+        if is_tilted:
+            set_tilts(fitted, means, len(rows), rows.context, seeds["totals"])
+        return FittedFlow(fitted, history.frame(0), history.step, at_snapshots(learner, history, current), choices)

@@ -51,7 +51,7 @@ class Walk:
         if context is None:
             self._hidden = flow.hidden(self._earlier[:, :1], self._column).expand(-1, rows, -1)
         else:
-            self._earlier += flow.by_context(context)
+            self._earlier += flow.by_context(context.to(flow.head.dtype))
             self._hidden = flow.hidden(self._earlier, self._column)
 
     @property

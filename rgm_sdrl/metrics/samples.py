@@ -1,24 +1,36 @@
 """How well samples pass for real rows. Rows are one number a cell, and `text` marks the columns of levels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import NearestNeighbors
 
 from rgm_sdrl.metrics.prediction import boosted_trees, prediction_scores
+from rgm_sdrl.validation.splits import folds
 
 #: The number of samples that are judged.
 SAMPLES = 3000
+_FOLDS = 3
 
 
-def detector_auc(samples: np.ndarray, real: np.ndarray, text: np.ndarray) -> float:
-    """Of boosted trees that tell samples from real rows, over three folds. 0.5 is ideal."""
+def detector_auc(
+    samples: np.ndarray, real: np.ndarray, text: np.ndarray, people: Sequence[np.ndarray | None] = (None, None)
+) -> float:
+    """Of boosted trees that tell samples from real rows, over three folds. 0.5 is ideal.
+
+    `people` has those of the samples and of the real rows. Trees that had seen a person would know their other rows.
+    """
     rows = np.vstack([samples, real])
     is_real = np.repeat([0, 1], [len(samples), len(real)])
-    folds = StratifiedKFold(3, shuffle=True, random_state=0).split(rows, is_real)
+    groups = [
+        own if own is not None and len(np.unique(own)) >= _FOLDS else np.arange(len(side))
+        for own, side in zip(people, (samples, real))
+    ]
+    splits = folds(np.arange(len(rows)), _FOLDS, 0, groups=2 * np.concatenate(groups) + is_real, classes=is_real)
     aucs = [
         roc_auc_score(is_real[new], boosted_trees(rows[known], is_real[known], rows[new], 2, text)[:, 1])
-        for known, new in folds
+        for known, new in splits
     ]
     return float(np.mean(aucs))
 

@@ -198,4 +198,4 @@ def check_against(rules: list[Rule], given: Given) -> None:
             raise InputError(f"next to no training row was like the given one, since {rule.words}; check it")
         if broken.any():
             message = f"{broken.sum():,} row(s) of given, such as row {broken.argmax()} (from 0), break the rule"
-            warnings.warn(f"{message} that {rule.words}", stacklevel=4)
+            warnings.warn(f"{message} that {rule.words}", stacklevel=5)

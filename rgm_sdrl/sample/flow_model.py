@@ -1,6 +1,5 @@
 """The sampler's default model: a normalizing flow, fitted by maximum likelihood."""
 
-import warnings
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, ClassVar
@@ -8,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from rgm_sdrl.columns.arrays import Data, Matrix, dense, numeric_array
-from rgm_sdrl.columns.privacy.blurring import blurred_table
-from rgm_sdrl.columns.quantiles import QuantileTransform, normal_scores
+from rgm_sdrl.columns.arrays import Data, Matrix, dense, numeric_array, row_names
+from rgm_sdrl.columns.quantiles import normal_scores
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.flows import TableFlow, fit_flow
+from rgm_sdrl.flows.fitting import FittedFlow
 from rgm_sdrl.measures import Cost
 from rgm_sdrl.measures.names import as_costs
 from rgm_sdrl.networks import Flow
@@ -21,14 +20,13 @@ from rgm_sdrl.rgm.clouds import gaussian_cloud
 from rgm_sdrl.rgm.objective import penalty_weights, tile_size, with_lagrangian
 from rgm_sdrl.rgm.terms import Distortion
 from rgm_sdrl.rows import subsample
-from rgm_sdrl.sample import imputation, resampling
-from rgm_sdrl.sample.cell_writing import with_cells
-from rgm_sdrl.sample.conditions import Given, check_against, read_given, used_places
+from rgm_sdrl.sample import imputation
+from rgm_sdrl.sample.conditions import read_given, used_places
+from rgm_sdrl.sample.given_rows import rows_given, with_pooled_values
 from rgm_sdrl.sample.model import Fitted, SamplerModel, Training
 from rgm_sdrl.sample.proposals import Proposer
 from rgm_sdrl.sample.reparametrization import Parts
 from rgm_sdrl.sample.rules.declared import read_rules
-from rgm_sdrl.sample.rules.facts import Facts
 from rgm_sdrl.sample.rules.kinds import Lookup, Rule
 from rgm_sdrl.sample.rules.search import Relations, find_relations
 from rgm_sdrl.sample.rules.training_range import range_rules
@@ -40,15 +38,18 @@ _CELLS_EVALUATED = 100_000
 _ROWS_FOR_COSTS = 1000
 
 
-def _rules_and_parts(sampler: Any, training: Training, conditions: list[int]) -> tuple[list[Rule], Parts]:
+def conditioned_places(sampler: Any, training: Training) -> list[int]:
+    return used_places(training.encoding, listed(sampler.condition_on), "condition_on")
+
+
+def _rules_and_parts(sampler: Any, training: Training, kept_plain: list[int]) -> tuple[list[Rule], Parts]:
     if not isinstance(training.numbers, np.ndarray):
         if listed(sampler.rules):
             raise InputError("rules need a dense table; convert the sparse matrix, or leave them out")
         return [], Parts()
-    facts = Facts.of(training.encoding.schema, training.numbers, training.people)
-    declared = Relations(*read_rules(listed(sampler.rules), facts, training.row_names))
-    rules, formulas = find_relations(facts, declared, kept_plain=conditions)
-    return rules, Parts.of(facts, formulas)
+    declared = Relations(*read_rules(listed(sampler.rules), training.facts, row_names(training.data)))
+    rules, formulas = find_relations(training.facts, declared, kept_plain)
+    return rules, Parts.of(training.facts, formulas)
 
 
 def _prerequisites(parts: Parts, rules: list[Rule]) -> dict[int, set[int]]:
@@ -66,6 +67,35 @@ def _prerequisites(parts: Parts, rules: list[Rule]) -> dict[int, set[int]]:
     return after
 
 
+def fit_parts(
+    sampler: Any,
+    cells: Matrix,
+    text: np.ndarray,
+    parts: Parts,
+    rules: list[Rule],
+    first: list[int],
+    drawn: list[int] | None = None,
+    **options: Any,
+) -> FittedFlow:
+    """A flow of the `drawn` parts of `cells`, or of all. `text` and `first` are by column."""
+    places = {part: place for place, part in enumerate(range(cells.shape[1]) if drawn is None else drawn)}
+    after = {
+        places[part]: {places[each] for each in earlier if each in places}
+        for part, earlier in _prerequisites(parts, rules).items()
+        if part in places
+    }
+    return fit_flow(
+        cells if drawn is None else cells[:, drawn],
+        text=np.pad(text, (0, cells.shape[1] - len(text)))[list(places)],
+        first=[places[part] for place in first for part in parts.of_column(place)],
+        after=after,
+        sizes=sampler.network if isinstance(sampler.network, Flow) else None,
+        optimizer=sampler.optimizer,
+        trainer=sampler.trainer,
+        **options,
+    )
+
+
 @dataclass(eq=False)
 class FlowModel(SamplerModel):
     flow: TableFlow
@@ -78,28 +108,36 @@ class FlowModel(SamplerModel):
     name: ClassVar[str] = "flow"
 
     @classmethod
-    def fit(cls, sampler: Any, training: Training, n_components: int | None, seeds: Seeds) -> Fitted:
+    def fit(
+        cls,
+        sampler: Any,
+        training: Training,
+        n_components: int | None,
+        seeds: Seeds,
+        time: int | None = None,
+        length: float | None = None,
+    ) -> Fitted:
+        """No formula stands in for the column `time`. The `length` is `fit_flow`'s."""
         encoding = training.encoding
-        conditions = used_places(encoding, listed(sampler.condition_on), "condition_on")
-        rules, parts = _rules_and_parts(sampler, training, conditions)
-        rows = parts.split(encoding.narrowed(training.numbers))
-        # The parts are blurred, and not the columns, which would break their sums and move dates off their weekdays.
-        owners = training.people.of_each(training.is_private)
-        rows = blurred_table(rows, [owners[parts.column_of(part)] for part in range(rows.shape[1])], seeds["blurring"])
-        fitted = fit_flow(
+        conditions = conditioned_places(sampler, training)
+        rules, parts = _rules_and_parts(sampler, training, conditions + listed(time))
+        exact, rows = training.split(parts, seeds["blurring"])
+        fitted = fit_parts(
+            sampler,
             rows,
-            text=np.pad(encoding.is_text, (0, parts.further)),
+            encoding.is_text,
+            parts,
+            rules,
+            conditions,
             private=np.pad(encoding.narrowed(training.is_private[None])[0], (0, parts.further)),
+            totals_of=exact if isinstance(exact, np.ndarray) else None,
             people=training.people.of_rows,
-            first=[part for place in conditions for part in parts.of_column(place)],
-            after=_prerequisites(parts, rules),
-            sizes=sampler.network if isinstance(sampler.network, Flow) else None,
-            optimizer=sampler.optimizer,
-            trainer=sampler.trainer,
             random_state=seeds["flow"],
+            length=length,
         )
         if isinstance(training.numbers, np.ndarray):
-            rules += range_rules(parts.as_written(training.ranges), parts, fitted.flow.columns)
+            marginals = dict(enumerate(fitted.flow.columns[: encoding.width]))
+            rules += range_rules(parts.as_written(training.ranges), parts, marginals)
         scores = normal_scores(fitted.flow.columns, rows[subsample(rows.shape[0], _ROWS_FOR_COSTS)])
         cost_x, cost_y = as_costs(sampler.cost, sampler.cost_y)
         gaussian = gaussian_cloud(_ROWS_FOR_COSTS, rows.shape[1], 0)
@@ -109,7 +147,12 @@ class FlowModel(SamplerModel):
         weights = penalty_weights(sampler)
         model = cls(encoding, n_components, training.ranges, fitted.flow, costs, weights, parts, rules)
         snapshots: dict[int, SamplerModel] = {step: replace(model, flow=f) for step, f in fitted.snapshots.items()}
-        return Fitted(model, fitted.history, fitted.steps, snapshots)
+        return Fitted(model, fitted.history, fitted.steps, snapshots, fitted.choices)
+
+    @property
+    def relations(self) -> list[Rule]:
+        """The rules, but for those that hold one column to training's range: each flow needs its own."""
+        return [rule for rule in self.rules if rule.words or len(rule.columns) > 1]
 
     def _table(self, rows: np.ndarray, like: Data, seed: int) -> Data:
         schema = self.encoding.schema
@@ -127,54 +170,14 @@ class FlowModel(SamplerModel):
             raise InputError(f"Z must have at most {self.flow.width} columns, and no NaN")
         return self._table(self.parts.join(self.flow.from_gaussian(points)), Z, seed=0)
 
-    def _fixes_first_columns(self, given: Given) -> bool:
-        is_limited = given.conditions.is_limited
-        if given.choices or not np.array_equal(is_limited, given.conditions.is_exact):
-            return False
-        fixed = {part for place in np.flatnonzero(is_limited[0]) for part in self.parts.of_column(int(place))}
-        return fixed == set(self.flow.network.order[: len(fixed)].tolist())
-
-    def _warn_if_unseen(self, given: Given, probability: float) -> None:
-        """Of one condition. An exact number has a density, and no share of the rows."""
-        counted = [column for column in self.flow.columns if isinstance(column, QuantileTransform)]
-        exact = [*np.flatnonzero(given.conditions.is_exact[0]).tolist(), *given.choices]
-        has_share = all(self.flow.columns[place].levels and place not in self.parts.formulas for place in exact)
-        if counted and has_share and probability * counted[0].counts.sum() < 1:
-            message = "the given condition is so rare that training has hardly a row of it; these samples are a guess"
-            warnings.warn(message, stacklevel=4)
-
-    def _check_choices(self, given: Given) -> None:
-        """A number that training hardly has would be chosen by the gap to its neighbours, which is noise."""
-        for place, values in given.choices.items():
-            column = self.flow.columns[place]
-            is_plain = place not in self.parts.formulas and place not in self.parts.calendars
-            if not is_plain or not isinstance(column, QuantileTransform) or column.levels:
-                continue
-            if not np.isin(values[np.isfinite(values)], column.values[column.counts > 1]).all():
-                raise InputError(
-                    f"the list in given has a value of {self.encoding.schema.label(place)!r} that training has hardly "
-                    "seen; write a range as a tuple (low, high), or ask for that value alone"
-                )
-
     def sample(self, count: int, seed: int, given: Data = None) -> Data:
         if given is None and not self.rules:
             return self._table(self.parts.join(self.flow.sample(count, seed=seed)), None, seed)
         assert self.ranges is not None
         wanted = read_given(given, count, self.encoding, self.ranges)
-        check_against(self.rules, wanted)
-        self._check_choices(wanted)
         proposer = Proposer(self.flow, self.parts, self.rules, wanted.choices)
-        rng = np.random.default_rng(seed)
-        if self._fixes_first_columns(wanted):
-            rows = resampling.by_rejection(proposer, wanted.conditions, wanted.which, rng)
-        else:
-            rows, probabilities = resampling.by_weight(proposer, wanted.conditions, wanted.which, rng)
-            if len(probabilities) == 1:
-                self._warn_if_unseen(wanted, probabilities[0])
-        table = self._table(rows, given, seed)
-        for place, (pooled_rows, values) in wanted.pooled.items():
-            table.isetitem(place, with_cells(table.iloc[:, place], pooled_rows, values))
-        return table
+        rows = rows_given(proposer, wanted, self.encoding.schema, np.random.default_rng(seed))
+        return with_pooled_values(self._table(rows, given, seed), wanted, np.arange(len(rows)))
 
     def impute(self, numbers: np.ndarray, seed: int | None) -> np.ndarray:
         schema = self.encoding.schema

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,9 +10,15 @@ import pandas as pd
 
 from rgm_sdrl.columns.arrays import Data, Matrix
 from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.groups import Groups
+from rgm_sdrl.columns.privacy.blurring import blurred_table
 from rgm_sdrl.columns.privacy.people import People
 from rgm_sdrl.columns.statistics import extremes
+from rgm_sdrl.rows import take
+from rgm_sdrl.sample.reparametrization import Parts
+from rgm_sdrl.sample.rules.facts import Facts
 from rgm_sdrl.training.seeds import Seeds
+from rgm_sdrl.validation.choices import Choice
 
 
 @dataclass
@@ -20,11 +27,27 @@ class Training:
 
     encoding: Encoding
     numbers: Matrix
-    row_names: pd.Index | None
+    #: The table as the user gave it.
+    data: Data
     #: Marks the columns whose lone extremes must not be stored, and `numbers` without those or anyone's own values.
     is_private: np.ndarray
     without_extremes: Matrix
     people: People
+    groups: Groups | None
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts.of(self.encoding.schema, self.numbers, self.people)
+
+    def owners(self, parts: Parts, rows: np.ndarray | slice = slice(None)) -> list[np.ndarray | None]:
+        """For each part, the people of these rows, or None if it stays as it is."""
+        of_columns = [take(people, rows) for people in self.people.of_each(self.is_private)]
+        return [of_columns[parts.column_of(part)] for part in range(self.encoding.used_width + parts.further)]
+
+    def split(self, parts: Parts, seed: int) -> tuple[Matrix, Matrix]:
+        """The parts, and those blurred. Blurred columns would break their sums, and dates leave their weekdays."""
+        exact = parts.split(self.encoding.narrowed(self.numbers))
+        return exact, blurred_table(exact, self.owners(parts), seed)
 
     @property
     def ranges(self) -> np.ndarray:
@@ -75,3 +98,4 @@ class Fitted(NamedTuple):
     history: pd.DataFrame
     steps: int
     snapshots: dict[int, SamplerModel]
+    choices: dict[str, Choice]

@@ -66,7 +66,7 @@ class NetworkModel(SamplerModel):
         ranges = training.ranges if training.is_private.any() else None
         model = cls(encoding, n_components, ranges, aligner, seeds["gaussian"])
         snapshots: dict[int, SamplerModel] = {step: replace(model, aligner=a) for step, a in aligner.snapshots_.items()}
-        return Fitted(model, aligner.history_, aligner.n_steps_, snapshots)
+        return Fitted(model, aligner.history_, aligner.n_steps_, snapshots, {})
 
     def transform(self, numbers: Matrix) -> np.ndarray:
         rows = self.encoding.rows(numbers, float)

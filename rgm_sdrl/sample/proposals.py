@@ -13,11 +13,12 @@ import torch
 from scipy.special import ndtr, ndtri
 
 from rgm_sdrl.columns.numerals import half_unit
-from rgm_sdrl.columns.quantiles import Marginal
+from rgm_sdrl.columns.quantiles import Marginal, QuantileTransform, normal_scores
 from rgm_sdrl.flows.table import SAMPLES_A_BLOCK, TableFlow
 from rgm_sdrl.flows.walk import Walk
 from rgm_sdrl.rows import blocks
 from rgm_sdrl.sample.constraints import Limits
+from rgm_sdrl.sample.histories.changes import AsBefore, Change
 from rgm_sdrl.sample.reparametrization import Parts
 from rgm_sdrl.sample.rules.kinds import Lookup, Rule
 from rgm_sdrl.training.precision import exact_float32
@@ -38,27 +39,53 @@ class Proposals(NamedTuple):
     faults: np.ndarray
 
 
+class Earlier(NamedTuple):
+    """For rows that follow others: the flow's context, and the last known value of each part."""
+
+    context: np.ndarray
+    parts: np.ndarray
+
+
 class Proposer:
     def __init__(
-        self, flow: TableFlow, parts: Parts, rules: list[Rule], choices: Mapping[int, np.ndarray] = {}
+        self,
+        flow: TableFlow,
+        parts: Parts,
+        rules: list[Rule],
+        choices: Mapping[int, np.ndarray] = {},
+        *,
+        drawn: list[int] | None = None,
+        changes: Mapping[int, Change] = {},
     ) -> None:
-        """`choices` has, for some columns, the values of which each row is given one."""
+        """`choices` has, for some columns, the values of which each row is given one.
+
+        A flow of later rows has only the `drawn` parts, some as `changes`. The other columns must then be given.
+        """
         self.choices = choices
         self.flow = flow
         self.parts = parts
         self.rules = rules
+        self.changes = changes
         self.network = flow.for_drawing()
         self.width = flow.width - parts.further
+        drawn = list(range(flow.width)) if drawn is None else drawn
+        self.marginals = dict(zip(drawn, flow.columns))
+        self.order = [drawn[place] for place in self.network.order.tolist()]
         self.rules_by_column: dict[int, list[Rule]] = defaultdict(list)
         for rule in rules:
             for place in rule.columns:
                 self.rules_by_column[place].append(rule)
 
     @exact_float32()
-    def __call__(self, gaussian: np.ndarray, given: Limits, rng: np.random.Generator) -> Proposals:
+    def __call__(
+        self, gaussian: np.ndarray, given: Limits, rng: np.random.Generator, earlier: Earlier | None = None
+    ) -> Proposals:
         """`gaussian` is `[rows, parts]`, in the flow's order, and `given` is `[rows, columns]`."""
         given, log_chances = self._with_choices_made(given, rng)
-        drawn = [_Rows(self, gaussian[rows], given[rows], rng).draw() for rows in blocks(len(given), SAMPLES_A_BLOCK)]
+        drawn = []
+        for rows in blocks(len(given), SAMPLES_A_BLOCK):
+            own = earlier and Earlier(earlier.context[rows], earlier.parts[rows])
+            drawn.append(_Rows(self, gaussian[rows], given[rows], rng, own).draw())
         table, log_weights, faults = map(np.concatenate, zip(*drawn))
         return Proposals(table, log_weights - log_chances, faults)
 
@@ -95,7 +122,9 @@ class _Check(NamedTuple):
 class _Rows:
     """One block of rows in the making."""
 
-    def __init__(self, proposer: Proposer, gaussian: np.ndarray, given: Limits, rng: np.random.Generator) -> None:
+    def __init__(
+        self, proposer: Proposer, gaussian: np.ndarray, given: Limits, rng: np.random.Generator, earlier: Earlier | None
+    ) -> None:
         self.proposer = proposer
         self.layout = proposer.parts
         self.gaussian = gaussian
@@ -104,13 +133,15 @@ class _Rows:
         self.is_given = given.is_exact
         self.is_known = self.is_given.copy()
         self.table = given.exact_values
-        self.parts = np.full(gaussian.shape, np.nan)
+        self.parts = np.full((len(given), self.table.shape[1] + self.layout.further), np.nan)
         self.log_weights = np.zeros(len(gaussian))
         self.faults = np.zeros(len(gaussian), int)
-        self.walk = Walk(proposer.network, len(gaussian))
+        self.previous = self.parts if earlier is None else earlier.parts
+        context = proposer.flow.standardized(earlier and earlier.context, len(gaussian))
+        self.walk = Walk(proposer.network, len(gaussian), context)
 
     def draw(self) -> Proposals:
-        for points, part in zip(self.gaussian.T, self.proposer.network.order.tolist()):
+        for points, part in zip(self.gaussian.T, self.proposer.order):
             self.walk.advance(torch.from_numpy(self._settle(part, np.ascontiguousarray(points))))
         return Proposals(self.table, self.log_weights, self.faults)
 
@@ -174,9 +205,8 @@ class _Rows:
             rows = self._worth_another_try(checks, rows)
             if not len(rows) or not tries_left:
                 break
-            scores[rows] = self._propose(part, self.rng.standard_normal(len(rows)), of_part[rows], counts[rows], rows)[
-                0
-            ]
+            points = self.rng.standard_normal(len(rows))
+            scores[rows] = self._propose(part, points, of_part[rows], counts[rows], rows)[0]
 
         self.faults += ~self.given[:, place].allow(self.table[:, place])
         for rule, rows, _ in checks:
@@ -197,7 +227,10 @@ class _Rows:
         self, part: int, points: np.ndarray, limits: Limits, counts: np.ndarray, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fills in a part in `rows`. Returns its scores, and the log probability of its limits where that `counts`."""
-        column = self.proposer.flow.columns[part]
+        column = self.proposer.marginals[part]
+        change = self.proposer.changes.get(part)
+        if change:
+            limits = change.limits(limits, self.previous[rows, part])
         scores = np.zeros(len(rows))
         cells = np.full(len(rows), np.nan)
         log_masses = np.zeros(len(rows))
@@ -223,7 +256,11 @@ class _Rows:
             scores = np.nan_to_num(scores).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
             cells[held] = np.where(own.missing, np.nan, np.where(is_value, own.low, column.cells(scores[held])))
             log_masses[held] = np.fmax(draw.log_mass.numpy(), _LEAST_LOG_WEIGHT) + log_nearness
-        self.parts[rows, part] = cells
+        if isinstance(change, AsBefore) and isinstance(column, QuantileTransform):
+            repeats = cells == self.previous[rows, part]
+            cells[repeats] = change.other_than(cells[repeats], column, self.rng)
+            scores[repeats] = normal_scores([column], cells[repeats, None])[:, 0]
+        self.parts[rows, part] = change.values(cells, self.previous[rows, part]) if change else cells
         return scores, log_masses
 
 

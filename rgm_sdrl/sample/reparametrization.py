@@ -3,7 +3,7 @@
 A part has the place of its column. A date's further digits follow all columns.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
 
@@ -49,6 +49,17 @@ class Parts:
                 parts.calendars[place] = Calendar.of(codec, cells, place, next_place)
                 next_place += len(parts.calendars[place].places) - 1
         return parts
+
+    def relaid(self, width: int, without_calendar: int | None = None) -> "Parts":
+        """For a table that has grown to this width, and perhaps with one date as a single part."""
+        calendars = {}
+        next_place = width
+        for place, calendar in self.calendars.items():
+            if place != without_calendar:
+                further = range(next_place, next_place + len(calendar.places) - 1)
+                calendars[place] = replace(calendar, places=[place, *further])
+                next_place = further.stop
+        return replace(self, calendars=calendars)
 
     @cached_property
     def _digits(self) -> dict[int, tuple[int, int]]:

@@ -125,7 +125,7 @@ def by_weight(
     is_thin = reservoir.effective < _CHOICES_A_SAMPLE * counts
     if is_thin.any():
         message = f"for {counts[is_thin].sum():,} sample(s) the condition is so rare that they follow it only roughly"
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=5)
     table = np.empty((len(which), proposer.width))
     shuffled = rng.permutation(len(which))  # or the heaviest rows would come first
     table[shuffled[np.argsort(which[shuffled], kind="stable")]] = reservoir.table

@@ -12,11 +12,13 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from rgm_sdrl.columns.arrays import Data, Matrix, dense, row_names
+from rgm_sdrl.columns.arrays import Data, Matrix, dense
 from rgm_sdrl.columns.encoding import Encoding
+from rgm_sdrl.columns.groups import read_groups
 from rgm_sdrl.columns.privacy.blurring import blurred_table
 from rgm_sdrl.columns.privacy.extremes import table_without_lone_extremes
-from rgm_sdrl.columns.privacy.policy import Protection, ProtectLike
+from rgm_sdrl.columns.privacy.people import People
+from rgm_sdrl.columns.privacy.policy import ProtectLike
 from rgm_sdrl.columns.scaling import Scaling
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, check_choice, check_count
@@ -28,16 +30,19 @@ from rgm_sdrl.rgm import Start, Term
 from rgm_sdrl.rgm.objective import EVALUATION_ROWS
 from rgm_sdrl.sample import report
 from rgm_sdrl.sample.flow_model import FlowModel
+from rgm_sdrl.sample.grouping import has_histories, protection_for, sampler_groups
+from rgm_sdrl.sample.histories.fitting import fit_histories
+from rgm_sdrl.sample.histories.model import HistoryModel
 from rgm_sdrl.sample.imputation import with_gaps_filled
 from rgm_sdrl.sample.model import SamplerModel, Training
 from rgm_sdrl.sample.model_choice import DEFAULT_LAM, chosen_model
 from rgm_sdrl.sample.network_model import NetworkModel
-from rgm_sdrl.sample.rules.kinds import Rule
-from rgm_sdrl.sample.rules.search import Relations
+from rgm_sdrl.sample.people_report import key_of_people, people_in, rows_of_new_people
 from rgm_sdrl.training.context import fits
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer
+from rgm_sdrl.validation.choices import Choice, Choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,6 +50,7 @@ if TYPE_CHECKING:
 _MOST_DEFAULT_COMPONENTS = 16
 _SCALINGS: dict[bool | str, Scaling] = {True: "columns", False: "none", "range": "range"}
 _PLOTTED_COLUMNS = 12
+_MOST_JUDGED_ROWS = 30_000
 
 
 def _may_be_a_flow(sampler: "RGMSampler") -> bool:
@@ -99,6 +105,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     Attributes:
         model_: The fitted model. Its `name` is "flow" or "networks".
+        choices_ (Choices): The model, the groups, and what was found of histories. Print it for the margins.
         n_components_ (int): The width of `transform`.
         aligner_ (RGMAligner): For the networks: F and B, between the Gaussian and the encoded rows.
         history_ (DataFrame): The loss, step by step.
@@ -139,17 +146,25 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     rules: Sequence[str] = ()
 
     saved_attributes = ("model_", "choices_", "history_", "n_steps_")
-    # Never saved or pickled: the training rows, for `report`.
+    # Never saved or pickled: the training rows and their groups, for `report`.
     _training_rows = None
+    _training_groups = None
     # The seed of the last unseeded `sample`. A sampler that was loaded has none, and draws at random.
     _last_seed = None
 
     @fits
-    def fit(self, X: Data, y: Data = None) -> Self:
-        """Fit to the rows of X, which may have text, dates and missing values; `y` is ignored."""
+    def fit(self, X: Data, y: Data = None, *, groups: Data = None) -> Self:
+        """Fit to the rows of X, which may have text, dates and missing values; `y` is ignored.
+
+        `groups` says which rows are one person's: it is a column's name, or an id for each row. The flow then learns
+        people and their histories. None looks for a person's id that repeats, and False samples each row on its own.
+        """
         check_choice("scale", self.scale, _SCALINGS)
-        protection = Protection.of(self.protect, gives_rows=True)
+        grouped = sampler_groups(X, groups, self.protect)
+        protection = protection_for(X, self.protect, grouped)
         schema, numbers, people = Schema.fit_with_people(X, "X", protection=protection)
+        if grouped and not protection:
+            people = People(grouped.codes)
         schema.check_output_width("X")
         kind = chosen_model(self, schema.width)
         _warn_of_entities(schema)
@@ -162,13 +177,17 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 warnings.filterwarnings("ignore", ".* which is capped")
             encoding = Encoding.fit_numbers(schema, without_extremes, _SCALINGS[self.scale], "X", complete=False)
 
-        training = Training(encoding, numbers, row_names(X), is_private, without_extremes, people)
-        fitted = kind.fit(self, training, self._components(kind, schema.width), seeds)
+        training = Training(encoding, numbers, X, is_private, without_extremes, people, grouped)
+        fit = fit_histories if kind is FlowModel and has_histories(grouped) else kind.fit
+        fitted = fit(self, training, self._components(kind, schema.width), seeds)
         self.model_ = fitted.model
+        of_groups = {"groups": grouped.choice} if grouped else {}
+        self.choices_ = Choices({"model": Choice(kind.name), **of_groups, **fitted.choices})
         self.history_ = fitted.history
         self.n_steps_ = fitted.steps
         self._last_seed = seeds["draws"]
         self._training_rows = X.copy(deep=False) if isinstance(X, pd.DataFrame) else X
+        self._training_groups = grouped
         self.snapshots_: dict[int, Self] = {}  # which is what the copies get
         self.snapshots_ = {step: self._with_model(model) for step, model in fitted.snapshots.items()}
         return self
@@ -185,7 +204,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return sampler
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_training_rows"}
+        return {name: value for name, value in super().__getstate__().items() if not name.startswith("_training")}
 
     @property
     def encoding_(self) -> Encoding:
@@ -202,11 +221,8 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     @property
     def rules_(self) -> list[str]:
-        return [rule.words for rule in self._rules if rule.words]
-
-    @property
-    def _rules(self) -> list[Rule]:
-        return self.model_.rules if isinstance(self.model_, FlowModel) else []
+        rules = self.model_.rules if isinstance(self.model_, FlowModel) else []
+        return [rule.words for rule in rules if rule.words]
 
     @property
     def aligner_(self) -> Any:
@@ -235,16 +251,26 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         check_is_fitted(self)
         return self.model_.inverse_transform(Z)
 
-    def sample(self, n_samples: int = 1, random_state: RandomState = None, *, given: Data = None) -> Data:
-        """New rows. Successive calls differ, and a script that fits a seeded sampler repeats.
+    def sample(
+        self, n_samples: int = 1, random_state: RandomState = None, *, given: Data = None, groups: int | None = None
+    ) -> Data:
+        """New rows, or as many whole people as `groups` says. Successive calls differ, and a seeded script repeats.
 
-        `given` fixes any columns. It is a DataFrame with a row for each sample, or a dict that has for each column a
-        value, a tuple `(low, high)` for a range, or a list of values to choose from.
+        `given` fixes columns. It is a DataFrame with a row for each sample, or a dict that has for each column a
+        value, a tuple `(low, high)` for a range, or a list of values to choose from. With `groups`, a sample is a
+        person, and only their fixed columns can be given.
         """
         check_is_fitted(self)
         if random_state is None:
             random_state = self._last_seed = Seeds(self._last_seed)["draws"]
-        return self.model_.sample(check_count("n_samples", n_samples), Seeds(random_state).unnamed, given)
+        seed = Seeds(random_state).unnamed
+        if groups is None:
+            return self.model_.sample(check_count("n_samples", n_samples), seed, given)
+        if n_samples != 1:
+            raise InputError("n_samples counts rows, and groups counts people; leave one of them out")
+        if not isinstance(self.model_, HistoryModel):
+            raise InputError("this sampler has learnt no histories; ask for rows, or fit the flow with groups")
+        return self.model_.sample_groups(check_count("groups", groups), seed, given)
 
     @available_if(_may_be_a_flow)
     def score_samples(self, X: Data) -> np.ndarray:
@@ -254,33 +280,67 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return self.model_.log_likelihood(numbers)
 
     @available_if(_may_be_a_flow)
-    def impute(self, X: Data, random_state: RandomState = None) -> Data:
+    def impute(self, X: Data, random_state: RandomState = None, *, groups: Data = None) -> Data:
         """A copy of X with its gaps filled: a number by its mean given the row, and text by its likeliest level.
 
         No other cell changes. Gaps stay among identifiers, and where one of `rules_` says that the cell is missing.
         With a `random_state`, gaps get random draws given the row. Several seeds give a multiple imputation.
+        With histories, a fixed column gets one value for each person. `groups` is needed if no column holds the ids.
         """
         numbers = dense(self._numbers(X))
-        assert isinstance(self.model_, FlowModel)
+        model = self.model_
+        assert isinstance(model, FlowModel)
         seed = None if random_state is None else Seeds(random_state).unnamed
-        return with_gaps_filled(X, self.encoding_.schema, numbers, self.model_.impute(numbers, seed))
+        if not isinstance(model, HistoryModel) and groups is not None:
+            raise InputError("this sampler has learnt no histories, and fills each row on its own; leave groups out")
+        if isinstance(model, HistoryModel) and (people := people_in(X, model.group_label, groups)) is not None:
+            filled = model.impute_people(numbers, people, seed)
+        else:
+            filled = model.impute(numbers, seed)
+        return with_gaps_filled(X, self.encoding_.schema, numbers, filled)
 
-    def report(self, X: Data, target: Any = None, training: Data = None, samples: Data = None) -> pd.DataFrame:
+    def _judged_samples(self) -> Data:
+        if not isinstance(self.model_, HistoryModel):
+            return self.sample(SAMPLES, random_state=0)
+        people = int(_MOST_JUDGED_ROWS / self.model_.mean_length) + report.FEWEST_HELD_OUT
+        return self.sample(groups=min(people, SAMPLES), random_state=0)
+
+    def report(
+        self, X: Data, target: Any = None, training: Data = None, samples: Data = None, *, groups: Data = None
+    ) -> pd.DataFrame:
         """How 3,000 samples, or the given `samples`, compare with the held-out rows X, beside a Gaussian copula's.
 
         `detector_auc` is 0.5 if boosted trees cannot tell them apart. `trained_on_samples` scores trees that learnt
         `target`, by default the last column, from samples. `nearer_to_training` is 0.5 unless rows are copied.
         `copied_values`, `excess_copied_rows` and `broken_rules` are shares of the samples, and ideally 0.
+        Each column's total is a share of the real one.
         A saved model holds no rows, so the copula and the checks for copies then need `training`.
+
+        Where people have several rows, X should hold other people than training did; `groups` says whose its rows
+        are, if no column does. The detector then sees whole histories, and `matched_people` and `near_people` are
+        the shares of sampled people who are like a real one.
         """
         check_is_fitted(self)
+        model = self.model_
         if self.encoding_.width > report.MOST_COLUMNS:
             raise InputError(f"a report is limited to {report.MOST_COLUMNS:,} columns; use evaluate")
-        samples = self.sample(SAMPLES, random_state=0) if samples is None else samples
-        training = self._training_rows if training is None else training
-        formulas = list(self.model_.parts.formulas.values()) if isinstance(self.model_, FlowModel) else []
-        protection = Protection.of(self.protect or True, gives_rows=True)
-        return report.report(self.encoding_, samples, X, training, target, Relations(self._rules, formulas), protection)
+        draws_people = isinstance(model, HistoryModel)
+        key = model.group_label if isinstance(model, HistoryModel) else key_of_people(self.encoding_.schema, X)
+        samples = self._judged_samples() if samples is None else samples
+        sampled = report.Rows(samples, people_in(samples, key) if draws_people else None)
+        held_out = report.Rows(X, people_in(X, key, groups))
+
+        grouped = self._training_groups
+        if training is None:
+            training = self._training_rows
+        else:
+            grouped = read_groups(training, key) if draws_people and key is not None else None
+        known = None
+        if training is not None:
+            known = report.Rows(training, grouped.codes if grouped else people_in(training, key))
+            held_out = held_out.part(rows_of_new_people(X, training, key, report.FEWEST_HELD_OUT))
+        protection = protection_for(training, self.protect or True, grouped)
+        return report.report(model, sampled, held_out, known, target, protection)
 
     def plot(self, X: Data, target: Any = None, training: Data = None) -> "Figure":
         """The first columns of the samples and of the held-out rows X, above the `report`."""

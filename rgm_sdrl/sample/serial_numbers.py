@@ -7,9 +7,12 @@ from rgm_sdrl.columns.schema import Schema
 _SERIALS = 2**40
 
 
+def serial_numbers(count: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).integers(_SERIALS) + np.arange(count)
+
+
 def with_serial_numbers(table: np.ndarray, schema: Schema, seed: int) -> np.ndarray:
     """In place of each filled cell of an identifier."""
-    serials = np.random.default_rng(seed).integers(_SERIALS) + np.arange(len(table))
     for place in schema.identifiers:
-        table[:, place] = np.where(np.isnan(table[:, place]), np.nan, serials)
+        table[:, place] = np.where(np.isnan(table[:, place]), np.nan, serial_numbers(len(table), seed))
     return table

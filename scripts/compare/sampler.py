@@ -1,5 +1,6 @@
-"""`python -m scripts.compare.sampler [TABLE ...]`: the default sampler on a held-out quarter, beside its peers.
+"""`python -m scripts.compare.sampler [NAME ...]`: the default sampler on a held-out quarter, beside its peers.
 
+A name is a table, a table of histories, or one of the checks of `scripts.compare.sharing`.
 Each figure is the mean of three seeds. `--peer` gives mostlyai-engine fewer, since it takes ten times as long.
 """
 
@@ -7,6 +8,8 @@ import argparse
 import importlib.util
 import time
 import warnings
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,7 +19,8 @@ from sklearn.model_selection import train_test_split
 from rgm_sdrl import RGMSampler, Trainer
 from rgm_sdrl.metrics.prediction import boosted_trees
 from rgm_sdrl.metrics.samples import SAMPLES, detector_auc
-from scripts.compare.tables import print_means, tables
+from scripts.compare import histories, sharing
+from scripts.compare.tables import load_table, print_means, tables
 
 TUNED = "taxis Computers meats cancer penguins adult housing abalone sonar"
 #: No default was chosen on these.
@@ -39,7 +43,7 @@ def _judged(sampler: RGMSampler, samples: pd.DataFrame, held_out: pd.DataFrame, 
     report = sampler.report(held_out, target, samples=samples)
     encoding = sampler.encoding_
     plain = detector_auc(encoding.numbers(samples), encoding.numbers(held_out)[:SAMPLES], encoding.schema.text)
-    detector, *others = report["sampler"]
+    detector, *others = report["sampler"].loc[:"broken_rules"]
     return [detector, plain, report.at["detector_auc", "copula"], *others]
 
 
@@ -80,22 +84,49 @@ def measure_peer(frame: pd.DataFrame, target: str, seed: int) -> list[float]:
     return [*_judged(judge, peer.sample(SAMPLES), held_out, target), np.nan, np.nan, seconds]
 
 
+def compare(names: list[str], seeds: int, peer_seeds: int) -> None:
+    has_peer = importlib.util.find_spec("mostlyai") is not None
+    if not has_peer:
+        print("mostlyai-engine is not installed, and is left out.\n")
+    for label, frame, target in tables(names, list(COLUMNS)):
+        if seeds:
+            print_means(label, [measure(frame, target, seed) for seed in range(seeds)], list(COLUMNS.values()))
+        if has_peer and peer_seeds:
+            scores = [measure_peer(frame, target, seed) for seed in range(peer_seeds)]
+            print_means("... mostlyai-engine", scores, list(COLUMNS.values()))
+
+
+def _detected(name: str, seed: int) -> float:
+    training, held_out = train_test_split(load_table(name)[0], random_state=seed)
+    sampler = RGMSampler(random_state=seed).fit(training)
+    numbers = sampler.encoding_.numbers
+    return detector_auc(numbers(sampler.sample(SAMPLES, 0)), numbers(held_out), sampler.encoding_.schema.text)
+
+
+def ablation_cases() -> dict[str, Callable[[int], float]]:
+    """Each loss is a detector's AUC, or a share by which samples go wrong."""
+    cases: dict[str, Callable[[int], float]] = {name: partial(_detected, name) for name in ("cancer", "penguins")}
+    for name in ("psid", "visits"):
+        cases[name] = partial(histories.detected, name)
+    return cases | sharing.ABLATION_CASES
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=f"{TUNED} {UNTUNED}".split())
+    parser.add_argument("names", nargs="*", default=[*f"{TUNED} {UNTUNED}".split(), *histories.PANELS, *sharing.CHECKS])
     parser.add_argument("--seeds", type=int, default=SEEDS)
     parser.add_argument("--peer", type=int, default=1, help="its number of seeds")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    has_peer = importlib.util.find_spec("mostlyai") is not None
-    if not has_peer:
-        print("mostlyai-engine is not installed, and is left out.\n")
-    for label, frame, target in tables(options.tables, list(COLUMNS)):
-        if options.seeds:
-            print_means(label, [measure(frame, target, seed) for seed in range(options.seeds)], list(COLUMNS.values()))
-        if has_peer and options.peer:
-            scores = [measure_peer(frame, target, seed) for seed in range(options.peer)]
-            print_means("... mostlyai-engine", scores, list(COLUMNS.values()))
+    names = options.names
+    if single_rows := [name for name in names if name not in histories.PANELS and name not in sharing.CHECKS]:
+        compare(single_rows, options.seeds, options.peer)
+    if panels := [name for name in names if name in histories.PANELS]:
+        print()
+        histories.compare(panels, options.seeds)
+    for name in filter(sharing.CHECKS.__contains__, names):
+        print()
+        sharing.CHECKS[name](options.seeds)
 
 
 if __name__ == "__main__":

@@ -189,3 +189,11 @@ def test_a_column_that_was_empty_in_training_is_ignored(empty):
 def test_lists_in_cells_are_refused_by_name(lists):
     with pytest.raises(InputError, match="column 'tags' holds several values"):
         Schema.fit(pd.DataFrame({"tags": lists}), "X")
+
+
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_postcodes_that_are_text_come_back_as_text(dtype):
+    codes = pd.Series(["90210", "10001", None, "60614"], dtype=dtype, name="zip")
+    codec = codec_for(codes)
+    decoded = pd.Series(codec.decode(codec.encode(codes)), dtype=dtype)
+    assert decoded.fillna("").tolist() == ["90210", "10001", "", "60614"]

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from rgm_sdrl import Trainer
-from rgm_sdrl.columns.quantiles import normal_scores
+from rgm_sdrl.columns.quantiles import QuantileTransform, normal_scores
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows import fit_flow
 from rgm_sdrl.flows.autoregressive import FlowArchitecture
+from rgm_sdrl.flows.totals import heavy_means
 from rgm_sdrl.flows.walk import from_gaussian
 
 
@@ -21,7 +22,7 @@ def test_the_map_inverts_and_the_density_is_the_jacobians(seed, levels, context_
     flow = architecture.build().double().requires_grad_(False)
     for edges, count in zip(flow.edges, filter(None, levels)):
         edges[:count] = torch.arange(count) / count
-    for tensor in (flow.to_logits, flow.to_spline, flow.regression):
+    for tensor in (flow.to_logits, flow.to_spline, flow.regression, flow.tilts):
         tensor.normal_(0, 0.3)
     flow.regression.tril_(-1)
     if incomplete:
@@ -103,14 +104,21 @@ def test_values_that_go_missing_together_do_so_in_samples():
     np.testing.assert_allclose(flows[0].from_gaussian(flows[0].to_gaussian(y)), y, atol=1e-4)
 
 
-@pytest.mark.slow
-def test_samples_keep_the_means_of_skewed_counts():
-    rng = np.random.default_rng(0)
-    y = rng.poisson(rng.gamma(0.5, 2, (3000, 1)) * rng.gamma(2, 0.5, (3000, 12))).astype(float)
-    flows = [fit_flow(y, trainer=Trainer(device="cpu"), random_state=seed).flow for seed in range(3)]
-    errors = np.array([flow.sample(30_000, seed=0).mean(0) / y.mean(0) - 1 for flow in flows])
-    standard_errors = stats.sem(y) / y.mean(0)
-    assert np.sqrt(np.mean(errors**2)) < standard_errors.mean()
+def test_samples_keep_the_totals_of_heavy_tails_although_the_extremes_are_hidden():
+    rng = np.random.default_rng(3)
+    y = np.exp(1.3 * rng.normal(size=(1800, 1)) + 1.3 * rng.normal(size=(1800, 2)))
+    options = {"private": np.ones(2, bool), "trainer": Trainer(steps=3, device="cpu"), "random_state": 0}
+    tilted, plain = (fit_flow(y, totals_of=real, **options).flow for real in (y, None))
+    points = stats.qmc.MultivariateNormalQMC(np.zeros(2), seed=0).random(2**16)
+    shares = [flow.from_gaussian(points).mean(0) / y.mean(0) for flow in (tilted, plain)]
+    assert np.abs(shares[0] - 1).max() < 0.03 < 1 - shares[1].min()
+
+
+def test_a_total_does_not_give_away_a_person_who_dominates_it():
+    y = np.random.default_rng(0).lognormal(0, 2, (100, 1))
+    columns, people = [QuantileTransform.fit(y[:, 0])], np.arange(100) // 4
+    richer = [np.where(people[:, None] == 0, wealth, y) for wealth in (1e5, 1e9)]
+    assert heavy_means(columns, richer[0], people) == heavy_means(columns, richer[1], people) != {}
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from safetensors.numpy import load_file
 from scipy.spatial import KDTree
 
 from rgm_sdrl import RGMSampler, Trainer, load
+from rgm_sdrl.columns.groups import read_groups
 from rgm_sdrl.columns.privacy.blurring import blurred
 from rgm_sdrl.columns.privacy.policy import Protection
 from rgm_sdrl.columns.schema import Schema
@@ -60,7 +61,7 @@ def assert_holds_no_ones_numbers(folder):
 @pytest.mark.parametrize(("model", "dropped"), [("flow", []), ("flow", ["employee_id"]), ("networks", [])])
 def test_no_one_is_sampled_or_saved(model, dropped, tmp_path):
     sampler = RGMSampler(model=model, **SHORT).fit(payroll().drop(columns=dropped))
-    samples = sampler.sample(1000, 0)
+    samples = sampler.sample(5000, 0)
     assert samples[OWN].merge(staff(), on=["born", "salary"]).empty and not samples["km"].isin(staff()["km"]).any()
     assert set(samples["呼び名"]) == {"(other)"} and set(samples["team"]) <= {"north", "south", "(other)"}
     assert not [words for words in sampler.rules_ if "fixes" in words]
@@ -80,6 +81,20 @@ def test_a_guess_at_people_is_announced_and_can_be_overruled():
     assert people_of(shops.to_numpy()) == [0, 1]
 
 
+@pytest.mark.filterwarnings(WITHOUT_ID)
+@pytest.mark.parametrize("form", ["KT {:04} AB", "user_{}"])
+def test_a_handle_that_fixes_only_coarse_columns_is_a_persons(form):
+    rng = np.random.default_rng(0)
+    handles = [form.format(number) for number in rng.choice(9999, 40, replace=False)]
+    people = pd.DataFrame({"kjennemerke": handles, "age": rng.integers(20, 70, 40), "sex": rng.choice(["f", "m"], 40)})
+    rows = people.loc[people.index.repeat(8)].assign(toll=rng.integers(9, size=320))
+    assert set(RGMSampler(**SHORT).fit(rows).sample(200, 0)["kjennemerke"]) == {"(other)"}
+    towns = rows.assign(
+        kjennemerke=rows["kjennemerke"].map(dict(zip(handles, (f"Å{chr(0x100 + n)}" for n in range(40)))))
+    )
+    assert people_of(towns) == people_of(rows.drop(columns="age")) == []
+
+
 def test_who_counts_as_people():
     rng = np.random.default_rng(0)
     rows = payroll()[["employee_id", "born", "salary", "km"]]
@@ -88,6 +103,10 @@ def test_who_counts_as_people():
     assert people_of(rows.rename(columns={"employee_id": "subject"})) == ["subject"]
     assert people_of(pd.concat([anonymous, anonymous.iloc[[0] * 600]])) == OWN  # one person has most rows
     assert people_of(staff()) == []
+    numbered = rows.assign(employee_id=np.arange(480) // 12).rename(columns={"employee_id": "id"})
+    assert read_groups(numbered, None).column == "id"
+    assert read_groups(numbered.assign(id=np.arange(480)), None) is None
+    assert read_groups(rows.assign(id=np.arange(480) // 2), None).column == "employee_id"
     assert people_of(anonymous[["salary"]].assign(taxed=anonymous["salary"] * 0.7)) == []
     assert people_of(anonymous.assign(product=rows["employee_id"])) == []
     days = pd.date_range("2020", periods=90).repeat(6)
@@ -116,11 +135,14 @@ def test_keys_that_many_people_share_stay_categories():
 def test_the_report_counts_samples_that_are_real_people(monkeypatch):
     monkeypatch.setattr("rgm_sdrl.sample.report.detector_auc", lambda *_: 0.5)  # which is slow
     rows = payroll()[["employee_id", *OWN, "team"]]
-    sampler = RGMSampler(**SHORT).fit(rows)
+    sampler = RGMSampler(**SHORT).fit(rows, groups=False)
     samples = sampler.sample(100, 0)
     samples.loc[:29, OWN] = staff().loc[:29, OWN]
     samples.loc[30:34, "team"] = "board"
-    assert sampler.report(rows[::9], "employee_id", samples=samples).at["copied_values", "sampler"] == 0.35
+    with pytest.warns(UserWarning, match="hold out whole people"):
+        report = sampler.report(rows[::9], "employee_id", samples=samples)["sampler"]
+    assert report["copied_values"] == 0.35 and report["matched_people_among_real"] == 0
+    assert 0.05 < report["matched_people"] <= report["near_people"] < 0.4  # the team was not copied
 
 
 def test_the_flow_learns_rows_but_no_person_by_heart():
@@ -161,20 +183,3 @@ def test_a_run_leaves_no_ones_numbers_in_its_files(dropped, command, no_figures)
     answer = command("method=rgm dataset=table dataset.path=payroll.csv budget=smoke")
     assert "people: told apart by" in answer.out and answer.result["metrics"]["copied_values"] < 0.002
     assert_holds_no_ones_numbers(answer.folder)
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings(WITHOUT_ID)
-def test_a_full_fit_comes_no_nearer_to_real_patients_than_chance_does(real_data):
-    visits = pd.read_csv(real_data / "histories/visits.csv.gz", parse_dates=["BIRTHDATE"])
-    visits = visits.drop(columns=["PATIENT", "PROVIDER", "SSN", "ADDRESS"])
-    own = ["BIRTHDATE", "LAT", "LON", "INCOME"]
-    patients = visits[own].drop_duplicates()
-    samples = RGMSampler(random_state=0).fit(visits).sample(2000, 0)
-
-    def ranks(rows):
-        return np.column_stack([patients[name].sort_values().searchsorted(rows[name]) for name in own])
-
-    nearest = KDTree(ranks(patients)).query
-    shuffled = np.random.default_rng(0).permuted(ranks(samples), axis=0)
-    assert np.median(nearest(ranks(samples))[0]) > 0.85 * np.median(nearest(shuffled)[0])

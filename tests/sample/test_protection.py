@@ -74,7 +74,8 @@ def test_no_identifier_rare_value_or_lone_extreme_is_sampled_saved_or_pickled(or
     assert samples.dtypes.equals(orders.dtypes)
     for name in IDENTIFIERS:
         assert not samples[name].isin(orders[name]).any(), name
-    assert all(samples[name].is_unique for name in ("customer_id", "email", "phone", "card", "iban", "ticket"))
+    people = samples.drop_duplicates("customer_id")
+    assert samples["ticket"].is_unique and all(people[name].is_unique for name in ("email", "phone", "card", "iban"))
     assert set(samples["diagnosis"]) <= {"flu", "none", "(other)"}
     assert samples["income"].max() < 90_000 and samples["age"].between(20, 69).all()
 
@@ -105,7 +106,7 @@ def test_stand_ins_have_the_form_of_the_real_values_and_agree_within_a_row(order
 def test_public_data_are_sampled_as_they_are_and_the_report_counts_that(orders):
     public = RGMSampler(protect=False, **SHORT)
     with pytest.warns(UserWarning, match="looks like an id"):
-        samples = public.fit(orders).sample(2000, 0)
+        samples = public.fit(orders, groups=False).sample(2000, 0)
     assert samples["name"].isin(orders["name"]).all() and "progeria" in set(samples["diagnosis"])
     assert public.report(orders[::9]).at["copied_values", "sampler"] == 1
 
@@ -146,7 +147,7 @@ def test_a_run_replaces_ids_says_so_and_leaves_no_secret_in_its_files(orders, co
     assert_holds_no_secret(answer.folder, orders)
     command("sample", answer.folder, "-n", 500, "-o", "out.csv")
     samples = pd.read_csv("out.csv")
-    assert list(samples) == list(orders) and samples["customer_id"].is_unique
+    assert list(samples) == list(orders) and samples["ticket"].is_unique and samples["customer_id"].nunique() == 50
     assert not any(samples[name].isin(orders[name]).any() for name in IDENTIFIERS)
     command("transform", answer.folder, "orders.csv", "-o", "z.csv")
     assert pd.read_csv("z.csv")[["customer_id", "ticket"]].equals(orders[["customer_id", "ticket"]])

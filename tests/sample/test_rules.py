@@ -257,3 +257,13 @@ def test_taxis_and_the_titanic_make_sense(real_data):
         people["survived"] == 1
     )
     assert people["age"][people["who"] == "child"].max() < 16 and people["sex"][people["who"] == "man"].eq("male").all()
+
+
+def test_an_order_with_a_typo_is_kept_by_every_sample():
+    rng = np.random.default_rng(0)
+    games = rng.integers(1, 160, 2000)
+    frame = pd.DataFrame({"games": games, "starts": rng.integers(0, games + 1)})
+    frame.loc[:1, "starts"] = games[:2] + 1
+    sampler = RGMSampler(trainer=Trainer(steps=3, device="cpu"), random_state=0).fit(frame)
+    assert sampler.rules_ == ["games >= starts, with a few exceptions"]
+    assert sampler.sample(2000, 0).eval("games >= starts").all()

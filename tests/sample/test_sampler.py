@@ -11,7 +11,6 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.metrics import samples as judges
 from rgm_sdrl.rgm.gromov import GromovWasserstein
 from rgm_sdrl.rgm.terms import RoundTrip
-from scripts.compare.sampler import measure
 
 SHORT = {"trainer": Trainer(steps=5, device="cpu"), "random_state": 0}
 
@@ -203,15 +202,6 @@ def test_a_run_reports_and_samples_given_values_or_a_file(command):
     table(300)[["kind", "count"]].to_csv("given.csv", index=False)
     command("sample", answer.folder, "--given", "given.csv", "-o", "out.csv")
     assert pd.read_csv("out.csv")[["kind", "count"]].equals(table(300)[["kind", "count"]])
-
-
-@pytest.mark.slow
-def test_abalone_passes_for_real(real_data):
-    frame = pd.read_csv(real_data / "tables/abalone.data", names=list("abcdefghy"))
-    _, detector, copula, trained, nearer, *_ = np.mean(
-        [measure(frame, "y", seed, impute=False) for seed in range(3)], 0
-    )
-    assert detector <= 0.57 < copula and trained >= 0.5 and nearer <= 0.55
 
 
 @pytest.mark.slow

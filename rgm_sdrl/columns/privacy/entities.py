@@ -62,6 +62,21 @@ def _are_two_facts(pair: np.ndarray) -> bool:
     return bool(abs(spearmanr(repeated).statistic) < _SAME_FACT)
 
 
+def text_keys(table: np.ndarray, numbers: list[int], codes: list[int]) -> list[int]:
+    """Of the text columns `codes`, those whose many values each fix a coarse number, such as an age, and more.
+
+    A product's code fixes a price, which is fine; and a diagnosis's fixes a number that is only another code for it.
+    """
+    found = []
+    for key in codes:
+        seen = agreement(table[:, key], table, ROWS_A_PERSON)
+        is_own = seen.at_least(_LEAST_AGREEMENT) & (seen.by_chance > seen.by_chance[key]) & (seen.by_chance < 1)
+        has_number = any(is_own[place] and not is_fine(table[:, place]) for place in numbers)
+        if has_number and is_own.sum() > 1 and seen.repeats >= _LEAST_REPEATS:
+            found.append(key)
+    return found
+
+
 def entity_keys(table: np.ndarray, numbers: list[int], dates: list[int], text: list[int]) -> list[int]:
     """The places of the columns whose values each stand for an entity. The arguments list the columns to look at.
 

@@ -230,6 +230,12 @@ def could_be_named_identifier(name: Any) -> bool:
     return bool(named_like_an_id(name) or is_named or _PHONE_WORD.search(title) or _ACCOUNT_WORD.search(title))
 
 
+def are_handles(levels: list[Any]) -> bool:
+    """Whether there are many, and most have a digit or are one word without a capital, as plates and user names do."""
+    texts = pd.Series(levels[:_PROBED], dtype=object).astype("string")
+    return len(levels) >= MANY_VALUES and _mostly(texts, r".*[0-9].*|[a-z._-]+")
+
+
 def names_a_thing(name: Any) -> bool:
     """Whether a column's name says that its values stand for products or shops, and so for no one."""
     return bool(_THING_KEY.fullmatch(_title(name)))

@@ -21,7 +21,8 @@ _OWN = 0.5
 class Grouping:
     """The rows, by the values of one column."""
 
-    place: int
+    #: None for ids that came apart from the table.
+    place: int | None
     #: For each row, the number of its value, or -1 if it has none.
     codes: np.ndarray
 
@@ -71,10 +72,16 @@ class Grouping:
 
 
 def person_id(frame: pd.DataFrame, kinds: dict[int, str]) -> Grouping | None:
-    """Of the identifiers that are known to be a person's, the one with most values, unless those are few."""
+    """Of the identifiers that are known to be a person's, the one with most values, unless those are few.
+
+    Failing that, it is a column called just "id" whose values repeat, since a row's own id would not.
+    """
     personal = [place for place, kind in kinds.items() if is_personal(frame.iloc[:, place], kind)]
     finest = max((Grouping.by_text(frame, place) for place in personal), key=lambda each: each.size, default=None)
-    return finest if finest is not None and finest.size >= MANY_VALUES else None
+    if finest is not None and finest.size >= MANY_VALUES:
+        return finest
+    bare = (Grouping.by_text(frame, place) for place in kinds if str(frame.columns[place]).casefold() == "id")
+    return next((each for each in bare if each.size >= MANY_VALUES and each.repeats), None)
 
 
 def _likeliest_people(groupings: list[Grouping]) -> Grouping | None:
@@ -105,5 +112,5 @@ def find_people(table: np.ndarray, text: np.ndarray, persons: Grouping | None, o
         of_columns |= dict.fromkeys(places, other.people)
         found_by |= {other.place} if places else set()
     if main is None or not main.repeats:
-        return People(None, of_columns, sorted(found_by))
-    return People(main.people, of_columns, sorted(found_by | {main.place}))
+        return People(None, of_columns, sorted(found_by - {None}))
+    return People(main.people, of_columns, sorted((found_by | {main.place}) - {None}))

@@ -9,8 +9,9 @@ import pandas as pd
 
 from rgm_sdrl.columns.codecs import Codec, LongWhole, Text, Whole
 from rgm_sdrl.columns.dtypes import standard_column
-from rgm_sdrl.columns.privacy.entities import entity_keys
+from rgm_sdrl.columns.privacy.entities import entity_keys, text_keys
 from rgm_sdrl.columns.privacy.identifiers import (
+    are_handles,
     could_be_named_identifier,
     identifier_kind,
     is_personal,
@@ -32,6 +33,7 @@ ProtectLike: TypeAlias = bool | Mapping[Any, bool]
 _LEAST_LONG_NUMBER = 1e8
 #: A model that gives no rows pools only columns with more levels than this, which may be unrecognized names.
 _FEW_LEVELS = 100
+_KINDS = ("number", "date", "text")
 
 
 def distinct_spellings(column: pd.Series) -> pd.Series:
@@ -83,6 +85,8 @@ class Protection:
     choices: dict[str, bool]
     #: Whether the model gives rows, and so needs stand-ins.
     gives_rows: bool
+    #: Whose the rows are, if that is known already.
+    persons: Grouping | None = None
 
     @classmethod
     def of(cls, protect: ProtectLike, gives_rows: bool) -> "Protection | None":
@@ -113,7 +117,7 @@ class Protection:
                 kinds[place] = kind or "id"
         if not self.gives_rows:
             return kinds
-        persons = person_id(frame, kinds)
+        persons = self.persons or person_id(frame, kinds)
         return {
             place: kind
             for place, kind in kinds.items()
@@ -142,12 +146,15 @@ class Protection:
             return People()
         kinds = {place: codec.holds for place, codec in enumerate(codecs) if isinstance(codec, Identifier)}
         things = [place for place, name in enumerate(frame.columns) if names_a_thing(name)]
-        persons = person_id(frame, kinds)
+        persons = self.persons or person_id(frame, kinds)
         others = [Grouping.by_text(frame, place) for place in kinds if place not in things]
 
         private = [place for place, name in enumerate(frame.columns) if not self.is_public(name)]
-        by_kind = ([place for place in private if codecs[place].kind == kind] for kind in ("number", "date", "text"))
-        keys = entity_keys(table, *by_kind)
+        numbers, dates, text = ([place for place in private if codecs[place].kind == kind] for kind in _KINDS)
+        keys = entity_keys(table, numbers, dates, text)
+        if not keys and not persons:
+            handles = [place for place in text if are_handles(getattr(codecs[place], "levels", []))]
+            keys = text_keys(table, numbers, handles)
         if keys:  # a product's price and a known person's birth date mark no one else
             known = [Grouping.by_text(frame, place) for place in things] + ([persons] if persons else [])
             is_explained = [each.fixes(table, kappa=1) for each in known]

@@ -15,7 +15,6 @@ from rgm_sdrl.columns.arrays import Matrix, dense
 from rgm_sdrl.columns.privacy.blurring import blurred_table
 from rgm_sdrl.columns.privacy.extremes import table_without_lone_extremes
 from rgm_sdrl.columns.privacy.people import people_counts
-from rgm_sdrl.columns.privacy.policy import Protection
 from rgm_sdrl.columns.privacy.pooling import POOLED_LABEL
 from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.columns.schema import Schema
@@ -27,6 +26,8 @@ from rgm_sdrl.measures.discrepancies import Energy
 from rgm_sdrl.metrics import scores
 from rgm_sdrl.rgm.objective import EVALUATION_ROWS
 from rgm_sdrl.rows import subsample, take
+from rgm_sdrl.sample.grouping import protection_for, sampler_groups, starts_histories
+from rgm_sdrl.sample.report import TOTAL
 from rgm_sdrl.sample.sampler import RGMSampler
 from rgm_sdrl.validation.copies import COMMON
 
@@ -35,6 +36,7 @@ _DRAWN_PER_CLASS = 125
 _DRAWN_COLUMNS = 12
 _ROWS_OF_PAIRED_COSTS = 50
 _SHOWN_RULES = 20
+_SHOWN_TOTALS = 8
 # The model maps a whole embedding back to the real row, so a run stores only the coordinates that it draws.
 _DRAWN_COORDINATES = 2
 
@@ -43,7 +45,7 @@ def _remarks(sampler: RGMSampler) -> Iterator[str]:
     """What was replaced, pooled and kept."""
     columns = sampler.columns_
     for name, kind in columns["replaced"][columns["replaced"] != ""].items():
-        yield f"replaced: {name}, by a made-up {kind} in each row"
+        yield f"replaced: {name}, by a made-up {kind}"
     if sampler.people_:
         names = ", ".join(map(str, sampler.people_))
         yield f"people: told apart by {names}; what fewer than {COMMON} of them have is pooled or blurred"
@@ -53,6 +55,24 @@ def _remarks(sampler: RGMSampler) -> Iterator[str]:
         yield f"rule: {words}"
     if len(sampler.rules_) > _SHOWN_RULES:
         yield f"rule: and {len(sampler.rules_) - _SHOWN_RULES} more, which the model's rules_ lists"
+
+
+def _totals_in_words(totals: pd.Series) -> list[str]:
+    """Those that are furthest off."""
+    worst = totals[(totals - 1).abs().nlargest(_SHOWN_TOTALS).index]
+    words = ", ".join(f"{name.removeprefix(TOTAL)} {share:.0%}" for name, share in worst.items())
+    return [f"totals, as shares of the real ones: {words}"] if words else []
+
+
+def _groups(sampler: RGMSampler, data: Labelled) -> Any:
+    """The option of `fit`: the data set's column of groups if the sampler can be shown it, and else their numbers."""
+    if data.groups is None:
+        return False
+    column = data.group_column
+    table = data.x if data.with_ids is None else data.with_ids[0]
+    if column is None or column not in table:
+        return data.training_groups()[0]
+    return column if column in data.named_ids or starts_histories(table[column], sampler.protect) else False
 
 
 class Sampling:
@@ -67,13 +87,17 @@ class Sampling:
             x, x_test = data.with_ids
             chosen = estimator.protect if isinstance(estimator.protect, Mapping) else {}
             estimator.set_params(protect={**dict.fromkeys(data.named_ids, True), **chosen} or estimator.protect)
+        self.groups = False if len(np.shape(x)) > 2 else _groups(estimator, data)
+        if isinstance(self.groups, str) and self.groups not in x and data.with_ids:  # a public table has no other ids
+            kept = [name for name in data.with_ids[0] if name == self.groups or name in x]
+            x, x_test = (part[kept] for part in data.with_ids)
         self.model = estimator
         self.image_shape = np.shape(x)[1:] if len(np.shape(x)) > 2 else None
         self.training_rows = np.shape(x)[0]
         self.x, self.x_test = as_rows(x), as_rows(x_test)
 
     def fit(self) -> Any:
-        return self.model.fit(self.x)
+        return self.model.fit(self.x, groups=self.groups)
 
     def _shown_test_rows(self) -> tuple[Matrix, np.ndarray | None]:
         """The test rows' numbers as a run's files may hold them, and the person of each training row.
@@ -81,11 +105,13 @@ class Sampling:
         Even in sorted columns, one person's values would be tied together by how often they repeat.
         """
         numbers = self.model.encoding_.numbers(self.x_test)
-        protection = Protection.of(self.model.protect, gives_rows=True)
-        if protection is None or self.image_shape or not isinstance(numbers, np.ndarray):
+        if self.model.protect is False or self.image_shape or not isinstance(numbers, np.ndarray):
             return numbers, None
         stack = pd.concat if isinstance(self.x, pd.DataFrame) else np.vstack
         rows = stack([self.x, self.x_test])
+        groups = sampler_groups(rows, self.groups, self.model.protect) if np.ndim(self.groups) == 0 else None
+        protection = protection_for(rows, self.model.protect, groups)
+        assert protection is not None
         with warnings.catch_warnings(action="ignore"):  # the fit has given them
             schema, _, people = Schema.fit_with_people(rows, "X", protection=protection)
         owners = people.of_each(~schema.text & protection.private_columns(schema.labels))
@@ -128,9 +154,11 @@ class Sampling:
         elif self.report:
             with optional("The sampler's report"):
                 report = model.report(test, self.target)
-                outcome.metrics |= (
-                    report["sampler"].to_dict() | report["copula"].dropna().add_prefix("copula_").to_dict()
-                )
+                is_total = report.index.str.startswith(TOTAL)
+                outcome.remarks += _totals_in_words(report["sampler"][is_total])
+                report = report[~is_total]
+                copula = report["copula"].dropna().filter(regex="(?<!_among_real)$").add_prefix("copula_")
+                outcome.metrics |= report["sampler"].to_dict() | copula.to_dict()
                 outcome.arrays["report"] = report.to_numpy()
         if "round_trip" in outcome.metrics:
             outcome.caveats.append("our departure: the loss has a round-trip term")

@@ -1,13 +1,16 @@
-"""Finds pairs of columns of which one is never below the other."""
+"""Finds pairs of columns of which one is never, or all but never, below the other."""
 
 import numpy as np
 
 from rgm_sdrl.sample.rules.expressions import column
 from rgm_sdrl.sample.rules.facts import Facts
 from rgm_sdrl.sample.rules.kinds import Bounded, Rule
+from rgm_sdrl.validation.ablation import in_use
 
 #: An order counts if so many rows would break it, were the two columns independent.
 _LEAST_EXPECTED_BREAKS = 10
+#: This share of that many rows may break it, as typos do. Samples keep it without exception.
+_EXCEPTIONS = 0.01
 _UNLIKE_SIZES = 20
 
 
@@ -24,18 +27,23 @@ def _is_comparable(facts: Facts, first: int, second: int) -> bool:
     return same_kind and (facts.calendar(first) is None) == (facts.calendar(second) is None)
 
 
+def _holds(larger: np.ndarray, smaller: np.ndarray) -> bool:
+    expected = _expected_breaks(larger, smaller)
+    breaks = np.count_nonzero(larger < smaller)
+    is_kept = not breaks or (breaks <= _EXCEPTIONS * expected and in_use("orders with a few exceptions"))
+    return is_kept and expected >= _LEAST_EXPECTED_BREAKS
+
+
 def find_orders(facts: Facts) -> list[Rule]:
     """Without those that follow from two others."""
     places = facts.quantities
     sample = facts.sample[:, places]
     holds = np.zeros((len(places), len(places)), bool)
     for above, larger in enumerate(places):
-        for below in np.flatnonzero(~(sample[:, [above]] < sample).any(0)):
+        for below in np.flatnonzero((sample[:, [above]] < sample).mean(0) <= _EXCEPTIONS):
             pair = facts.table[:, larger], facts.table[:, places[below]]
-            if below != above and _is_comparable(facts, larger, places[below]) and (pair[0] > pair[1]).any():
-                holds[above, below] = (
-                    not (pair[0] < pair[1]).any() and _expected_breaks(*pair) >= _LEAST_EXPECTED_BREAKS
-                )
+            if below != above and _is_comparable(facts, larger, places[below]):
+                holds[above, below] = (pair[0] > pair[1]).sum() > (pair[0] < pair[1]).sum() and _holds(*pair)
 
     is_complete = ~np.isnan(facts.table[:, places]).any(0)
     follows = holds[:, is_complete].astype(float) @ holds[is_complete] > 0
@@ -43,10 +51,9 @@ def find_orders(facts: Facts) -> list[Rule]:
     for above, below in np.argwhere(holds & ~follows):
         larger = places[above]
         smaller = places[below]
-        is_strict = not (facts.table[:, larger] == facts.table[:, smaller]).any()
-        least = min(
-            facts.unit(larger), facts.unit(smaller), np.nanmin(facts.table[:, larger] - facts.table[:, smaller])
-        )
-        words = f"{facts.name(larger)} {'>' if is_strict else '>='} {facts.name(smaller)}"
+        excess = facts.table[:, larger] - facts.table[:, smaller]
+        least = min(facts.unit(larger), facts.unit(smaller), excess[excess >= 0].min())
+        words = f"{facts.name(larger)} {'>' if least else '>='} {facts.name(smaller)}"
+        words += ", with a few exceptions" if (excess < 0).any() else ""
         rules.append(Bounded(words, ["-", column(larger), column(smaller)], 0.75 * float(least), None))
     return rules
