@@ -26,7 +26,7 @@ _TICK_LENGTH = 10
 _SHOWN_NAMES = 15
 
 
-def _as_pandas(data: Data) -> Data:
+def as_pandas(data: Data) -> Data:
     """An Arrow or Polars table as a DataFrame, since as an array it would lose its names."""
     return data.to_pandas() if hasattr(type(data), "schema") and hasattr(type(data), "to_pandas") else data
 
@@ -90,7 +90,7 @@ class Schema:
         cls, data: Data, name: str, images: bool = False, protection: Protection | None = None
     ) -> tuple["Schema", Matrix, People]:
         """As `fit`, and whose rows they are. That is no part of the schema, which is saved."""
-        data = _as_pandas(data)
+        data = as_pandas(data)
         rows = _sparse_as_matrix(data)
         if not isinstance(rows, pd.DataFrame):
             matrix = numeric_array(rows, name, images)
@@ -199,7 +199,7 @@ class Schema:
 
     def numbers(self, data: Data, name: str, owner: str = "the model", images: bool = False) -> Matrix:
         """One number a cell, NaN for a missing value. Sparse data stay sparse, and images keep their dtype."""
-        data = _sparse_as_matrix(self._in_training_order(_as_pandas(data), name))
+        data = _sparse_as_matrix(self._in_training_order(as_pandas(data), name))
         if not isinstance(data, pd.DataFrame):
             if any(codec.kind in ("text", "date") for codec in self.codecs or ()):
                 raise InputError(f"{name} must be a DataFrame with the {self.width} columns used in training")

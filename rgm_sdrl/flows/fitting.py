@@ -240,7 +240,7 @@ def _train_in_rounds(
     trainer: Trainer,
     seeds: Seeds,
     length: float | None,
-) -> tuple[Learner, History]:
+) -> tuple[Learner, History, Choice]:
     """Goes back to the best step, and lets the flow settle there. A length in `trainer` makes it one round."""
     device = trainer.torch_device()
     tables = training.tables(columns, device)
@@ -254,6 +254,7 @@ def _train_in_rounds(
     rounds = _MOST_ROUNDS if (trainer.steps, trainer.epochs, length) == (None, None, None) else 1
     worthwhile = _WORTHWHILE_GAIN * len(columns)
     history = History()
+    losses: dict[str, float] = {}
 
     def batches(plan: Plan) -> Source:
         rows = Rows(tables, [len(training)], plan.batch_size, seeds[plan.stage])
@@ -268,12 +269,13 @@ def _train_in_rounds(
         stopping = EarlyStopping(flow, held_out_loss, patience=plan.steps, every=plan.steps // _VALIDATIONS_PER_ROUND)
         stopping.review(0)
         loss_before = stopping.losses.item()
+        losses.setdefault("none", loss_before)
 
         history.extend(train(learner, batches(plan), plan, seeds["training"], stopping))
         flow.copy_replica(0, stopping.best, 0)
 
         # More steps help only while held-out rows fare almost as well as the training rows.
-        loss = stopping.losses.item()
+        loss = losses[f"{history.step:,} steps"] = stopping.losses.item()
         if loss_before - loss < worthwhile or loss - training_loss().item() > 2 * worthwhile:
             break
         if number + 1 < rounds and not in_use("further rounds"):
@@ -287,7 +289,7 @@ def _train_in_rounds(
         train(_FlowLearner(flow, gentle), batches(settling), settling, seeds["settling"])
     if isinstance(held_out_loss, _ColumnJudge):
         flow.keep_columns(held_out_loss.has_gained())
-    return learner, history
+    return learner, history, Choice(min(losses, key=losses.__getitem__), "held-out loss", losses)
 
 
 def _context_moments(context: np.ndarray | None, rows: int) -> np.ndarray | None:
@@ -365,7 +367,9 @@ def fit_flow(
         device = trainer.torch_device()
         network.to(device)
         spec = _optimizer(optimizer, len(rows))
-        learner, history = _train_in_rounds(network, columns, training, held_out, spec, trainer, seeds, length)
+        learner, history, choices["training"] = _train_in_rounds(
+            network, columns, training, held_out, spec, trainer, seeds, length
+        )
         set_rotation(network, *rows.at_most(*_ROTATION_LIMITS).on_device(columns, seeds["rotation"], device))
 
         def current() -> TableFlow:

@@ -15,7 +15,7 @@ from rgm_sdrl.flows.walk import from_gaussian
 from rgm_sdrl.rows import blocks
 
 _CELLS_A_BLOCK = 4_000_000
-SAMPLES_A_BLOCK = 4096
+SAMPLES_A_BLOCK = 16_384
 
 
 def _part(rows: Tensor | None, block: slice) -> Tensor | None:

@@ -21,7 +21,7 @@ from rgm_sdrl.flows.walk import Walk
 _LARGEST_TILT = 0.3
 #: The draws' own error must be small beside that of the real mean.
 _DRAWS_A_ROW = 16
-_MOST_DRAWS = 2**16
+_MOST_DRAWS = 2**15
 #: In a wider table, the draws would take longer than training.
 MOST_TILTED_COLUMNS = 100
 

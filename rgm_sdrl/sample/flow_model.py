@@ -36,6 +36,7 @@ from rgm_sdrl.training.seeds import Seeds
 
 _CELLS_EVALUATED = 100_000
 _ROWS_FOR_COSTS = 1000
+_BRIEF_LENGTH = 0.4
 
 
 def conditioned_places(sampler: Any, training: Training) -> list[int]:
@@ -115,9 +116,9 @@ class FlowModel(SamplerModel):
         n_components: int | None,
         seeds: Seeds,
         time: int | None = None,
-        length: float | None = None,
+        is_brief: bool = False,
     ) -> Fitted:
-        """No formula stands in for the column `time`. The `length` is `fit_flow`'s."""
+        """No formula stands in for the column `time`. A fit `is_brief` if other flows will draw the samples."""
         encoding = training.encoding
         conditions = conditioned_places(sampler, training)
         rules, parts = _rules_and_parts(sampler, training, conditions + listed(time))
@@ -130,10 +131,10 @@ class FlowModel(SamplerModel):
             rules,
             conditions,
             private=np.pad(encoding.narrowed(training.is_private[None])[0], (0, parts.further)),
-            totals_of=exact if isinstance(exact, np.ndarray) else None,
+            totals_of=exact if isinstance(exact, np.ndarray) and not is_brief else None,
             people=training.people.of_rows,
             random_state=seeds["flow"],
-            length=length,
+            length=_BRIEF_LENGTH if is_brief else None,
         )
         if isinstance(training.numbers, np.ndarray):
             marginals = dict(enumerate(fitted.flow.columns[: encoding.width]))

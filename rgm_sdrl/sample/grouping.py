@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.groups import Groups, read_groups
@@ -32,8 +31,6 @@ def sampler_groups(X: Data, groups: Data, protect: ProtectLike) -> Groups | None
         return None
     if found.is_recognised:
         return found if starts_histories(X[found.column], protect) else None
-    if sparse.issparse(X):
-        raise InputError("groups need a dense table; convert the sparse matrix, or leave them out")
     if found.codes.max() + 1 < COMMON:
         raise InputError(
             f"there are {found.codes.max() + 1} groups, but nothing is learnt from fewer than {COMMON} people; "
@@ -52,11 +49,11 @@ def protection_for(X: Data, protect: ProtectLike, groups: Groups | None) -> Prot
     if groups is None:
         return protection
     if groups.column is None:
-        return protection and replace(protection, persons=Grouping(None, groups.codes))
+        return protection and replace(protection, persons=Grouping(None, groups.codes, is_certain=True))
     if protection and protection.is_public(groups.column):
         raise InputError(f"each sampled person needs a made-up {groups.column!r}; leave it out of protect or of groups")
     choices = protection.choices if protection else dict.fromkeys(map(str, X.columns), False)
-    persons = Grouping.by_text(X, X.columns.get_loc(groups.column))
+    persons = replace(Grouping.by_text(X, X.columns.get_loc(groups.column)), is_certain=True)
     return Protection(choices | {str(groups.column): True}, gives_rows=True, persons=persons)
 
 
@@ -64,7 +61,7 @@ def has_histories(groups: Groups | None) -> bool:
     """Whether enough people have a second row."""
     if groups is None:
         return False
-    returning = np.count_nonzero(np.bincount(groups.codes) > 1)
+    returning = int(np.sum(np.bincount(groups.codes) > 1))
     if returning < COMMON and not groups.is_recognised:
         warnings.warn(f"only {returning} group(s) have several rows, so no histories are learnt", stacklevel=4)
     return returning >= COMMON

@@ -43,7 +43,7 @@ def people_in(data: Data, key: Any, groups: Data = None) -> np.ndarray | None:
     """Each row's person: by `groups`, by the column `key`, or by the index that samples without an id have."""
     if groups is not None:
         found = read_groups(data, groups)
-        return found and found.codes
+        return None if found is None else found.codes
     column = None if key is None else _column(data, key)
     if column is not None:
         return Grouping.by_text(column.to_frame(), 0).people

@@ -96,18 +96,19 @@ def _totals(samples: Rows, real: Rows, schema: Schema, by_person: bool) -> dict[
 
     def per_head(rows: Rows) -> np.ndarray:
         heads = len(np.unique(rows.people)) if by_person and rows.people is not None else rows.data.shape[0]
-        return sum(np.nansum(block, axis=0) for _, block in row_blocks(rows.data)) / heads
+        return np.sum([np.nansum(block, axis=0) for _, block in row_blocks(rows.data)], axis=0) / heads
 
     sampled, expected = per_head(samples), per_head(real)
     some = np.nan_to_num(real.at_most(SAMPLES).data)
     has_total = np.abs(some.mean(0)) > _LEAST_MEAN * some.std(0)
-    places = [place for place in np.flatnonzero(has_total) if schema.codec(place).kind == "number"]
+    places = [place for place in np.flatnonzero(has_total).tolist() if schema.codec(place).kind == "number"]
     return {f"{TOTAL}{schema.label(place)}": sampled[place] / expected[place] for place in places}
 
 
 def _history_auc(samples: Rows, real: Rows, text: np.ndarray, time: int | None) -> float:
     assert samples.people is not None and real.people is not None
-    (sampled, is_text), (held_out, _) = (history_features(*rows, text, time) for rows in (samples, real))
+    sampled, is_text = history_features(samples.data, samples.people, text, time)
+    held_out, _ = history_features(real.data, real.people, text, time)
     return detector_auc(sampled, held_out, is_text) if min(len(sampled), len(held_out)) >= FEWEST_HELD_OUT else np.nan
 
 

@@ -20,7 +20,7 @@ from rgm_sdrl.columns.privacy.extremes import table_without_lone_extremes
 from rgm_sdrl.columns.privacy.people import People
 from rgm_sdrl.columns.privacy.policy import ProtectLike
 from rgm_sdrl.columns.scaling import Scaling
-from rgm_sdrl.columns.schema import Schema
+from rgm_sdrl.columns.schema import Schema, as_pandas
 from rgm_sdrl.errors import InputError, check_choice, check_count
 from rgm_sdrl.estimators.base import Estimator
 from rgm_sdrl.measures.names import CostLike, DiscrepancyLike
@@ -160,9 +160,12 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         people and their histories. None looks for a person's id that repeats, and False samples each row on its own.
         """
         check_choice("scale", self.scale, _SCALINGS)
+        X = as_pandas(X)
         grouped = sampler_groups(X, groups, self.protect)
         protection = protection_for(X, self.protect, grouped)
         schema, numbers, people = Schema.fit_with_people(X, "X", protection=protection)
+        if grouped and not isinstance(numbers, np.ndarray):
+            raise InputError("groups need a dense table; convert the sparse matrix, or leave them out")
         if grouped and not protection:
             people = People(grouped.codes)
         schema.check_output_width("X")
@@ -322,6 +325,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """
         check_is_fitted(self)
         model = self.model_
+        X, training, samples = map(as_pandas, (X, training, samples))
         if self.encoding_.width > report.MOST_COLUMNS:
             raise InputError(f"a report is limited to {report.MOST_COLUMNS:,} columns; use evaluate")
         draws_people = isinstance(model, HistoryModel)

@@ -132,12 +132,9 @@ def million(_: int) -> None:
 
 
 def _orders_loss(seed: int) -> float:
-    """The AUC of a detector of rows that sees the clock, plus the error of the total."""
-    training, held_out = orders(200, seed), orders(200, 100 + seed)
-    sampler = RGMSampler(random_state=seed).fit(training)
-    samples = sampler.sample(groups=4000, random_state=0)
-    auc = sampler.report(held_out, samples=samples[:3000]).at["row_detector_auc", "sampler"]
-    return auc + abs(samples["sales"].mean() / training["sales"].mean() - 1)
+    """The mean AUC of the report's two detectors, plus the error of a total."""
+    report = RGMSampler(random_state=seed).fit(orders(200, seed)).report(orders(600, 100 + seed))["sampler"]
+    return report[["detector_auc", "row_detector_auc"]].mean() + abs(report["total of sales"] - 1)
 
 
 def _payroll_loss(seed: int) -> float:

@@ -107,6 +107,7 @@ def test_values_that_go_missing_together_do_so_in_samples():
 def test_samples_keep_the_totals_of_heavy_tails_although_the_extremes_are_hidden():
     rng = np.random.default_rng(3)
     y = np.exp(1.3 * rng.normal(size=(1800, 1)) + 1.3 * rng.normal(size=(1800, 2)))
+    y = np.minimum(y, 2 * np.sort(y, axis=0)[-2])  # beyond that, one row would not count in full
     options = {"private": np.ones(2, bool), "trainer": Trainer(steps=3, device="cpu"), "random_state": 0}
     tilted, plain = (fit_flow(y, totals_of=real, **options).flow for real in (y, None))
     points = stats.qmc.MultivariateNormalQMC(np.zeros(2), seed=0).random(2**16)

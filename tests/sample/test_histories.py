@@ -14,7 +14,7 @@ from rgm_sdrl.columns.quantiles import QuantileTransform
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.metrics.samples import detector_auc
 from rgm_sdrl.sample.constraints import Limits
-from rgm_sdrl.sample.histories.changes import AsBefore, Difference, Ratio
+from rgm_sdrl.sample.histories.changes import AsBefore, Difference
 from rgm_sdrl.sample.histories.timeline import Timeline
 from rgm_sdrl.sample.people_report import match_rates
 
@@ -23,7 +23,7 @@ FIXED = ["sex", "born"]
 
 
 def careers(count=150, seed=0):
-    """A wage grows by percentages, a firm is mostly kept, and the bonus is new each year."""
+    """A wage grows slowly, a firm is mostly kept, and the bonus is new each year."""
     rng = np.random.default_rng(seed)
     person = np.arange(count).repeat(rng.integers(1, 9, count))
     rows = pd.DataFrame({"worker": person + 1000 * seed})
@@ -31,8 +31,8 @@ def careers(count=150, seed=0):
     rows["sex"] = rng.choice(["f", "m"], count)[person]
     rows["born"] = rng.integers(1950, 1990, count)[person]
     rows["year"] = rng.integers(2000, 2003, count)[person] + step
-    growth = pd.Series(rng.normal(0.03, 0.02, len(rows))).groupby(person).cumsum()
-    rows["wage"] = (rng.lognormal(7, 0.7, count)[person] * np.exp(growth)).round().astype(int)
+    growth = pd.Series(rng.normal(30, 20, len(rows))).groupby(person).cumsum()
+    rows["wage"] = (rng.uniform(1000, 5000, count)[person] + growth).round().astype(int)
     moves = pd.Series(rng.random(len(rows)) < 0.15).groupby(person).cumsum()
     rows["firm"] = np.array(["Ash", "Elm", "Oak"])[(rng.integers(3, size=count)[person] + moves) % 3]
     rows["bonus"] = rng.integers(0, 500, len(rows))
@@ -58,7 +58,7 @@ def test_the_columns_roles_are_found_in_shuffled_rows(sampler):
     choices = sampler.choices_
     assert choices["groups"] == "worker" and choices["time"] == "year"
     assert choices["fixed columns"] == ["worker", *FIXED]
-    assert choices["wage from row to row"] == "its ratio" and "bonus from row to row" not in choices
+    assert choices["wage from row to row"] == "its difference" and "bonus from row to row" not in choices
     assert choices["firm from row to row"].startswith("as before")
 
 
@@ -69,8 +69,8 @@ def test_new_people_have_histories_like_the_real_ones(people):
     assert not people["worker"].isin(real["worker"]).any() and (by_person[FIXED].nunique() == 1).all(axis=None)
     assert by_person.size().mean() == pytest.approx(len(real) / 150, rel=0.1) and by_person.size().max() == 8
     assert by_person["year"].diff().dropna().eq(1).all() and people["year"].max() <= real["year"].max()
-    growth = np.log(people["wage"]).groupby(people["worker"]).diff()
-    assert (growth.mean(), growth.std()) == pytest.approx((0.03, 0.02), abs=0.004)
+    growth = by_person["wage"].diff()
+    assert (growth.mean(), growth.std()) == pytest.approx((30, 20), abs=3)
     assert change_rate(people, "firm") == pytest.approx(change_rate(real, "firm"), abs=0.025)
     assert people["paid"].equals(people["wage"] + people["bonus"])
 
@@ -218,7 +218,7 @@ def test_groups_that_cannot_give_histories():
         RGMSampler(**SHORT).fit(rows.drop_duplicates("worker")[["worker", "wage"]], groups="worker")
 
 
-@given(st.integers(0, 10**6), st.sampled_from([AsBefore(9.0), Difference(4.0, 0), Ratio(4.0, 0)]))
+@given(st.integers(0, 10**6), st.sampled_from([AsBefore(9.0), Difference(4.0, 0)]))
 def test_a_change_gives_its_value_back_and_its_limits_allow_it(seed, change):
     rng = np.random.default_rng(seed)
     values, previous = rng.choice([np.nan, 1, 2, 5, 9], (2, 30))

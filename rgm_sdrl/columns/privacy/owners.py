@@ -25,6 +25,8 @@ class Grouping:
     place: int | None
     #: For each row, the number of its value, or -1 if it has none.
     codes: np.ndarray
+    #: Whether it is known that equal values are one person's, and no namesakes'.
+    is_certain: bool = False
 
     @classmethod
     def by_text(cls, frame: pd.DataFrame, place: int) -> "Grouping":
@@ -55,7 +57,8 @@ class Grouping:
     def repeats(self) -> bool:
         """More than a few namesakes would."""
         present = self.codes[self.codes >= 0]
-        return np.bincount(present).max(initial=0) >= COMMON or not never_repeats(pd.Series(present))
+        most_rows = np.bincount(present).max(initial=0)
+        return most_rows >= (2 if self.is_certain else COMMON) or not never_repeats(pd.Series(present))
 
     def fixes(self, table: np.ndarray, kappa: float) -> np.ndarray:
         """Marks the columns that keep their value within a group."""
@@ -111,6 +114,8 @@ def find_people(table: np.ndarray, text: np.ndarray, persons: Grouping | None, o
         places = _own_columns(other, main, table, text)
         of_columns |= dict.fromkeys(places, other.people)
         found_by |= {other.place} if places else set()
-    if main is None or not main.repeats:
-        return People(None, of_columns, sorted(found_by - {None}))
-    return People(main.people, of_columns, sorted((found_by | {main.place}) - {None}))
+    of_rows = None
+    if main is not None and main.repeats:
+        of_rows = main.people
+        found_by.add(main.place)
+    return People(of_rows, of_columns, sorted(place for place in found_by if place is not None))

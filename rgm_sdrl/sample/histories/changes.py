@@ -73,30 +73,11 @@ class Difference:
         return replace(limits, low=self.cells(limits.low, previous), high=self.cells(limits.high, previous))
 
 
-@dataclass(frozen=True)
-class Ratio(Difference):
-    """Its logarithm, for positive values that change by percentages."""
-
-    name: ClassVar[str] = "its ratio"
-
-    def cells(self, values: np.ndarray, previous: np.ndarray) -> np.ndarray:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log(values.clip(0) / self._known(previous))
-
-    def values(self, cells: np.ndarray, previous: np.ndarray) -> np.ndarray:
-        return self._rounded(self._known(previous) * np.exp(cells))
-
-
 Change = AsBefore | Difference
 
 
-def _unit_of(values: np.ndarray) -> float:
-    present = values[~np.isnan(values)]
-    return 2 * half_unit(fewest_decimals(present), np.abs(present).max(initial=0) or 1)
-
-
-def difference_for(values: np.ndarray, blurred: np.ndarray, kind: type[Difference] = Difference) -> Difference:
-    return kind(float(np.nanmedian(blurred)), fewest_decimals(values[~np.isnan(values)]))
+def difference_for(values: np.ndarray, blurred: np.ndarray) -> Difference:
+    return Difference(float(np.nanmedian(blurred)), fewest_decimals(values[~np.isnan(values)]))
 
 
 def _are_codes(values: np.ndarray) -> bool:
@@ -118,16 +99,12 @@ def best_change(
     candidates: list[Change] = [AsBefore(float(np.nanmax(blurred)))]
     if is_quantity and not _are_codes(values):
         candidates.append(difference_for(values, blurred))
-        if np.nanmin([values, previous]) > 0:
-            candidates.append(difference_for(values, blurred, Ratio))
     changes = {change.name: change for change in candidates if in_use(f"learning a column by {change.name}")}
 
-    unit = _unit_of(values)
+    present = values[~np.isnan(values)]
+    unit = 2 * half_unit(fewest_decimals(present), np.abs(present).max() or 1)
     entropies = {_AS_IT_IS: entropy(values, unit)}
-    for name, change in changes.items():
-        # A step of one unit in a value is this much smaller in its logarithm.
-        size = np.exp(np.nanmean(np.log(values))) if isinstance(change, Ratio) else 1
-        entropies[name] = entropy(change.cells(values, previous), unit / size)
+    entropies |= {name: entropy(change.cells(values, previous), unit) for name, change in changes.items()}
     best = min(entropies, key=lambda name: round(entropies[name], 2))
     own = entropies[_AS_IT_IS]
     winner = best if entropies[best] < own - min(_WORTHWHILE_SAVING, _WORTHWHILE_SHARE * own) else _AS_IT_IS

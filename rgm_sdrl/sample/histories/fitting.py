@@ -1,4 +1,4 @@
-"""Fits a `HistoryModel`: a flow of whole rows, one of people with their first rows, and one of their later rows."""
+"""Fits a `HistoryModel`: a flow of single rows, one of people with their first rows, and one of their later rows."""
 
 from dataclasses import fields, replace
 from typing import Any
@@ -21,8 +21,6 @@ from rgm_sdrl.validation.choices import Choice
 
 #: Later rows are learnt from as many people as have about this many, which bounds the memory of their contexts.
 _MOST_ROWS = 250_000
-#: The flow of whole rows draws no history, and gives up half its steps to that of later rows.
-_LENGTH_FOR_WHOLE_ROWS = 0.5
 
 
 def _fit_people(
@@ -78,7 +76,7 @@ def fit_histories(sampler: Any, training: Training, n_components: int | None, se
     time = find_time(facts, people, varying)
     timeline = as_given if time is None else Timeline.of(people, facts.table[:, time])
 
-    of_rows = FlowModel.fit(sampler, training, n_components, seeds, time=time, length=_LENGTH_FOR_WHOLE_ROWS)
+    of_rows = FlowModel.fit(sampler, training, n_components, seeds, time=time, is_brief=True)
     rows_model = of_rows.model
     assert isinstance(rows_model, FlowModel)
     of_people, first_rules, lengths = _fit_people(sampler, training, rows_model, timeline, Seeds(seeds["people"]))
@@ -90,26 +88,26 @@ def fit_histories(sampler: Any, training: Training, n_components: int | None, se
         group=None if training.groups.column is None else schema.places([training.groups.column], "groups")[0],
         time=time,
         varying=varying,
-        time_unit=1.0 if time is None else facts.unit(time),
         renewals=renewal_chances(training.data, schema, facts.table, timeline, time),
         mean_length=float(lengths.mean()),
     )
     is_fixed = [place not in varying and not any(model.renewals.get(place, ())) for place in range(schema.width)]
-    choices = of_rows.choices | {
+    choices = {
         "fixed columns": Choice([label for label, fixed in zip(schema.labels, is_fixed) if fixed]),
         "time": Choice("none", "rows keep their order") if time is None else Choice(schema.label(time)),
     }
-    stages: list[Fitted | FittedFlow] = [of_rows, of_people]
+    stages: dict[str, Fitted | FittedFlow] = {"single rows": of_rows, "first rows": of_people}
     snapshots: dict[int, SamplerModel] = {}
     if varying:
         some = _learnt_from(timeline, lengths.max(), seeds["some people"])
-        later = fit_later_rows(
-            sampler, training, rows_model, some, model.memory, 2 - _LENGTH_FOR_WHOLE_ROWS, Seeds(seeds["later rows"])
-        )
+        later = fit_later_rows(sampler, training, rows_model, some, model.memory, time, Seeds(seeds["later rows"]))
         model.later = later.model
         rising = [schema.label(place) for place in sorted(later.model.least_rises) if place != time]
         choices |= ({"never falling": Choice(rising)} if rising else {}) | later.choices
         for step, flow in later.fitted.snapshots.items():
             snapshots[of_rows.steps + of_people.steps + step] = replace(model, later=replace(later.model, flow=flow))
-        stages.append(later.fitted)
-    return Fitted(model, _in_turn(stages), sum(stage.steps for stage in stages), snapshots, choices)
+        stages["later rows"] = later.fitted
+    for name, stage in stages.items():
+        choices |= {f"{question} for {name}": choice for question, choice in stage.choices.items()}
+    steps = sum(stage.steps for stage in stages.values())
+    return Fitted(model, _in_turn(list(stages.values())), steps, snapshots, choices)

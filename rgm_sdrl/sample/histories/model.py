@@ -29,7 +29,7 @@ GROUP_INDEX = "group"
 
 @dataclass(eq=False)
 class HistoryModel(FlowModel):
-    """Two further flows draw histories. That of whole rows still embeds, scores and imputes each row on its own."""
+    """Two further flows draw histories. That of single rows still embeds, scores and imputes each row on its own."""
 
     #: Of a person's first row, with the number of their rows as one more column; and its rules.
     first_flow: TableFlow
@@ -40,24 +40,21 @@ class HistoryModel(FlowModel):
     group: int | None
     time: int | None
     varying: list[int]
-    time_unit: float
     #: From `renewal_chances`.
     renewals: dict[int, list[float]]
     mean_length: float
 
     @cached_property
     def memory(self) -> Memory:
-        assert self.ranges is not None
-        end = np.inf if self.time is None else self.ranges[1, self.time]
-        return Memory(self.flow.columns, self.parts, self.varying, self.time, end, self.time_unit)
+        return Memory(self.flow.columns, self.parts, self.varying)
 
     @property
     def group_label(self) -> Any:
         return None if self.group is None else self.encoding.schema.label(self.group)
 
     def _varying_among(self, given: Given) -> list[int]:
-        is_limited = given.conditions.is_limited.any(0)
-        return [place for place in self.varying if is_limited[place] or place in given.choices]
+        is_limited = given.conditions.is_limited
+        return [place for place in self.varying if is_limited[:, place].any() or place in given.choices]
 
     def _read(self, given: Data, count: int) -> Given:
         assert self.ranges is not None
@@ -75,6 +72,12 @@ class HistoryModel(FlowModel):
             lengths[np.isnan(rows[:, self.group])] = 1
         return rows[:, :width], lengths
 
+    def _is_too_late(self, rows: np.ndarray) -> np.ndarray:
+        """As a limit, the end of training's time would be met by ever smaller steps, and rows would pile up there."""
+        if self.time is None or self.ranges is None:
+            return np.zeros(len(rows), bool)
+        return rows[:, self.time] > self.parts.as_written(self.ranges)[1, self.time]
+
     def _histories(
         self, first: np.ndarray, lengths: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -89,6 +92,7 @@ class HistoryModel(FlowModel):
         while (goes_on := (past.position < past.length) & (failures < _TRIES_A_ROW)).any():
             past, people, failures = past[goes_on], people[goes_on], failures[goes_on]
             rows, is_valid = self.later.propose(proposer, self.memory, past, rng)
+            is_valid &= ~self._is_too_late(rows)
             tables.append(rows[is_valid])
             owners.append(people[is_valid])
             past = self.memory.after(past, rows).where(is_valid, past)

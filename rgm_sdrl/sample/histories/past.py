@@ -23,8 +23,7 @@ class Past:
     #: How many rows its person has had, and will have in all.
     position: np.ndarray
     length: np.ndarray
-    #: The person's first row, and each column's last known value.
-    first: np.ndarray
+    #: Each column's last known value.
     latest: np.ndarray
     #: The `features` of the row before, and their sums over all earlier rows.
     previous: np.ndarray
@@ -40,16 +39,12 @@ class Past:
 
 @dataclass
 class Memory:
-    """Describes rows by the marginals of a flow of whole rows, whose `parts` they are."""
+    """Describes rows by the marginals of a flow of single rows, whose `parts` they are."""
 
     marginals: list[Marginal]
     parts: Parts
-    #: The places of the columns that vary within a person, and of the time.
+    #: The places of the columns that vary within a person.
     varying: list[int]
-    time: int | None
-    #: The last time that a row can have, and the least step from one time to another.
-    end: float
-    unit: float
 
     @cached_property
     def _indicated(self) -> list[tuple[int, float]]:
@@ -76,33 +71,24 @@ class Memory:
 
     def after_first(self, first: np.ndarray, lengths: np.ndarray) -> Past:
         features = self.features(first)
-        return Past(np.ones_like(lengths), lengths, first, first, features, features)
+        return Past(np.ones_like(lengths), lengths, first, features, features)
 
     def after(self, past: Past, rows: np.ndarray) -> Past:
         features = self.features(rows)
         latest = np.where(np.isnan(rows), past.latest, rows)
-        return Past(past.position + 1, past.length, past.first, latest, features, past.sums + features)
+        return Past(past.position + 1, past.length, latest, features, past.sums + features)
 
     def of_later_rows(self, table: np.ndarray, timeline: Timeline) -> Past:
         """What `after_first` and `after` would give for real rows, all at once."""
-        rows = table[timeline.rows]
-        features = self.features(rows)
+        features = self.features(table[timeline.rows])
         sums = pd.DataFrame(features).groupby(timeline.people).cumsum().to_numpy()
         later = timeline.later
-        positions = timeline.positions[later]
         lengths = timeline.lengths.repeat(timeline.lengths)[later]
         latest = timeline.latest(table)[later - 1]
-        return Past(positions, lengths, rows[later - positions], latest, features[later - 1], sums[later - 1])
+        return Past(timeline.positions[later], lengths, latest, features[later - 1], sums[later - 1])
 
     def context(self, past: Past) -> np.ndarray:
         remaining = past.length - past.position
         counts = [np.log(past.position), np.log(remaining), past.position == 1, remaining == 1]
         means = past.sums[:, self._varies] / past.position[:, None]
-        paces = []
-        if self.time is not None:  # the time that each row has taken so far, and that each of the rest may take
-            now = past.latest[:, self.time]
-            spans = (now - past.first[:, self.time]) / np.maximum(past.position - 1, 1), (self.end - now) / remaining
-            paces = [np.log1p(np.fmax(span, 0) / self.unit) for span in spans]
-        return np.column_stack(
-            [*counts, past.previous, means * in_use("the mean of earlier rows"), *paces * in_use("the pace of time")]
-        )
+        return np.column_stack([*counts, past.previous, means * in_use("the mean of earlier rows")])

@@ -29,7 +29,7 @@ def _is_comparable(facts: Facts, first: int, second: int) -> bool:
 
 def _holds(larger: np.ndarray, smaller: np.ndarray) -> bool:
     expected = _expected_breaks(larger, smaller)
-    breaks = np.count_nonzero(larger < smaller)
+    breaks = int(np.sum(larger < smaller))
     is_kept = not breaks or (breaks <= _EXCEPTIONS * expected and in_use("orders with a few exceptions"))
     return is_kept and expected >= _LEAST_EXPECTED_BREAKS
 
