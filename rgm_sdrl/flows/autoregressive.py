@@ -58,8 +58,6 @@ class FlowArchitecture(NetworkSpec):
     context_width: int = 0
     #: The places, in the flow's order, of the continuous columns that have missing values.
     incomplete: Sequence[int] = ()
-    #: Whether it stores `tilts`, which are zero otherwise.
-    is_tilted: bool = False
 
     def build(self, in_shape: Shape = (), out_shape: Shape = (), replicas: int = 1) -> "AutoregressiveFlow":
         return AutoregressiveFlow(self)
@@ -147,7 +145,7 @@ class AutoregressiveFlow(Network):
     #: Turns the Gaussian, so that its leading coordinates say most about the rows.
     rotation: Tensor
     knots: Tensor
-    #: Shifts each continuous column's Gaussian point, so that the column's total comes out right.
+    #: Shifts each continuous column's Gaussian point. Only a copy that draws samples has any but zeros.
     tilts: Tensor
 
     def __init__(self, spec: FlowArchitecture) -> None:
@@ -159,7 +157,6 @@ class AutoregressiveFlow(Network):
         self.incomplete = list(spec.incomplete)
         self._groups = _groups_by_levels(self.levels)
         self._register_buffers()
-        self.register_buffer("tilts", torch.zeros(width), persistent=spec.is_tilted)
 
         embedding = spec.embedding or default_embedding(width)
         hidden = spec.hidden or max(embedding // 2, 16)
@@ -200,6 +197,7 @@ class AutoregressiveFlow(Network):
             "incomplete_places": incomplete,
             "slots_by_levels": slots_by_levels,
             "by_kind": torch.cat([continuous, incomplete, discrete[slots_by_levels]]),
+            "tilts": torch.zeros(width),
             "offsets": (levels.cumsum(0) - levels)[discrete],
             "knots": torch.linspace(0, 1, _RANK_BINS + 1, dtype=torch.float32)[:-1],
         }

@@ -17,7 +17,7 @@ from rgm_sdrl.flows.gaussian import normal_quantile
 from rgm_sdrl.flows.linear_start import set_linear_start, set_rotation
 from rgm_sdrl.flows.smoothing import smoothed_if_likelier
 from rgm_sdrl.flows.table import TableFlow
-from rgm_sdrl.flows.totals import MOST_TILTED_COLUMNS, heavy_means, set_tilts
+from rgm_sdrl.flows.totals import heavy_means, tilts_for
 from rgm_sdrl.networks import Flow
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.rows import MAX_DENSE_VALUES, LazyRows, subsample, take
@@ -350,14 +350,10 @@ def fit_flow(
     moments = _context_moments(context, y.shape[0])
     in_order = [columns[place] for place in order]
     architecture = _architecture(sizes or Flow(), in_order, y.shape[0], 0 if moments is None else moments.shape[1])
-    means = {}
-    if totals_of is not None and len(columns) <= MOST_TILTED_COLUMNS:
-        means = heavy_means(columns, totals_of, people)
-    is_tilted = bool(means) and in_use("tilting heavy tails to their totals")
 
     with fitting(trainer):
         with seeded(seeds["network"]):
-            network = replace(architecture, is_tilted=is_tilted).build()
+            network = architecture.build()
         flow = TableFlow(columns, network, moments)
         rows = _Rows(y, flow.standardized(context, y.shape[0]), people)
         training, held_out = _split(rows, text, seeds["split"])
@@ -376,6 +372,7 @@ def fit_flow(
             return replace(flow, network=network.replica(0))  # type: ignore[arg-type]
 
         fitted = current()
-        if is_tilted:
-            set_tilts(fitted, means, len(rows), rows.context, seeds["totals"])
+        means = {} if totals_of is None else heavy_means(columns, totals_of, people)
+        if means and in_use("tilting heavy tails to their totals"):
+            fitted.tilts = tilts_for(fitted, means, len(rows), rows.context, seeds["totals"])
         return FittedFlow(fitted, history.frame(0), history.step, at_snapshots(learner, history, current), choices)

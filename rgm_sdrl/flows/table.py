@@ -34,6 +34,8 @@ class TableFlow:
     network: AutoregressiveFlow
     #: `[2, context width]`: the mean and the scale by which the context is standardized.
     context_moments: np.ndarray | None = None
+    #: In the flow's order, from `totals.py`. They move the samples alone: the density stays the likeliest.
+    tilts: np.ndarray | None = None
 
     @property
     def width(self) -> int:
@@ -52,12 +54,15 @@ class TableFlow:
             raise InputError("the context has NaN or inf; drop or fill such rows")
         return torch.from_numpy((context - mean) / scale).expand(rows, -1)
 
-    def in_float64(self) -> AutoregressiveFlow:
-        return copy.deepcopy(self.network).double().requires_grad_(False)
+    def in_float64(self, tilted: bool = False) -> AutoregressiveFlow:
+        network = copy.deepcopy(self.network).double().requires_grad_(False)
+        if tilted and self.tilts is not None:
+            network.tilts.copy_(torch.from_numpy(self.tilts))
+        return network
 
     def for_drawing(self) -> AutoregressiveFlow:
         """Scores in float64, but the layers in float32, which is twice as fast. Draws need no exact inverse."""
-        network = self.in_float64()
+        network = self.in_float64(tilted=True)
         for weight in network.parameters():
             weight.data = weight.data.float()
         return network
@@ -76,9 +81,11 @@ class TableFlow:
             log_ratios[rows] = ratios.numpy()
         return gaussian, log_ratios
 
-    def scores_from_gaussian(self, gaussian: np.ndarray, context: np.ndarray | None = None) -> np.ndarray:
+    def scores_from_gaussian(
+        self, gaussian: np.ndarray, context: np.ndarray | None = None, tilted: bool = False
+    ) -> np.ndarray:
         """`gaussian` may hold only the leading coordinates: the others are then zero."""
-        network = self.in_float64()
+        network = self.in_float64(tilted)
         given = self.standardized(context, len(gaussian))
         padded = np.pad(gaussian.astype(float), ((0, 0), (0, self.width - gaussian.shape[1])))
         points = network.unrotated(torch.from_numpy(padded))
@@ -102,9 +109,11 @@ class TableFlow:
         """The rows' points in N(0, I), or the leading `coordinates` of those."""
         return self._map_rows(y, context, coordinates or self.width)[0]
 
-    def from_gaussian(self, gaussian: np.ndarray, context: np.ndarray | None = None) -> np.ndarray:
-        """The inverse of `to_gaussian`."""
-        scores = self.scores_from_gaussian(gaussian, context)
+    def from_gaussian(
+        self, gaussian: np.ndarray, context: np.ndarray | None = None, tilted: bool = False
+    ) -> np.ndarray:
+        """The inverse of `to_gaussian`, unless it is `tilted`."""
+        scores = self.scores_from_gaussian(gaussian, context, tilted)
         return np.column_stack([column.cells(values) for column, values in zip(self.columns, scores.T)])
 
     def log_prob(self, y: Matrix, context: np.ndarray | None = None) -> np.ndarray:
@@ -117,4 +126,4 @@ class TableFlow:
 
     def sample(self, n: int, context: np.ndarray | None = None, seed: int | None = None) -> np.ndarray:
         """`n` rows from p(y | context)."""
-        return self.from_gaussian(np.random.default_rng(seed).standard_normal((n, self.width)), context)
+        return self.from_gaussian(np.random.default_rng(seed).standard_normal((n, self.width)), context, tilted=True)

@@ -23,7 +23,7 @@ _LARGEST_TILT = 0.3
 _DRAWS_A_ROW = 16
 _MOST_DRAWS = 2**15
 #: In a wider table, the draws would take longer than training.
-MOST_TILTED_COLUMNS = 100
+_MOST_COLUMNS = 100
 
 
 def heavy_means(columns: list[Marginal], y: np.ndarray, people: np.ndarray | None) -> dict[int, float]:
@@ -31,7 +31,9 @@ def heavy_means(columns: list[Marginal], y: np.ndarray, people: np.ndarray | Non
 
     The person with the most extreme sum counts for at most twice the next, or the mean would give that sum away.
     """
-    means = {}
+    means: dict[int, float] = {}
+    if len(columns) > _MOST_COLUMNS:
+        return means
     for place, cells in enumerate(y.T.astype(float)):
         is_present = ~np.isnan(cells)
         values = cells[is_present]
@@ -54,7 +56,9 @@ def _tilt(walk: Walk, points: torch.Tensor, column: Marginal, mean: float) -> fl
     return _LARGEST_TILT * (int(most < 0) - int(least > 0))
 
 
-def set_tilts(flow: TableFlow, means: Mapping[int, float], rows: int, context: torch.Tensor | None, seed: int) -> None:
+def tilts_for(
+    flow: TableFlow, means: Mapping[int, float], rows: int, context: torch.Tensor | None, seed: int
+) -> np.ndarray:
     """Column by column, since a tilt moves the later columns too. `context` is that of the `rows` real rows."""
     rng = np.random.default_rng(seed)
     draws = min(2 ** (_DRAWS_A_ROW * rows).bit_length(), _MOST_DRAWS)
@@ -67,4 +71,4 @@ def set_tilts(flow: TableFlow, means: Mapping[int, float], rows: int, context: t
         if place in means:
             network.tilts[step] = _tilt(walk, points, flow.columns[place], means[place])
         walk.advance(walk.free(points))
-    flow.network.tilts.copy_(network.tilts)
+    return network.tilts.numpy()

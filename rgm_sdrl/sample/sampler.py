@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl.columns.arrays import Data, Matrix, dense
 from rgm_sdrl.columns.encoding import Encoding
-from rgm_sdrl.columns.groups import read_groups
+from rgm_sdrl.columns.groups import Groups, read_groups
 from rgm_sdrl.columns.privacy.blurring import blurred_table
 from rgm_sdrl.columns.privacy.extremes import table_without_lone_extremes
 from rgm_sdrl.columns.privacy.people import People
@@ -147,8 +147,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     saved_attributes = ("model_", "choices_", "history_", "n_steps_")
     # Never saved or pickled: the training rows and their groups, for `report`.
-    _training_rows = None
-    _training_groups = None
+    _training_rows = cast(tuple[Data, Groups | None], (None, None))
     # The seed of the last unseeded `sample`. A sampler that was loaded has none, and draws at random.
     _last_seed = None
 
@@ -189,8 +188,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.history_ = fitted.history
         self.n_steps_ = fitted.steps
         self._last_seed = seeds["draws"]
-        self._training_rows = X.copy(deep=False) if isinstance(X, pd.DataFrame) else X
-        self._training_groups = grouped
+        self._training_rows = X.copy(deep=False) if isinstance(X, pd.DataFrame) else X, grouped
         self.snapshots_: dict[int, Self] = {}  # which is what the copies get
         self.snapshots_ = {step: self._with_model(model) for step, model in fitted.snapshots.items()}
         return self
@@ -207,7 +205,7 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return sampler
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if not name.startswith("_training")}
+        return {name: value for name, value in super().__getstate__().items() if name != "_training_rows"}
 
     @property
     def encoding_(self) -> Encoding:
@@ -334,9 +332,8 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         sampled = report.Rows(samples, people_in(samples, key) if draws_people else None)
         held_out = report.Rows(X, people_in(X, key, groups))
 
-        grouped = self._training_groups
         if training is None:
-            training = self._training_rows
+            training, grouped = self._training_rows
         else:
             grouped = read_groups(training, key) if draws_people and key is not None else None
         known = None

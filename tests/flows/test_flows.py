@@ -111,7 +111,7 @@ def test_samples_keep_the_totals_of_heavy_tails_although_the_extremes_are_hidden
     options = {"private": np.ones(2, bool), "trainer": Trainer(steps=3, device="cpu"), "random_state": 0}
     tilted, plain = (fit_flow(y, totals_of=real, **options).flow for real in (y, None))
     points = stats.qmc.MultivariateNormalQMC(np.zeros(2), seed=0).random(2**16)
-    shares = [flow.from_gaussian(points).mean(0) / y.mean(0) for flow in (tilted, plain)]
+    shares = [flow.from_gaussian(points, tilted=True).mean(0) / y.mean(0) for flow in (tilted, plain)]
     assert np.abs(shares[0] - 1).max() < 0.03 < 1 - shares[1].min()
 
 

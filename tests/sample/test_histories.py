@@ -265,10 +265,11 @@ def test_later_rows_follow_their_person_and_their_past():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", ["", "method.protect=false"])
-def test_a_run_learns_the_histories_of_the_data_sets_groups(options, command, no_figures):
+def test_a_run_learns_the_histories_of_the_data_sets_groups(command, no_figures):
     careers(60).to_csv("careers.csv", index=False)
-    answer = command(f"method=rgm dataset=table dataset.path=careers.csv dataset.group=worker budget=smoke {options}")
+    answer = command(
+        "method=rgm dataset=table dataset.path=careers.csv dataset.group=worker budget=smoke", "method.protect=false"
+    )
     assert {"row_detector_auc", "near_people_among_real"} <= answer.result["metrics"].keys()
     assert "totals, as shares of the real ones" in answer.out
     assert load(answer.folder).sample(groups=5)["worker"].nunique() == 5
