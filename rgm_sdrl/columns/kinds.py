@@ -108,12 +108,13 @@ def _as_shown(text: pd.Series, missing: np.ndarray, decimal: str, day_first: boo
 
     parsed = _as_numbers(text, missing, "number", decimal)
     numbers = parsed.values[~missing].mask(filled.str.lower().isin(_FLAGS))
-    words = len(filled) - look_numeric(filled, numbers).sum()
-    if 2 * words > len(filled):
+    is_word = ~look_numeric(filled, numbers)
+    if 2 * is_word.sum() > len(filled):
         return _as_text(as_labels(text), missing)
-    if spell_codes(filled, numbers) or 2 * look_dialled(filled, numbers).sum() > len(filled):
+    is_dialled = look_dialled(filled, numbers)
+    if spell_codes(filled, numbers) or 2 * is_dialled.sum() > len(filled):
         return _as_text(text, missing)
-    if words >= max(_FEWEST_WORDS, _LEAST_SHARE_OF_WORDS * len(filled)):
+    if (is_word | (is_dialled & numbers.isna())).sum() >= max(_FEWEST_WORDS, _LEAST_SHARE_OF_WORDS * len(filled)):
         return _as_text(as_labels(text), missing, mostly_digits=True)
     return parsed
 

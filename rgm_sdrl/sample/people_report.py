@@ -18,6 +18,7 @@ from rgm_sdrl.metrics.samples import SAMPLES
 from rgm_sdrl.rows import subsample
 from rgm_sdrl.sample.histories.model import GROUP_INDEX
 from rgm_sdrl.sample.histories.timeline import Timeline
+from rgm_sdrl.sample.rules.expressions import ROUNDING
 from rgm_sdrl.sample.rules.kinds import comparable
 
 #: Two people nearly match if they have the same text, and each number is within this share of the people's ranks.
@@ -118,5 +119,5 @@ def match_rates(
         for suffix, rows, neighbour in (("", sampled, 1), ("_among_real", real, 2)):
             points = coordinates(rows[subsample(len(rows), SAMPLES)])
             distances = tree.query(points, [neighbour], p=np.inf, distance_upper_bound=2 * NEAR)[0]
-            rates[name + suffix] = float(np.mean(distances <= radius))
+            rates[name + suffix] = float(np.mean(distances <= radius * (1 + ROUNDING)))
     return rates

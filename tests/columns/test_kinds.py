@@ -118,3 +118,8 @@ def test_times_of_day_and_durations():
     for cells in (["26:10:00", "4:00:05"], map(str, spans), map(str, pd.to_timedelta(spans))):
         assert read(list(cells)) == ("date", spans)
     assert parse(pd.Series(["12:10", "45:12"])).unreadable.tolist() == [False, True]
+
+
+def test_phone_numbers_of_which_most_read_as_thousands_are_text():
+    phones = [f"{500 + n} 123 456" for n in range(40)] + [f"+48 32 965 70 {10 + n}" for n in range(12)]
+    assert parse(pd.Series(phones)).kind == "text"

@@ -103,6 +103,8 @@ def test_who_counts_as_people():
     assert people_of(rows.rename(columns={"employee_id": "subject"})) == ["subject"]
     assert people_of(pd.concat([anonymous, anonymous.iloc[[0] * 600]])) == OWN  # one person has most rows
     assert people_of(staff()) == []
+    named = pd.concat([rows["employee_id"].str.replace("E", "Dr. E").rename("name"), rows], axis=1)
+    assert read_groups(named, None).column == "employee_id"
     numbered = rows.assign(employee_id=np.arange(480) // 12).rename(columns={"employee_id": "id"})
     assert read_groups(numbered, None).column == "id"
     assert read_groups(numbered.assign(id=np.arange(480)), None) is None

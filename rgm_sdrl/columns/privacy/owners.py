@@ -80,6 +80,7 @@ def person_id(frame: pd.DataFrame, kinds: dict[int, str]) -> Grouping | None:
     Failing that, it is a column called just "id" whose values repeat, since a row's own id would not.
     """
     personal = [place for place, kind in kinds.items() if is_personal(frame.iloc[:, place], kind)]
+    personal.sort(key=lambda place: kinds[place] != "id")  # so that an id wins a tie with a name
     finest = max((Grouping.by_text(frame, place) for place in personal), key=lambda each: each.size, default=None)
     if finest is not None and finest.size >= MANY_VALUES:
         return finest
