@@ -1,12 +1,15 @@
 """`python -m scripts.gallery [OUTPUT_ROOT]`: draws the pictures of the README and the guides."""
 
+import contextlib
 import io
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.dates import YearLocator
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from PIL import Image
@@ -68,12 +71,29 @@ def shapes_figure() -> Figure:
 
 
 @canvas.styled()
+def histories_figure() -> Figure:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # the guide writes a file
+        visits = _first_block("sharing.md")["visits"]
+    samples = RGMSampler(random_state=0).fit(visits).sample(groups=25, random_state=0)
+    figure = Figure(figsize=(7.5, 3), layout="constrained")
+    tables = {"25 patients of the file": visits[visits.index < 25], "25 made-up patients": samples}
+    for axes, (title, table) in zip(figure.subplots(1, 2, sharex=True, sharey=True), tables.items()):
+        for _, rows in table.groupby("patient_id"):
+            axes.plot(rows["day"], rows["weight"], ".-", linewidth=0.9, markersize=4)
+        axes.set(title=title, xlabel="day of the visit", ylabel="weight (kg)")
+        axes.xaxis.set_major_locator(YearLocator())
+        axes.label_outer()
+    return figure
+
+
+@canvas.styled()
 def main(root: str = "outputs") -> None:
     cells, rows = snare_seq(), digits()
     aligner, reducer = RGMAligner(random_state=0).fit(cells.x, cells.y), SDRL(random_state=0).fit(rows.x, rows.y)
     keep(aligner.plot(cells.x, cells.y, cells.labels_x, cells.labels_y), "snare_seq")
     keep(reducer.plot(rows.x_test, rows.y_test), "digits")
     keep(shapes_figure(), "shapes")
+    keep(histories_figure(), "histories")
     keep(_first_block("inference.md")["figure"], "posterior")
     frame, target = load_table("housing")
     training, held_out = train_test_split(frame, random_state=0)

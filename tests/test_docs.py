@@ -64,11 +64,12 @@ def test_the_sampling_guide(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_the_guide_to_sharing(command, tmp_path, monkeypatch):
-    customers = run_page("docs/sharing.md", tmp_path, monkeypatch)["customers"]
+    visits = run_page("docs/sharing.md", tmp_path, monkeypatch)["visits"]
     answer = run_commands("docs/sharing.md", command)
     assert re.search("```text\n(.*?)```", (ROOT / "docs/sharing.md").read_text(), re.DOTALL)[1] in answer.out
     shareable = pd.read_csv("shareable.csv")
-    assert list(shareable) == list(customers) and not shareable["name"].isin(customers["name"]).any()
+    assert list(shareable) == list(visits) and not shareable["name"].isin(visits["name"]).any()
+    assert shareable["patient_id"].nunique() == 500
 
 
 def test_the_guide_to_h5ad_files(command, tmp_path, monkeypatch):

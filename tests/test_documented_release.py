@@ -23,6 +23,9 @@ from rgm_sdrl.sdrl.settings import Settings
 
 MANUAL = Path(__file__).parent / "fixtures" / "documented-0.2.0"
 SHOWN = yaml.safe_load((MANUAL / "overrides.yaml").read_text())
+# The changelog's upgrade step: method.model=flow takes the place of discrepancy=kl.
+SHOWN["options"]["discrepancy"].remove("kl")
+SHOWN["lines"] = [line.replace("discrepancy=kl", "method.model=flow") for line in SHOWN["lines"]]
 pytestmark = [
     pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning"),
     pytest.mark.usefixtures("no_figures"),

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rgm_sdrl.columns.ids import named_like_an_id, names_the_rows, never_repeats
+from rgm_sdrl.columns.ids import id_role, named_like_an_id, never_repeats
 from rgm_sdrl.columns.kinds import Kind, Parsed, are_codes, decimal_evidence, parse
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.files.formats import JSON_LINES_SUFFIXES, SHEET_SUFFIXES
@@ -175,7 +175,7 @@ class TableFile:
                 return True
             if name in self.grid.index and never_repeats(self.cells[name]):
                 return name in kinds or not (self.cells[name].dropna() % 1).any()
-            return kinds.get(name) == "text" and names_the_rows(self._parsed[name].values, self.cells)
+            return kinds.get(name) == "text" and id_role(self._parsed[name].values, True, self.cells) is not None
 
         return list(filter(is_id, candidates))
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rgm_sdrl.estimators.base import at_snapshots
 from rgm_sdrl.flows.conjugate_gradients import stopped_regressions
-from rgm_sdrl.flows.linear_start import LEAST_SPREAD, ridge
+from rgm_sdrl.flows.linear_start import LEAST_SPREAD, regressions
 from rgm_sdrl.flows.mixtures import MixtureArchitecture, MixtureFlow
 from rgm_sdrl.networks.base import Network, seeded
 from rgm_sdrl.rows import blocks
@@ -89,11 +89,8 @@ def _regressions(training: Examples) -> tuple[np.ndarray, np.ndarray]:
     if context_width > _WIDEST_RIDGE:
         is_seen = np.arange(inputs.shape[1])[:, None] < seen
         return stopped_regressions(inputs, y, is_seen)
-    coefficients = np.zeros((inputs.shape[1], y.shape[1]))
-    spreads = np.zeros(y.shape[1])
-    for place, count in enumerate(seen):
-        coefficients[:count, place], spreads[place] = ridge(inputs[:, :count], y[:, place])
-    return coefficients, spreads
+    coefficients, spreads = regressions(inputs, start=context_width)
+    return coefficients.T, spreads
 
 
 def _set_linear_start(flow: MixtureFlow, training: Examples, bounds: np.ndarray) -> None:

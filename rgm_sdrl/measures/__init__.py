@@ -2,11 +2,10 @@
 
 from rgm_sdrl.measures.costs import RBF, Bilinear, Cost, Distance, InnerProduct, Polynomial
 from rgm_sdrl.measures.dependence import distance_correlation, distance_covariance, rv_coefficient
-from rgm_sdrl.measures.discrepancies import KL, MMD, Discrepancy, Energy
+from rgm_sdrl.measures.discrepancies import MMD, Discrepancy, Energy
 from rgm_sdrl.measures.transport import Sinkhorn, Wasserstein
 
 __all__ = [
-    "KL",
     "MMD",
     "RBF",
     "Bilinear",

@@ -5,11 +5,11 @@ from functools import partial
 
 from rgm_sdrl.errors import InputError, component
 from rgm_sdrl.measures.costs import RBF, Bilinear, Cost, Distance, InnerProduct, Polynomial
-from rgm_sdrl.measures.discrepancies import KL, MMD, Discrepancy, Energy
+from rgm_sdrl.measures.discrepancies import MMD, Discrepancy, Energy
 from rgm_sdrl.measures.transport import Sinkhorn, Wasserstein
 
 CostLike = Cost | str
-DiscrepancyLike = Discrepancy | KL | str
+DiscrepancyLike = Discrepancy | str
 
 COSTS: dict[str, Callable[[], Cost]] = {
     "rbf": partial(RBF, standardize=True),
@@ -38,11 +38,7 @@ def as_costs(cost: CostLike, cost_y: CostLike | None) -> tuple[Cost, Cost]:
     return first, first if cost_y is None else component("cost_y", cost_y, Cost, COSTS)
 
 
-def is_likelihood(discrepancy: DiscrepancyLike | None) -> bool:
-    return isinstance(discrepancy, KL) or discrepancy == "kl"
-
-
 def as_discrepancy(discrepancy: DiscrepancyLike) -> Discrepancy:
-    if is_likelihood(discrepancy):
-        raise InputError("discrepancy=kl needs a density, so it goes with the sampler's model=flow alone")
+    if discrepancy == "kl":
+        raise InputError("kl is no discrepancy between samples; for the sampler's flow, set model=flow instead")
     return component("discrepancy", discrepancy, Discrepancy, DISCREPANCIES)

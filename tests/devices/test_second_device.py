@@ -75,6 +75,14 @@ def test_a_flow_is_judged_on_held_out_people_on_the_device(second_device):
     np.testing.assert_allclose(found.log_prob(rows), expected.log_prob(rows), atol=100 * TOLERANCE)
 
 
+def test_histories_are_learnt_on_the_device(second_device):
+    rows, people = np.exp(2 * X), np.arange(len(X)) // 4
+    expected = RGMSampler(trainer=Trainer(steps=3, device="cpu"), random_state=0).fit(rows, groups=people)
+    with second_device():
+        found = RGMSampler(trainer=Trainer(steps=3), random_state=0).fit(rows, groups=people)
+    np.testing.assert_allclose(found.sample(20, 0), expected.sample(20, 0), rtol=0.01)
+
+
 def test_a_factory_may_put_its_network_on_the_device(second_device):
     def on_device(inputs, outputs):
         return uses.own_network(inputs, outputs).to(DEVICE)

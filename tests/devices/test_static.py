@@ -101,6 +101,11 @@ def test_sdrls_step(discrepancy, expected, accelerations):
     assert accelerations == expected
 
 
+def test_the_steps_of_histories(accelerations):
+    RGMSampler(trainer=TRAINER, random_state=0).fit(MIXED, groups=np.arange(len(MIXED)) // 4)
+    assert accelerations == 3 * BOTH
+
+
 def test_the_table_flows_step(accelerations):
     RGMSampler(trainer=TRAINER, random_state=0).fit(MIXED)
     assert accelerations == BOTH

@@ -172,7 +172,7 @@ def release_answers(name, model):
         "sample": model.sample(3, 1),
         "likelihood": model.score_samples(vectors),
         "lagrangian": model.evaluate(vectors)["lagrangian"],
-        "through_aligner": model.aligner_.transform(vectors[:, :2]),
+        "through_aligner": model.model_.flow.scores_from_gaussian(vectors[:, :2]),
     }
 
 
