@@ -114,7 +114,7 @@ def match_files(
 
 def impute_file(folder: Path, source: Path, destination: Path, options: ReadOptions) -> tuple[int, int]:
     """Returns the numbers of cells filled and of rows written."""
-    from rgm_sdrl.sample.cells import with_cells
+    from rgm_sdrl.sample.cell_writing import with_cells
 
     check_output(destination, folder, source)
     model = open_model(folder, "impute")

@@ -20,7 +20,6 @@ from torch.special import ndtr
 from rgm_sdrl.flows.gaussian import log_normal, normal_quantile
 from rgm_sdrl.flows.missing import MissingValues
 from rgm_sdrl.flows.splines import Spline
-from rgm_sdrl.flows.walk import Walk
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 from rgm_sdrl.rows import blocks
 
@@ -86,18 +85,20 @@ class _Levels(NamedTuple):
 
 
 class Conditional(NamedTuple):
-    """A continuous column's map to the Gaussian: `spline((score - shift) / exp(log_scale))`."""
+    """A continuous column's map to the Gaussian: `spline((score - shift) / exp(log_scale)) - tilt`."""
 
     spline: Spline
     shift: Tensor
     log_scale: Tensor
+    tilt: Tensor
 
     def to_gaussian(self, scores: Tensor) -> _Mapped:
         points, log_slopes = self.spline((scores - self.shift) * (-self.log_scale).exp())
+        points = points - self.tilt
         return points, log_normal(points) + log_slopes - self.log_scale - log_normal(scores)
 
     def from_gaussian(self, points: Tensor) -> Tensor:
-        scores = self.spline.inverse(points) * self.log_scale.exp() + self.shift
+        scores = self.spline.inverse(points + self.tilt) * self.log_scale.exp() + self.shift
         return scores.clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
 
 
@@ -144,6 +145,8 @@ class AutoregressiveFlow(Network):
     #: Turns the Gaussian, so that its leading coordinates say most about the rows.
     rotation: Tensor
     knots: Tensor
+    #: Shifts each continuous column's Gaussian point. Only a copy that draws samples has any but zeros.
+    tilts: Tensor
 
     def __init__(self, spec: FlowArchitecture) -> None:
         width = len(spec.levels)
@@ -194,6 +197,7 @@ class AutoregressiveFlow(Network):
             "incomplete_places": incomplete,
             "slots_by_levels": slots_by_levels,
             "by_kind": torch.cat([continuous, incomplete, discrete[slots_by_levels]]),
+            "tilts": torch.zeros(width),
             "offsets": (levels.cumsum(0) - levels)[discrete],
             "knots": torch.linspace(0, 1, _RANK_BINS + 1, dtype=torch.float32)[:-1],
         }
@@ -254,7 +258,7 @@ class AutoregressiveFlow(Network):
         if context is not None:
             shift = self.context_regression[columns] @ context.T + shift
         log_scale = log_spread + _LOG_SCALE_BOUND * (log_scale.squeeze(1) / _LOG_SCALE_BOUND).tanh()
-        return Conditional(Spline(spline), shift, log_scale)
+        return Conditional(Spline(spline), shift, log_scale, self.tilts[columns, None])
 
     def _sum_of_earlier(self, embeddings: Tensor) -> Tensor:
         if len(self.levels) > _MOST_COLUMNS_FOR_A_PRODUCT:
@@ -334,15 +338,6 @@ class AutoregressiveFlow(Network):
         ranks = up_to_level - (1 - levels.position) * of_level.exp()
         tiny = 2 * torch.finfo(ranks.dtype).eps
         return normal_quantile(ranks.clamp(tiny, 1 - tiny)), of_level - levels.share.log()
-
-    def from_gaussian(self, gaussian: Tensor, context: Tensor | None = None) -> Tensor:
-        """The inverse of `to_gaussian`, a column at a time."""
-        walk = Walk(self, len(gaussian), context)
-        scores = []
-        for points in gaussian.T:
-            scores.append(walk.free(points))
-            walk.advance(scores[-1])
-        return torch.stack(scores)[self.order.argsort()].T
 
     def rotated(self, gaussian: Tensor) -> Tensor:
         return gaussian @ self.rotation if len(self.rotation) else gaussian

@@ -11,7 +11,7 @@ from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.codecs import Codec, Text, Whole
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.sample.limits import MISSING, Limits
+from rgm_sdrl.sample.constraints import MISSING, Limits
 from rgm_sdrl.sample.rules.kinds import Rule
 from rgm_sdrl.validation.copies import COMMON, row_codes
 
@@ -198,4 +198,4 @@ def check_against(rules: list[Rule], given: Given) -> None:
             raise InputError(f"next to no training row was like the given one, since {rule.words}; check it")
         if broken.any():
             message = f"{broken.sum():,} row(s) of given, such as row {broken.argmax()} (from 0), break the rule"
-            warnings.warn(f"{message} that {rule.words}", stacklevel=4)
+            warnings.warn(f"{message} that {rule.words}", stacklevel=5)

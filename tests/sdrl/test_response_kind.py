@@ -29,7 +29,7 @@ def are_numbers(x, y):
 
 def test_the_prediction_of_a_count_is_its_mean():
     model = SDRL(trainer=Trainer(steps=2), random_state=0).fit(X, VISITS)
-    assert np.abs(model.predict(X) - MEANS).mean() < 0.1 and "response: numbers (x follows" in str(model.choices_)
+    assert np.abs(model.predict(X) - MEANS).mean() < 0.1 and "response: numbers (the evidence" in str(model.choices_)
 
 
 @pytest.mark.parametrize("kind", OTHER_COUNTS)

@@ -21,9 +21,12 @@ _OWN = 0.5
 class Grouping:
     """The rows, by the values of one column."""
 
-    place: int
+    #: None for ids that came apart from the table.
+    place: int | None
     #: For each row, the number of its value, or -1 if it has none.
     codes: np.ndarray
+    #: Whether it is known that equal values are one person's, and no namesakes'.
+    is_certain: bool = False
 
     @classmethod
     def by_text(cls, frame: pd.DataFrame, place: int) -> "Grouping":
@@ -54,7 +57,8 @@ class Grouping:
     def repeats(self) -> bool:
         """More than a few namesakes would."""
         present = self.codes[self.codes >= 0]
-        return np.bincount(present).max(initial=0) >= COMMON or not never_repeats(pd.Series(present))
+        most_rows = np.bincount(present).max(initial=0)
+        return most_rows >= (2 if self.is_certain else COMMON) or not never_repeats(pd.Series(present))
 
     def fixes(self, table: np.ndarray, kappa: float) -> np.ndarray:
         """Marks the columns that keep their value within a group."""
@@ -71,10 +75,17 @@ class Grouping:
 
 
 def person_id(frame: pd.DataFrame, kinds: dict[int, str]) -> Grouping | None:
-    """Of the identifiers that are known to be a person's, the one with most values, unless those are few."""
+    """Of the identifiers that are known to be a person's, the one with most values, unless those are few.
+
+    Failing that, it is a column called just "id" whose values repeat, since a row's own id would not.
+    """
     personal = [place for place, kind in kinds.items() if is_personal(frame.iloc[:, place], kind)]
+    personal.sort(key=lambda place: kinds[place] != "id")  # so that an id wins a tie with a name
     finest = max((Grouping.by_text(frame, place) for place in personal), key=lambda each: each.size, default=None)
-    return finest if finest is not None and finest.size >= MANY_VALUES else None
+    if finest is not None and finest.size >= MANY_VALUES:
+        return finest
+    bare = (Grouping.by_text(frame, place) for place in kinds if str(frame.columns[place]).casefold() == "id")
+    return next((each for each in bare if each.size >= MANY_VALUES and each.repeats), None)
 
 
 def _likeliest_people(groupings: list[Grouping]) -> Grouping | None:
@@ -104,6 +115,8 @@ def find_people(table: np.ndarray, text: np.ndarray, persons: Grouping | None, o
         places = _own_columns(other, main, table, text)
         of_columns |= dict.fromkeys(places, other.people)
         found_by |= {other.place} if places else set()
-    if main is None or not main.repeats:
-        return People(None, of_columns, sorted(found_by))
-    return People(main.people, of_columns, sorted(found_by | {main.place}))
+    of_rows = None
+    if main is not None and main.repeats:
+        of_rows = main.people
+        found_by.add(main.place)
+    return People(of_rows, of_columns, sorted(place for place in found_by if place is not None))
