@@ -2,7 +2,10 @@
 
 import numpy as np
 
-_HELD_OUT_SHARE = 0.1
+from rgm_sdrl.validation.splits import split
+
+#: Of the rows, here and wherever a posterior holds simulations out.
+HELD_OUT_SHARE = 0.1
 _MOST_STEPS = 100
 #: The search ends once no regression has improved for this many steps.
 _PATIENCE = 5
@@ -16,9 +19,11 @@ def stopped_regressions(x: np.ndarray, y: np.ndarray, is_seen: np.ndarray) -> tu
     """The coefficients `[inputs, outputs]`, which are 0 outside `is_seen`, and each output's held-out error.
 
     Conjugate gradients approach least squares along the strongest directions first. Stopping each output where its
-    held-out error is least therefore shrinks it much as a ridge penalty does. The first rows are held out.
+    held-out error is least therefore shrinks it much as a ridge penalty does.
     """
-    (held_out_x, x), (held_out_y, y) = (np.split(part, [int(_HELD_OUT_SHARE * len(x)) + 1]) for part in (x, y))
+    sides = split(np.arange(len(x)), HELD_OUT_SHARE, seed=0, at_least=1)
+    assert sides is not None
+    (x, held_out_x), (y, held_out_y) = ([part[rows] for rows in sides] for part in (x, y))
     coefficients = np.zeros(is_seen.shape)
     best = coefficients.copy()
     least_errors = np.mean(held_out_y**2, axis=0)

@@ -23,7 +23,7 @@ from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 UNBOUNDED = 1e6
 _TRUNK_BLOCKS = 2
 # A scale moves by at most this from the regression's, in log units.
-_LOG_SCALE_BOUND = 7
+LOG_SCALE_BOUND = 7
 # A mean lies at most this many of its scales beyond a bound, so that some of its mass is always within.
 _MOST_OVERHANG = 3
 # Later columns see a residual squeezed to within this.
@@ -42,19 +42,19 @@ class MixtureArchitecture(NetworkSpec):
         return MixtureFlow(self, in_shape, out_shape, replicas)
 
 
-def _weights(*shape: int, gain: float = 1.0) -> nn.Parameter:
+def random_weights(*shape: int, gain: float = 1.0) -> nn.Parameter:
     """The last two sizes are the inputs and the outputs."""
     return nn.Parameter(gain * torch.randn(*shape) / math.sqrt(shape[-2]))
 
 
-class _GatedBlock(nn.Module):
+class GatedBlock(nn.Module):
     """A residual SwiGLU block (Shazeer 2020), with weights of its own for each of the `leading` indices."""
 
     def __init__(self, leading: tuple[int, ...], width: int) -> None:
         super().__init__()
-        self.inner = _weights(*leading, width, 2 * width)
+        self.inner = random_weights(*leading, width, 2 * width)
         self.bias = nn.Parameter(torch.zeros(*leading, 1, 2 * width))
-        self.outer = _weights(*leading, width, width, gain=0.3)
+        self.outer = random_weights(*leading, width, width, gain=0.3)
 
     def forward(self, units: Tensor, part: tuple[slice, ...] = ()) -> Tensor:
         gates, values = (units @ self.inner[part] + self.bias[part]).chunk(2, -1)
@@ -114,15 +114,15 @@ class MixtureFlow(Network):
         is_earlier = torch.ones(width, width).tril(-1).repeat(1, 2)[..., None]
         self.register_buffer("is_earlier", is_earlier, persistent=False)
 
-        self.entry = _weights(replicas, context, spec.trunk)
+        self.entry = random_weights(replicas, context, spec.trunk)
         self.entry_bias = nn.Parameter(torch.zeros(replicas, 1, spec.trunk))
-        self.trunk = nn.ModuleList(_GatedBlock((replicas,), spec.trunk) for _ in range(_TRUNK_BLOCKS))
-        self.from_trunk = _weights(replicas, width, spec.trunk, spec.head, gain=0.7)
-        self.from_earlier = _weights(replicas, width, 2 * width, spec.head)
-        self.head = _GatedBlock((replicas, width), spec.head)
+        self.trunk = nn.ModuleList(GatedBlock((replicas,), spec.trunk) for _ in range(_TRUNK_BLOCKS))
+        self.from_trunk = random_weights(replicas, width, spec.trunk, spec.head, gain=0.7)
+        self.from_earlier = random_weights(replicas, width, 2 * width, spec.head)
+        self.head = GatedBlock((replicas, width), spec.head)
         # These start near zero, where the flow is its regression. The components' means start a little apart.
         self.correction = nn.Parameter(torch.zeros(replicas, context, width))
-        self.exit = _weights(replicas, width, spec.head, 3 * spec.components, gain=0.01)
+        self.exit = random_weights(replicas, width, spec.head, 3 * spec.components, gain=0.01)
         bias = torch.zeros(replicas, width, 1, 3, spec.components)
         bias[..., 1, :] = torch.linspace(-0.8, 0.8, spec.components)
         bias[..., 2, :] = -0.2
@@ -153,7 +153,7 @@ class MixtureFlow(Network):
         logits, shifts, log_factors = outputs.chunk(3, -2)
 
         spread, low, high = (values[columns, None, None] for values in (self.spread, *self.bounds))
-        log_scales = spread.log() + _LOG_SCALE_BOUND * (log_factors / _LOG_SCALE_BOUND).tanh()
+        log_scales = spread.log() + LOG_SCALE_BOUND * (log_factors / LOG_SCALE_BOUND).tanh()
         scales = log_scales.exp()
         centres = torch.addcmul(means.mT[:, columns, None], spread, shifts)
         # This clamps the centres. The gradient of `clamp` with tensors for limits costs several times as much.

@@ -1,52 +1,63 @@
 """The fitted networks, in the user's units: q(theta | x), and a learnt likelihood that can sharpen it."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import torch
-from scipy.special import logsumexp
 
 from rgm_sdrl.flows.mixtures import MixtureFlow
+from rgm_sdrl.inference.conditioned import Bulk, Conditioned, Draws
 from rgm_sdrl.inference.priors import Prior
+from rgm_sdrl.inference.sampling import resampled
 from rgm_sdrl.inference.scales import ParameterScale, ValueScale
 from rgm_sdrl.inference.statistics import Statistics
 from rgm_sdrl.rows import blocks
 
-_ROWS_A_PASS = 2048
-
-
-def _rows(values: np.ndarray, block: slice) -> torch.Tensor:
-    """Some rows, or the one row that stands for all."""
-    return torch.from_numpy(np.ascontiguousarray(values if len(values) == 1 else values[block]))
+_ROWS_A_PASS = 1024
+#: A simulation is near an observation if its theta lies in the region that holds this share of the posterior.
+_NEAR = 0.99
+#: The log of a weight that is as good as 0, and stays a number in sums.
+NO_WEIGHT = -1e30
 
 
 @dataclass(eq=False)
 class Conditional:
-    """A `MixtureFlow` on arrays. It computes in float64, so that batching leaves no trace in a row."""
+    """A `MixtureFlow` on arrays. If `exact`, it computes in float64, so that batching leaves no trace in a row.
+
+    Otherwise it computes in float32, which is twice as fast, and far finer than a Monte Carlo estimate.
+    """
 
     flow: MixtureFlow
 
     @cached_property
-    def _network(self) -> MixtureFlow:
-        return copy.deepcopy(self.flow).double().requires_grad_(False)
+    def _networks(self) -> dict[bool, MixtureFlow]:
+        return {True: copy.deepcopy(self.flow).double(), False: self.flow}
 
-    def log_prob(self, y: np.ndarray, context: np.ndarray) -> np.ndarray:
-        rows = max(len(y), len(context))
-        y = np.broadcast_to(y, (rows, y.shape[1])).copy()
-        parts = [
-            self._network.log_prob(torch.from_numpy(y[part]), _rows(context, part))[0]
-            for part in blocks(rows, _ROWS_A_PASS)
-        ]
-        return torch.cat(parts).numpy()
+    def _passes(self, exact: bool, *tables: np.ndarray) -> Iterator[list[torch.Tensor]]:
+        """Some rows of each table, or its one row that stands for all."""
+        for rows in blocks(len(tables[0]), _ROWS_A_PASS):
+            parts = (table if len(table) == 1 else table[rows] for table in tables)
+            yield [torch.from_numpy(np.array(part, np.float64 if exact else np.float32)) for part in parts]
 
-    def sample(self, count: int, context: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    @torch.inference_mode()
+    def log_prob(self, y: np.ndarray, context: np.ndarray, exact: bool = False) -> np.ndarray:
+        y = np.broadcast_to(y, (max(len(y), len(context)), y.shape[1]))
+        parts = [self._networks[exact].log_prob(*part)[0] for part in self._passes(exact, y, context)]
+        return torch.cat(parts).double().numpy()
+
+    @torch.inference_mode()
+    def sample(
+        self, count: int, context: np.ndarray, rng: np.random.Generator, exact: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         """And their log densities."""
-        uniform = torch.from_numpy(rng.random((count, *self.flow.out_shape, 2)))
-        parts = [self._network.sample(uniform[part], _rows(context, part)) for part in blocks(count, _ROWS_A_PASS)]
-        y, log_prob = map(torch.cat, zip(*parts))
-        return y.numpy(), log_prob.numpy()
+        uniform = rng.random((count, *self.flow.out_shape, 2))
+        parts = [self._networks[exact].sample(*part) for part in self._passes(exact, uniform, context)]
+        y, log_prob = (torch.cat(each).double().numpy() for each in zip(*parts))
+        return y, log_prob
 
 
 @dataclass(eq=False)
@@ -65,37 +76,67 @@ class Density:
     value_scale: ValueScale
     posterior: Conditional
     reweighting: Reweighting | None = None
+    #: The standardized theta that it was fitted to. Formats before 7 kept none.
+    simulated: np.ndarray | None = None
 
-    def log_ratios(self, standard: np.ndarray, log_q: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Of the prior times the likelihood over q, up to a constant, at standardized parameters."""
-        assert self.reweighting is not None
+    @property
+    def is_weighted(self) -> bool:
+        return self.reweighting is not None
+
+    def given(self, x: np.ndarray) -> Iterator["_AtStatistics"]:
+        """The posterior at each row."""
+        values = self.statistics(x)
+        return (_AtStatistics(self, *rows) for rows in zip(values[:, None], self.value_scale(values)[:, None]))
+
+    def log_weights(self, standard: np.ndarray, log_q: np.ndarray, values: np.ndarray, exact: bool) -> np.ndarray:
+        """The prior times the likelihood over q, to the reweighting's power."""
+        if self.reweighting is None:
+            return np.zeros(len(standard))
         theta = self.parameter_scale.inverse(standard)
         log_prior = self.prior.log_prob(theta) - self.parameter_scale.log_slope(theta)
-        log_likelihood = self.reweighting.likelihood.log_prob(self.value_scale.z_scores(values), standard)
-        return np.nan_to_num(log_prior + log_likelihood - log_q, nan=-1e30, neginf=-1e30)
+        log_likelihood = self.reweighting.likelihood.log_prob(self.value_scale.z_scores(values), standard, exact)
+        log_ratios = np.nan_to_num(log_prior + log_likelihood - log_q, nan=NO_WEIGHT, neginf=NO_WEIGHT)
+        return self.reweighting.power * log_ratios
 
-    def proposals(
-        self, count: int, values: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For one row of statistics: standardized draws from q, their log densities, and their log weights."""
-        standard, log_q = self.posterior.sample(count, self.value_scale(values), rng)
+    def log_prob(self, standard: np.ndarray, x: np.ndarray, draws: int) -> np.ndarray:
+        """`x` has one row, or one for each. A normalizer takes that many `draws`."""
+        values = self.statistics(x)
+        log_q = self.posterior.log_prob(standard, self.value_scale(values), exact=True)
         if self.reweighting is None:
-            return standard, log_q, np.zeros(count)
-        return standard, log_q, self.reweighting.power * self.log_ratios(standard, log_q, values)
+            return log_q
+        distinct, which = np.unique(x, axis=0, return_inverse=True)
+        normalizers = np.array([each.log_normalizer(draws) for each in self.given(distinct)])
+        return log_q + self.log_weights(standard, log_q, values, exact=True) - normalizers[which.ravel()]
 
-    def unnormalized(self, theta: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """The log density of standardized parameters, which lacks only the reweighting's normalizer."""
-        standard = self.parameter_scale(theta)
-        log_q = self.posterior.log_prob(standard, self.value_scale(values))
-        return (
-            log_q
-            if self.reweighting is None
-            else log_q + self.reweighting.power * self.log_ratios(standard, log_q, values)
-        )
 
-    def log_normalizers(self, values: np.ndarray, draws: int) -> np.ndarray:
-        """For each row, by importance sampling. Each has the same seed, so it does not depend on the others."""
-        if self.reweighting is None:
-            return np.zeros(len(values))
-        weights = (self.proposals(draws, row[None], np.random.default_rng(0))[2] for row in values)
-        return np.array([logsumexp(each) - np.log(draws) for each in weights])
+class _AtStatistics(Conditioned):
+    def __init__(self, density: Density, values: np.ndarray, context: np.ndarray) -> None:
+        self.density = density
+        self.scale = density.parameter_scale
+        self.values = values
+        self.context = context
+
+    def _weighted(self, standard: np.ndarray, log_q: np.ndarray) -> Draws:
+        return Draws(standard, log_q, self.density.log_weights(standard, log_q, self.values, exact=False))
+
+    def weigh(self, standard: np.ndarray) -> Draws:
+        return self._weighted(standard, self.density.posterior.log_prob(standard, self.context))
+
+    def draws(self, count: int, rng: np.random.Generator) -> Draws:
+        return self._weighted(*self.density.posterior.sample(count, self.context, rng))
+
+    def unnormalized(self, standard: np.ndarray) -> np.ndarray:
+        return self.weigh(standard).unnormalized
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        if self.density.is_weighted:
+            return resampled(self, count, rng)
+        return self.density.posterior.sample(count, self.context, rng, exact=True)[0]
+
+    def has_simulations_near(self, count: int) -> bool:
+        simulated = self.density.simulated
+        if simulated is None:
+            return True
+        bulk = Bulk(self, _NEAR, np.random.default_rng(0))
+        counts = (bulk.holds(simulated[rows]).sum() for rows in blocks(len(simulated), _ROWS_A_PASS))
+        return any(total >= count for total in accumulate(counts))

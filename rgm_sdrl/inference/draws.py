@@ -1,16 +1,10 @@
-"""Draws from a prior, and a test of whether some theta could be such draws."""
+"""A test of whether some theta could be draws from a prior."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-import torch
 from scipy import stats
 
-from rgm_sdrl.errors import InputError
-from rgm_sdrl.inference.priors import factors_of
-from rgm_sdrl.inference.simulator import global_seeds
-from rgm_sdrl.inference.support import sample_of
 from rgm_sdrl.rows import subsample
 
 #: `draw(rows, seed)` gives `[rows, parameters]`.
@@ -21,18 +15,6 @@ _TESTED_ROWS = 5000
 _REFERENCE_ROWS = 20_000
 #: The chance that true draws are taken for others.
 _FALSE_ALARM = 1e-6
-
-
-def draw_from(prior: Any, bounds: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """From the user's own distribution, or evenly within the bounds."""
-    seed = int(np.random.default_rng([seed, 2]).integers(2**32))  # the simulator gets the same, and must not echo it
-    if prior is None:
-        if not np.isfinite(bounds).all():
-            raise InputError("running a simulator needs a prior to draw from, or bounds that are finite")
-        return np.random.default_rng(seed).uniform(bounds[0], bounds[1], (count, bounds.shape[1]))
-    with global_seeds(seed):
-        parts = [sample_of(factor, count).reshape(count, -1).cpu().double() for factor in factors_of(prior)]
-    return torch.cat(parts, 1).numpy()
 
 
 def _p_values_of_pairs(given: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -1,24 +1,35 @@
 """From simulations to a `Density`. Held-out simulations make every choice on the way."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import logsumexp
 
-from rgm_sdrl.flows.mixture_fitting import Examples, FittedMixture, fit_mixture
+from rgm_sdrl.errors import InputError
+from rgm_sdrl.flows.conjugate_gradients import HELD_OUT_SHARE
+from rgm_sdrl.flows.density_training import LOSS, Examples, Trained
+from rgm_sdrl.flows.mixture_fitting import fit_mixture
 from rgm_sdrl.inference.densities import Conditional, Density, Reweighting
+from rgm_sdrl.inference.limits import FEWEST_SIMULATIONS
 from rgm_sdrl.inference.priors import Prior
 from rgm_sdrl.inference.scales import ParameterScale, ValueScale
-from rgm_sdrl.inference.statistics import Statistics, candidates
+from rgm_sdrl.inference.statistics import Statistics, candidates, flat
 from rgm_sdrl.inference.summaries import fit_summaries
+from rgm_sdrl.inference.trials import TrialDensity
 from rgm_sdrl.inference.widening import widening
 from rgm_sdrl.progress import tracked
+from rgm_sdrl.training.history import History
 from rgm_sdrl.training.seeds import Seeds
-from rgm_sdrl.training.trainer import Plan, Trainer
+from rgm_sdrl.training.trainer import Trainer
+from rgm_sdrl.validation.ablation import in_use
+from rgm_sdrl.validation.choices import Choice, choose
+from rgm_sdrl.validation.copies import row_codes
+from rgm_sdrl.validation.splits import split
 
-_DECAYS = (0.1, 0.7, 3.0)
+DECAYS = (0.1, 0.7, 3.0)
+_MOST_HELD_OUT = 2000
 #: The default length is this many steps for each root of the simulations' number, within these limits.
 _STEPS_A_ROOT = 19
 _STEP_LIMITS = (200, 6000)
@@ -26,6 +37,8 @@ _FEW_ROWS = 3000
 #: Each candidate for the statistics is tried for this share of the steps. A later one must gain this many nats.
 _TRIAL_SHARE = 0.12
 _WORTHWHILE_GAIN = 0.03
+#: A fit that only steers the next round takes this share of the steps.
+_DRAFT_SHARE = 0.4
 
 #: A likelihood is learnt only for this many values, and only if each takes this share of distinct values.
 _MOST_LIKELIHOOD_VALUES = 12
@@ -33,130 +46,160 @@ _LEAST_DISTINCT = 0.5
 #: It is learnt from the simulations that ran, so beyond this share of failures it would favour parameters that fail.
 _MOST_FAILED = 0.002
 _POWERS = (0.5, 0.75, 1.0)
-#: Whether it helps is judged on this many held-out simulations, with this many draws for each.
+#: Whether it helps is judged on this many held-out simulations, with as many draws for each.
 _JUDGED_ROWS = 300
-_JUDGING_DRAWS = 400
-_STANDARD_ERRORS = 2
+
+AnyDensity = Density | TrialDensity
 
 
 class Simulations(NamedTuple):
     theta: np.ndarray
     x: np.ndarray
 
+    def take(self, rows: np.ndarray | slice) -> "Simulations":
+        return Simulations(self.theta[rows], self.x[rows])
+
+    @property
+    def are_valid(self) -> np.ndarray:
+        return np.isfinite(flat(self.x)).all(1)
+
 
 class Fitted(NamedTuple):
-    density: Density
-    history: pd.DataFrame
-    steps: int
-    #: What the held-out simulations chose.
-    choices: dict[str, Any]
+    density: AnyDensity
+    history: History
+    choices: dict[str, Choice]
     #: The density as it was at the trainer's snapshots, neither widened nor reweighted.
-    snapshots: dict[int, Density]
+    snapshots: dict[int, AnyDensity]
 
 
-class _Fit:
+def _sides(simulations: Simulations, seed: int) -> list[Simulations]:
+    """The valid ones for training and held out, each in random order."""
+    valid = np.flatnonzero(simulations.are_valid)
+    if len(valid) < FEWEST_SIMULATIONS:
+        raise InputError(
+            f"{len(valid)} of {len(simulations.x):,} simulations have a finite x; {FEWEST_SIMULATIONS} or more must"
+        )
+    if not np.ptp(flat(simulations.x)[valid], axis=0).any():
+        raise InputError("every x is the same, so there is nothing to learn; check the simulator")
+    order = np.random.default_rng(seed).permutation(valid)
+    sides = split(row_codes(simulations.theta[order]), HELD_OUT_SHARE, seed, at_least=2, at_most=_MOST_HELD_OUT)
+    if sides is None:
+        raise InputError("the simulations have too few different values of theta; draw each anew")
+    return [simulations.take(order[rows]) for rows in sides]
+
+
+class Fit:
+    """What the stages of one fit share. A draft is quick, and only steers the next round."""
+
     def __init__(
-        self, training: Simulations, held_out: Simulations, prior: Prior, trainer: Trainer, seeds: Seeds
+        self, simulations: Simulations, prior: Prior, trainer: Trainer, seeds: Seeds, is_draft: bool = False
     ) -> None:
-        self.sides = training, held_out
+        self.prior = prior
         self.seeds = seeds
-        self.scale = ParameterScale.fit(training.theta, prior.bounds)
+        self.is_draft = is_draft
+        self.sides = _sides(simulations, seeds["split"])
+        self.failed_share = 1 - simulations.are_valid.mean()
+        self.scale = ParameterScale.fit(self.sides[0].theta, prior.bounds)
         self.standard = [self.scale(side.theta) for side in self.sides]
-        rows = len(training.theta)
+        self.simulated = self.standard[0].astype(np.float32)
+        rows = len(self.simulated)
         steps = int(np.clip(_STEPS_A_ROOT * rows**0.5, *_STEP_LIMITS))
-        self.plan = trainer.planned(rows, steps, batch_size=128 if rows < _FEW_ROWS else 256)
+        whole = trainer.planned(rows, steps, batch_size=128 if rows < _FEW_ROWS else 256)
+        self.trial_steps = max(int(_TRIAL_SHARE * whole.steps), 1)
+        self.plan = whole.preliminary("draft", max(int(_DRAFT_SHARE * whole.steps), 1)) if is_draft else whole
 
-    def examples(self, statistics: Statistics) -> tuple[Examples, Examples, ValueScale]:
-        """For training and held out, with the scale of their context."""
-        values = [statistics(side.x) for side in self.sides]
-        scale = ValueScale.fit(values[0])
-        training, held_out = (Examples(y, scale(each)) for y, each in zip(self.standard, values))
-        return training, held_out, scale
-
-    def posterior(self, training: Examples, held_out: Examples, decays: tuple[float, ...], plan: Plan) -> FittedMixture:
-        return fit_mixture(training, held_out, self.scale.standard_bounds, decays, plan, self.seeds)
-
-    def best_statistics(self) -> Statistics:
-        best, *others = candidates(self.sides[0].x, self.standard[0])
-        if not others:
-            return best
-        steps = max(int(_TRIAL_SHARE * self.plan.steps), 1)
-
-        def loss(statistics: Statistics) -> float:
-            plan = self.plan.preliminary(f"trying-{statistics.name.replace(' ', '-')}", steps)
-            training, held_out, _ = self.examples(statistics)
-            return self.posterior(training, held_out, _DECAYS[1:2], plan).loss
-
-        losses = {each: loss(each) for each in [best, *others]}
-        return min(losses, key=lambda each: losses[each] + _WORTHWHILE_GAIN * (each is not best))
-
-    def likelihood(self, density: Density) -> Conditional:
-        values = [density.value_scale.z_scores(density.statistics(side.x)) for side in self.sides]
-        training, held_out = map(Examples, values, self.standard)
-        unbounded = np.outer([-np.inf, np.inf], np.ones(training.y.shape[1]))
-        plan = self.plan.preliminary("likelihood", self.plan.steps)
-        return Conditional(fit_mixture(training, held_out, unbounded, _DECAYS[1:2], plan, self.seeds).flow)
+    def decays(self, candidates: tuple[float, ...]) -> tuple[float, ...]:
+        return candidates if not self.is_draft and in_use("several weight decays") else DECAYS[1:2]
 
 
-def _can_reweight(density: Density, x: np.ndarray, failed_share: float) -> bool:
-    values = density.statistics(x[:1000])
-    is_continuous = all(len(np.unique(cells)) >= _LEAST_DISTINCT * len(cells) for cells in values.T)
-    is_small = density.statistics.are_raw and values.shape[1] <= _MOST_LIKELIHOOD_VALUES
-    return density.prior.factors is not None and failed_share <= _MOST_FAILED and is_small and is_continuous
+class _Reading:
+    """The simulations as one kind of statistics reads them."""
+
+    def __init__(self, fit: Fit, statistics: Statistics) -> None:
+        self.fit = fit
+        self.statistics = statistics
+        self.values = [statistics(side.x) for side in fit.sides]
+        self.scale = ValueScale.fit(self.values[0])
+        self.training, self.held_out = (Examples(y, self.scale(each)) for y, each in zip(fit.standard, self.values))
+
+    def trial_losses(self) -> np.ndarray:
+        fit = self.fit
+        plan = fit.plan.preliminary(f"trying-{self.statistics.name.replace(' ', '-')}", fit.trial_steps)
+        return fit_mixture(self.training, self.held_out, fit.scale.standard_bounds, DECAYS[1:2], plan, fit.seeds).losses
+
+    def posterior(self) -> Trained:
+        fit = self.fit
+        bounds = fit.scale.standard_bounds
+        return fit_mixture(self.training, self.held_out, bounds, fit.decays(DECAYS), fit.plan, fit.seeds)
+
+    def likelihood(self) -> Conditional:
+        fit = self.fit
+        training, held_out = map(Examples, map(self.scale.z_scores, self.values), fit.standard)
+        plan = fit.plan.preliminary("likelihood", fit.plan.steps)
+        return Conditional(fit_mixture(training, held_out, None, DECAYS[1:2], plan, fit.seeds).network)
+
+    @property
+    def can_reweight(self) -> bool:
+        values = self.values[0]
+        is_small = self.statistics.are_raw and values.shape[1] <= _MOST_LIKELIHOOD_VALUES
+        if self.fit.is_draft or not is_small or self.fit.prior.factors is None or self.fit.failed_share > _MOST_FAILED:
+            return False
+        return all(len(np.unique(cells)) >= _LEAST_DISTINCT * len(cells) for cells in values[:1000].T)
+
+
+def _best_reading(fit: Fit, summaries: Any, contenders: Collection[str]) -> tuple[_Reading, Choice]:
+    x, theta = fit.sides[0].x, fit.standard[0]
+    if summaries is not None:
+        return _Reading(fit, fit_summaries(summaries, x, theta, fit.seeds["summaries"])), Choice("summaries")
+    applicable = candidates(x, theta)
+    names = [name for name in applicable if name in contenders] or list(applicable)
+    readings = {name: _Reading(fit, applicable[name]()) for name in names}
+    if len(names) == 1:
+        return readings[names[0]], Choice(names[0])
+    choice = choose({name: each.trial_losses() for name, each in readings.items()}, LOSS, margin=_WORTHWHILE_GAIN)
+    return readings[choice.winner], choice
 
 
 def _gains(density: Density, held_out: Simulations, seed: int) -> np.ndarray:
     """`[simulations, powers]`: what reweighting adds to the log density of the true parameters."""
     rng = np.random.default_rng(seed)
-    values = density.statistics(held_out.x[:_JUDGED_ROWS])
-    standard = density.parameter_scale(held_out.theta[:_JUDGED_ROWS])
-    at_truth = density.log_ratios(standard, density.posterior.log_prob(standard, density.value_scale(values)), values)
-    of_draws = np.array([density.proposals(_JUDGING_DRAWS, row[None], rng)[2] for row in tracked(values, "judging")])
+    theta, x = held_out.take(slice(_JUDGED_ROWS))
+    pairs = tracked(zip(density.parameter_scale(theta), density.given(x)), "judging", total=len(x))
     # The truth counts among the draws, so that a normalizer which they underestimate cannot inflate the gain.
-    ratios = np.column_stack([at_truth, of_draws])
+    ratios = np.array(
+        [np.append(at.weigh(truth[None]).log_weights, at.draws(_JUDGED_ROWS, rng).log_weights) for truth, at in pairs]
+    )
     normalizers = [logsumexp(power * ratios, axis=1) - np.log(ratios.shape[1]) for power in _POWERS]
-    return np.outer(at_truth, _POWERS) - np.transpose(normalizers)
+    return np.outer(ratios[:, 0], _POWERS) - np.transpose(normalizers)
 
 
-def _best_power(gains: np.ndarray) -> float:
-    best = gains[:, gains.mean(0).argmax()]
-    is_worthwhile = best.mean() > max(_WORTHWHILE_GAIN, _STANDARD_ERRORS * best.std() / len(best) ** 0.5)
-    return _POWERS[gains.mean(0).argmax()] if is_worthwhile else 0.0
+def _best_power(gains: np.ndarray) -> Choice:
+    """0, unless the best one clearly gains."""
+    losses = {_POWERS[place]: -gains[:, place] for place in np.argsort(-gains.mean(0))}
+    return choose({0.0: np.zeros(len(gains))} | losses, f"change in {LOSS}", errors=2, margin=_WORTHWHILE_GAIN)
 
 
-def fit_density(
-    training: Simulations,
-    held_out: Simulations,
-    prior: Prior,
-    summaries: Any,
-    failed_share: float,
-    trainer: Trainer,
-    seeds: Seeds,
-) -> Fitted:
-    fit = _Fit(training, held_out, prior, trainer, seeds)
-    if summaries is None:
-        statistics = fit.best_statistics()
-    else:
-        statistics = fit_summaries(summaries, training.x, fit.standard[0], seeds["summaries"])
-    learnt_from, judged_on, value_scale = fit.examples(statistics)
-    mixture = fit.posterior(learnt_from, judged_on, _DECAYS, fit.plan)
-    log_factor = widening(mixture.flow, judged_on, seeds["widening"])
-    density = Density(prior, fit.scale, statistics, value_scale, Conditional(mixture.flow.widened(log_factor)))
-    snapshots = {step: replace(density, posterior=Conditional(flow)) for step, flow in mixture.snapshots.items()}
+def fit_density(fit: Fit, summaries: Any, contenders: Collection[str] = ()) -> Fitted:
+    """With `contenders`, only the statistics of those names are tried."""
+    reading, statistics = _best_reading(fit, summaries, contenders)
+    trained = reading.posterior()
+    log_factor = widening(trained.network, reading.held_out, fit.seeds["widening"]) if in_use("widening") else 0.0
+    posterior = Conditional(trained.network.widened(log_factor))
+    density = Density(fit.prior, fit.scale, reading.statistics, reading.scale, posterior, None, fit.simulated)
+    snapshots = {step: replace(density, posterior=Conditional(flow)) for step, flow in trained.snapshots.items()}
 
-    power = 0.0
-    if _can_reweight(density, training.x, failed_share):
-        likelihood = fit.likelihood(density)
-        power = _best_power(
-            _gains(replace(density, reweighting=Reweighting(likelihood, 1.0)), held_out, seeds["judging"])
-        )
-        density.reweighting = Reweighting(likelihood, power) if power else None
-    choices: dict[str, Any] = {
-        "statistics": statistics.name,
-        "weight_decay": mixture.weight_decay,
-        "widening": round(float(np.exp(log_factor)), 2),
+    power = Choice(0.0, "does not apply")
+    if reading.can_reweight and in_use("reweighting"):
+        likelihood = reading.likelihood()
+        tried = replace(density, reweighting=Reweighting(likelihood, 1.0))
+        power = _best_power(_gains(tried, fit.sides[1], fit.seeds["judging"]))
+        density.reweighting = Reweighting(likelihood, power.winner) if power.winner else None
+    choices = {
+        "statistics": statistics,
+        "weight_decay": trained.weight_decay,
+        "widening": Choice(round(float(np.exp(log_factor)), 2), "by the held-out ranks"),
         "reweighting": power,
     }
-    if statistics.columns is not None:
-        choices["columns"] = statistics.columns.tolist()
-    return Fitted(density, mixture.history.frame(mixture.replica), mixture.history.step, choices, snapshots)
+    if reading.statistics.columns is not None:
+        choices["columns"] = Choice(reading.statistics.columns.tolist(), "from 0")
+    return Fitted(density, trained.history, choices, {**snapshots})

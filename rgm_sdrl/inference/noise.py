@@ -42,12 +42,12 @@ def _repeats_in_new_processes(simulator: Simulator, theta: np.ndarray) -> bool:
 def check_noise(simulator: Simulator, theta: np.ndarray, in_several_processes: bool) -> None:
     """`theta` has rows from the prior to try it on."""
     if not is_noisy(simulator, theta):
-        if simulator.shape_of_x(theta) is None:  # failures say nothing about noise
+        if simulator.example(theta) is None:  # failures say nothing about noise
             return
         if copies_agree(simulator, theta) is False:
             raise InputError("the simulator draws the same noise in every call; remove its seed, and draw from rng")
         message = "the simulator gives the same x whenever theta is the same; if it sets a seed of its own, remove that"
-        warnings.warn(message, stacklevel=5)
+        warnings.warn(message, stacklevel=6)
     elif simulator.at_once and copies_agree(simulator, theta):
         raise InputError("the simulator gives all the rows of a batch the same noise; leave out vectorized=True")
     elif in_several_processes and not simulator.is_repeatable(theta) and _repeats_in_new_processes(simulator, theta):

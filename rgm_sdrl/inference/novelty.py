@@ -4,16 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 
 from rgm_sdrl.inference.scales import ValueScale
 from rgm_sdrl.inference.statistics import MOST_VALUES, Statistics
+from rgm_sdrl.rows import subsample
 
 _NEIGHBOURS = 3
 #: The local test compares an x's distances to this many neighbours with those that the neighbours have themselves.
 _LOCAL_NEIGHBOURS = 10
-#: Simulations may coincide, so this share of the usual distance is added to theirs.
-_LEAST_LOCAL_DISTANCE = 0.1
 _ROUNDING = 1e-5
 #: Beyond the farthest of n held-out simulations by this share over the root of n, an x is beyond them all.
 _EDGE_MARGIN = 3
@@ -26,26 +25,6 @@ def _shares_beyond(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
     values = values - _ROUNDING
     shares = (len(usual) - np.searchsorted(usual, values) + 1) / (len(usual) + 1)
     return np.where(values > (1 + _EDGE_MARGIN / len(usual) ** 0.5) * usual[-1], 0, shares)
-
-
-class _LocalOutliers:
-    """Distances in units of the neighbours' own, as in the local outlier factor (Breunig et al. 2000).
-
-    Under a wide prior some simulations are far noisier than others, and would hide an x too noisy for its place.
-    """
-
-    def __init__(self, references: np.ndarray) -> None:
-        self.search = NearestNeighbors(n_neighbors=min(_LOCAL_NEIGHBOURS, len(references) - 1)).fit(references)
-        distances, neighbours = self.search.kneighbors()
-        self.reaches = distances.mean(1) + _LEAST_LOCAL_DISTANCE * distances.mean() + _ROUNDING
-        self.usual = np.sort(self._factors(distances, neighbours))
-
-    def _factors(self, distances: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-        return distances.mean(1) / self.reaches[neighbours].mean(1)
-
-    def p_values(self, points: np.ndarray) -> np.ndarray:
-        # Rounded as the references were, so that a copy of one lies at no distance from it.
-        return _shares_beyond(self._factors(*self.search.kneighbors(points.astype(np.float32))), self.usual)
 
 
 @dataclass(eq=False)
@@ -71,13 +50,18 @@ class Neighbourhood:
         return search.kneighbors(self.scale.z_scores(self.statistics(x)))[0].mean(1)
 
     @cached_property
-    def _local(self) -> _LocalOutliers:
-        return _LocalOutliers(self.references)
+    def _local(self) -> LocalOutlierFactor:
+        """Under a wide prior the noisiest simulations would hide an x that is too noisy for its own place."""
+        distinct = np.unique(self.references, axis=0)  # copies would be infinitely dense
+        return LocalOutlierFactor(min(_LOCAL_NEIGHBOURS, len(distinct) - 1), novelty=True).fit(distinct)
 
     def p_values(self, x: np.ndarray) -> np.ndarray:
         """`[2, rows]`: the share of simulations that lie at least as far out, overall and beside their neighbours."""
         overall = _shares_beyond(self.distances(x), self.held_out_distances)
-        return np.stack([overall, self._local.p_values(self.scale.z_scores(self.statistics(x)))])
+        if not np.ptp(self.references, axis=0).any():
+            return np.stack([overall, overall])
+        factors = -self._local.score_samples(self.scale.z_scores(self.statistics(x)).astype(np.float32))
+        return np.stack([overall, _shares_beyond(factors, np.sort(-self._local.negative_outlier_factor_))])
 
 
 def neighbourhoods(chosen: Statistics, training: np.ndarray, held_out: np.ndarray) -> list[Neighbourhood]:
@@ -86,3 +70,10 @@ def neighbourhoods(chosen: Statistics, training: np.ndarray, held_out: np.ndarra
     if training[0].size <= MOST_VALUES:
         spaces.append(Statistics("all"))
     return [Neighbourhood.fit(statistics, training, held_out) for statistics in spaces]
+
+
+def of_trials(examples: np.ndarray, x: np.ndarray) -> tuple[list[Neighbourhood], np.ndarray]:
+    """Those of simulated trials, and the observations x, both cut down to the same number of trials."""
+    count = min(examples.shape[1], x.shape[1])
+    training, held_out = np.array_split(examples[:, :count].astype(float), 2)
+    return [Neighbourhood.fit(Statistics("trials"), training, held_out)], x[:, subsample(x.shape[1], count)]

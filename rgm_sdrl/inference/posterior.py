@@ -1,10 +1,9 @@
-"""The posterior of a simulator's parameters, learnt once for all observations."""
+"""The posterior of a simulator's parameters, learnt once for all observations or in rounds for one."""
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -15,43 +14,44 @@ from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.encoding import Encoding
-from rgm_sdrl.columns.names import column_names
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.schema import Schema
-from rgm_sdrl.errors import InputError, UnlikeSimulationsWarning, check_choice, check_count
+from rgm_sdrl.errors import FewSimulationsWarning, InputError, UnlikeSimulationsWarning, check_count, check_flag
 from rgm_sdrl.estimators.base import Estimator
+from rgm_sdrl.inference import novelty
 from rgm_sdrl.inference.calibration import calibration
-from rgm_sdrl.inference.densities import Density
-from rgm_sdrl.inference.draws import departure, draw_from
-from rgm_sdrl.inference.fitting import Simulations, fit_density
+from rgm_sdrl.inference.conditioned import Conditioned
+from rgm_sdrl.inference.fitting import AnyDensity, Fit, Fitted, Simulations, fit_density
 from rgm_sdrl.inference.limits import FEWEST_SIMULATIONS, check_parameters, check_sizes
-from rgm_sdrl.inference.novelty import neighbourhoods
+from rgm_sdrl.inference.parameters import checked_names, followed_by, within
+from rgm_sdrl.inference.predictive import PredictiveCheck, calls_a_replicate
 from rgm_sdrl.inference.priors import Prior
 from rgm_sdrl.inference.reading import Layout
-from rgm_sdrl.inference.sampling import posterior_samples
-from rgm_sdrl.inference.simulating import simulate
+from rgm_sdrl.inference.rounds import FEWEST_IN_ROUNDS, Rounds, is_near, round_sizes
+from rgm_sdrl.inference.simulating import PROBED_ROWS, Runner
+from rgm_sdrl.inference.stated_priors import StatedPrior
 from rgm_sdrl.inference.statistics import flat
 from rgm_sdrl.inference.store import Store
 from rgm_sdrl.inference.summaries import check_can_save, check_summaries
-from rgm_sdrl.inference.values import Values
+from rgm_sdrl.inference.trial_fitting import fit_trials
+from rgm_sdrl.inference.trials import TrialDensity
+from rgm_sdrl.inference.values import Values, concatenated
 from rgm_sdrl.training.context import fits, one_thread
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
-from rgm_sdrl.validation.choices import Choice, Choices
+from rgm_sdrl.validation.choices import Choices
+from rgm_sdrl.validation.copies import row_codes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_HELD_OUT_SHARE = 0.1
-_MOST_HELD_OUT = 2000
-#: A reweighted density is normalized by this many draws in all, within these limits for each distinct x.
-_NORMALIZING_DRAWS = 300_000
+#: A weighted density is normalized by this many draws in all, within these limits for each distinct x.
+_NORMALIZING_DRAWS = 150_000
 _NORMALIZING_LIMITS = (1000, 30_000)
-#: An observation is flagged if at most this share of simulations lie as far out.
+#: An observation is flagged if at most this share of simulations lie as far out, or if fewer than this many are near.
 _UNLIKE = 0.005
-_PLOTTED_SAMPLES = 5000
-#: Parameters may lie this share of their spread outside the prior, by the rounding of a file or of float32.
-_ROUNDING = 1e-5
+_FEWEST_NEAR = 10
+PLOTTED_SAMPLES = 5000
 
 
 @dataclass(repr=False, eq=False)
@@ -62,14 +62,17 @@ class Posterior(Estimator):
     statistics of x, its weight decay, any widening, and whether a learnt likelihood reweights it.
 
     Parameters:
-        prior: A torch distribution, or a list of independent ones. The simulations' theta must come from it.
+        prior: A distribution of SciPy or torch, or any object with `sample(n)` and `log_prob(theta)`; or a list of
+            independent ones, or a dict of them by name. The simulations' theta must come from it.
         bounds: In place of a prior, `(low, high)`: numbers, or one for each parameter. None is no bound.
+        trials: Whether the rows of each x are independent trials. An observation may then have any number of them.
         summaries: A transformer, such as `SDRL(4)`, whose features of x are used in place of our choice.
         trainer: The length, batch size and device.
         random_state: The seed, of the simulator and of `sample` too.
 
     Attributes:
-        choices_ (dict): The chosen statistics, weight decay, widening, and power of the reweighting.
+        choices_ (dict): The chosen statistics, weight decay, widening and reweighting. Print it for their margins.
+        observed_: The observation that the fit was focused on, or None.
         n_failed_ (int): The simulations that gave NaN or infinity, and were left out.
         simulations_ (tuple): The theta and x that `fit_simulator` has run. They are not saved.
         summaries_: The fitted `summaries`.
@@ -86,12 +89,13 @@ class Posterior(Estimator):
     prior: Any = None
     _: KW_ONLY
     bounds: Sequence[Any] | None = None
+    trials: bool = False
     summaries: Any = None
     trainer: Trainer | None = None
     random_state: RandomState = None
 
     saved_attributes = (
-        *("density_", "theta_layout_", "x_layout_", "neighbourhoods_"),
+        *("density_", "theta_layout_", "x_layout_", "neighbourhoods_", "observed_"),
         *("choices_", "n_failed_", "history_", "n_steps_"),
     )
     # The batches of the last `fit_simulator`, and the seed of the last unseeded `sample`.
@@ -104,45 +108,64 @@ class Posterior(Estimator):
 
         Simulations whose x has NaN or infinity are left out, which leaves the posterior at any other x as it is.
         """
-        trainer = as_trainer(self.trainer)
-        check_summaries(self.summaries)
-        theta_layout, parameters = Layout.fit(theta, "theta")
-        x_layout, values = Layout.fit(in_order_of(theta, x, "x", "theta"), "x")
+        self._check_options()
+        stated = None if self.prior is None else StatedPrior.of(self.prior, self.bounds)
+        theta_layout, parameters = Layout.fit(theta, "theta", stated.names if stated else None)
+        x_layout, values = Layout.fit(in_order_of(theta, x, "x", "theta"), "x", of_trials=self.trials)
         check_sizes(parameters, values)
-        prior = Prior.of(self.prior, self.bounds, parameters.shape[1])
-        parameters = _within(prior, theta_layout.rows(parameters), theta_layout.labels)
-        prior = _followed_by(prior, self.prior, parameters, theta_layout.labels)
+        stated = stated or StatedPrior.of(None, self.bounds, parameters.shape[1])
+        stated.check_width(parameters.shape[1])
+        parameters = within(stated.stored, theta_layout.rows(parameters), theta_layout.labels)
+        prior = followed_by(stated, parameters, theta_layout.labels)
+        simulations = Simulations(parameters, values)
+        self._finish(simulations, prior, Seeds(self.random_state), theta_layout, x_layout, observed=None)
+        self._count_failures(simulations)
+        return self
 
-        seeds = Seeds(self.random_state)
-        valid = np.flatnonzero(np.isfinite(flat(values)).all(1))
-        failed = len(values) - len(valid)
-        if len(valid) < FEWEST_SIMULATIONS:
-            raise InputError(
-                f"{len(valid)} of {len(values):,} simulations have a finite x; {FEWEST_SIMULATIONS} or more must"
-            )
-        if not np.ptp(flat(values)[valid], axis=0).any():
-            raise InputError("every x is the same, so there is nothing to learn; check the simulator")
-        if failed:
-            warnings.warn(f"{failed:,} of {len(values):,} simulations gave NaN or inf, and are left out", stacklevel=3)
-        order = np.random.default_rng(seeds["split"]).permutation(valid)
-        parts = np.split(order, [min(int(_HELD_OUT_SHARE * len(order)), _MOST_HELD_OUT)])
-        held_out, training = (Simulations(parameters[rows], values[rows]) for rows in parts)
+    def _check_options(self) -> None:
+        as_trainer(self.trainer)
+        check_summaries(self.summaries)
+        check_flag("trials", self.trials)
+        if self.trials and self.summaries is not None:
+            raise InputError("trials=True learns from each trial, and so uses no summaries; leave out one of them")
 
-        fitted = fit_density(training, held_out, prior, self.summaries, failed / len(values), trainer, seeds)
+    def _fitted(self, fit: Fit, contenders: Collection[str] = ()) -> Fitted:
+        return fit_trials(fit) if self.trials else fit_density(fit, self.summaries, contenders)
+
+    def _finish(
+        self,
+        simulations: Simulations,
+        prior: Prior,
+        seeds: Seeds,
+        theta_layout: Layout,
+        x_layout: Layout,
+        observed: np.ndarray | None,
+    ) -> None:
+        fit = Fit(simulations, prior, as_trainer(self.trainer), seeds)
+        fitted = self._fitted(fit)
+        training, held_out = (side.x for side in fit.sides)
+        statistics = fitted.density.statistics
+        self.neighbourhoods_ = [] if self.trials else novelty.neighbourhoods(statistics, training, held_out)
         self.density_ = fitted.density
         self.theta_layout_ = theta_layout
         self.x_layout_ = x_layout
-        self.neighbourhoods_ = neighbourhoods(fitted.density.statistics, training.x, held_out.x)
-        self.choices_ = Choices({question: Choice(winner) for question, winner in fitted.choices.items()})
-        self.n_failed_ = failed
-        self.history_ = fitted.history
-        self.n_steps_ = fitted.steps
+        self.observed_ = None if observed is None else observed[0]
+        self.choices_ = Choices(fitted.choices)
+        self.history_ = fitted.history.frame(0)
+        self.n_steps_ = fitted.history.step
         self._last_seed = seeds["draws"]
         self.snapshots_: dict[int, Self] = {}  # which is what the copies get
         self.snapshots_ = {step: self._with_density(density) for step, density in fitted.snapshots.items()}
-        return self
 
-    def _with_density(self, density: Density) -> Self:
+    def _count_failures(self, simulations: Simulations) -> None:
+        failed = int(np.sum(~simulations.are_valid))
+        for posterior in (self, *self.snapshots_.values()):
+            posterior.n_failed_ = failed
+        if failed:
+            message = f"{failed:,} of {len(simulations.x):,} simulations gave NaN or inf, and are left out"
+            warnings.warn(message, stacklevel=4)
+
+    def _with_density(self, density: AnyDensity) -> Self:
         snapshot = copy.copy(self)
         snapshot.density_ = density
         return snapshot
@@ -153,6 +176,7 @@ class Posterior(Estimator):
         simulator: Callable[..., Any],
         n_simulations: int,
         *,
+        observed: Data = None,
         names: Sequence[str] | None = None,
         n_jobs: int | None = None,
         folder: str | PathLike[str] | None = None,
@@ -163,38 +187,80 @@ class Posterior(Estimator):
         Parameters:
             simulator: Gives x for theta, as arrays or tensors. If it has an argument `rng`, it gets a NumPy generator.
             n_simulations: How many to fit to, with those that have finished already.
+            observed: One x. The simulations then run in rounds that close in on its posterior, which is far more
+                accurate there. The fit answers for this x alone, and those near it.
             names: Of the parameters, for samples as DataFrames.
             n_jobs: The number of joblib's workers.
             folder: Keeps finished simulations for other processes too. One of another simulator or prior is refused.
             vectorized: True gives it many rows in one call, which is faster. False gives it one row, as a vector. None
                 gives it one row too, as a vector or as a batch of one, whichever it takes.
         """
-        check_count("n_simulations", n_simulations, FEWEST_SIMULATIONS)
-        check_choice("vectorized", vectorized, (None, True, False))
-        if not callable(simulator):
-            raise InputError(f"the simulator must be a function of theta, not {simulator!r}")
-        as_trainer(self.trainer)
-        check_summaries(self.summaries)
-        prior = Prior.of(self.prior, self.bounds, None if names is None else len(names))
-        check_parameters((prior.width,))
-        labels = _checked_names(names)
+        count = check_count(
+            "n_simulations", n_simulations, FEWEST_SIMULATIONS if observed is None else FEWEST_IN_ROUNDS
+        )
+        self._check_options()
+        prior = StatedPrior.of(self.prior, self.bounds, None if names is None else len(names))
+        check_parameters((prior.stored.width,))
+        labels = checked_names(names, prior)
         seeds = Seeds(self.random_state)
+        runner = Runner(simulator, prior.draw(PROBED_ROWS, seeds["probe"]), count, vectorized, n_jobs)
+        if (self.trials or observed is not None) and (example := runner.simulator.example(runner.probe)):
+            layout, _ = Layout.fit(example, "x", of_trials=self.trials)  # a wrong shape must cost no simulations
+            if observed is not None:
+                layout.one(observed)
+                prior.log_prob(runner.probe)
 
         # Without a folder, only an interrupted call is taken up.
         if folder is not None or self._store is None or self._store.folder is not None or self._store.is_used:
             self._store = Store(None if folder is None else Path(folder).expanduser())
-        draw = partial(draw_from, self.prior, prior.bounds)
-        theta, x = simulate(simulator, self._store, n_simulations, draw, vectorized, n_jobs, seeds)
-        self.fit(Values(theta, labels), x)
-        self._store.is_used = True
+        store = self._store
+        first, *later = [count] if observed is None else round_sizes(count)
+        runner.from_prior(store, first, prior.draw, seeds)
+        if observed is None:
+            store.later_rounds(None, 0)
+            theta, x = store.first(count)
+            self.fit(Values(theta, labels), x)
+        else:
+            self._fit_in_rounds(runner, store, later, prior, labels, observed, seeds)
+            self._count_failures(self.simulations_)
+        store.is_used = True
         return self
+
+    def _fit_in_rounds(
+        self,
+        runner: Runner,
+        store: Store,
+        sizes: list[int],
+        prior: StatedPrior,
+        labels: list[Any] | None,
+        observed: Data,
+        seeds: Seeds,
+    ) -> None:
+        """`store` holds the first round, and `sizes` are those of the others."""
+        theta, x = store.first(len(store))
+        theta_layout, _ = Layout.fit(Values(theta, labels), "theta")
+        x_layout, values = Layout.fit(x, "x", of_trials=self.trials)
+        focus = x_layout.one(observed)
+        stores = store.later_rounds(focus, len(sizes))
+        trainer = as_trainer(self.trainer)
+
+        def simulate(number: int, parameters: np.ndarray) -> Simulations:
+            parameters, new = runner.at(stores[number - 2], parameters, Seeds(seeds[f"round {number}"]))
+            return Simulations(parameters, x_layout.simulated(new))
+
+        def draft(simulations: Simulations, own_seeds: Seeds, contenders: list[str]) -> Fitted:
+            return self._fitted(Fit(simulations, prior.stored, trainer, own_seeds, is_draft=True), contenders)
+
+        first = Simulations(within(prior.stored, theta, theta_layout.labels), values)
+        pool = Rounds(prior, focus, simulate, draft).run(first, sizes, seeds)
+        self._finish(pool, prior.stored, seeds, theta_layout, x_layout, focus)
 
     @property
     def simulations_(self) -> Simulations:
         if not self._store:
             raise AttributeError("there are no simulations_: fit_simulator has run none, and a saved model keeps none")
-        theta, x = self._store.first(len(self._store))
-        return Simulations(theta, x.array)
+        rounds = [store.first(len(store)) for store in (self._store, *self._store.rounds.values()) if store]
+        return Simulations(np.vstack([theta for theta, _ in rounds]), concatenated([x for _, x in rounds]).array)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted posterior to the folder `path`, for `rgm_sdrl.load`. It holds no simulations."""
@@ -229,49 +295,70 @@ class Posterior(Estimator):
     def typicality(self, x: Data) -> np.ndarray:
         """For each x, a p-value: the share of simulations that lie as far from all others. It is 0 beyond them all."""
         rows = self._observations(x)
-        p_values = np.vstack([each.p_values(rows) for each in self.neighbourhoods_])
+        neighbourhoods = self.neighbourhoods_
+        if isinstance(self.density_, TrialDensity):
+            neighbourhoods, rows = novelty.of_trials(self.density_.examples, rows)
+        p_values = np.vstack([each.p_values(rows) for each in neighbourhoods])
         return np.minimum(len(p_values) * p_values.min(0), 1)  # Bonferroni's correction
 
-    def _statistics_of_one(self, x: Data) -> np.ndarray:
-        rows = self._observations(x)
-        if len(rows) > 1:
-            raise InputError(f"x must be one observation of the shape {self.x_layout_.shape}, not {len(rows)} of them")
+    def _check_focus(self, rows: np.ndarray) -> None:
+        if self.observed_ is None:
+            return
+        focused = next(self.density_.given(self.observed_[None]))
+        for row in np.unique(rows, axis=0)[:, None]:
+            if row[0].shape == self.observed_.shape and np.allclose(row[0], self.observed_, rtol=1e-6, atol=0):
+                continue
+            if self.typicality(row)[0] <= _UNLIKE or not is_near(next(self.density_.given(row)), focused):
+                raise InputError(
+                    "this fit was focused on one observation, and this x is far from it; "
+                    "fit again with observed=x, or without observed to serve any x"
+                )
+
+    def _given(self, x: Data) -> Conditioned:
+        """The posterior at one observation, with a warning if it cannot be trusted."""
+        check_is_fitted(self)
+        rows = self.x_layout_.one(x)
+        self._check_focus(rows)
+        posterior = next(self.density_.given(rows))
         if self.typicality(rows)[0] <= _UNLIKE:
             message = "this x is unlike the simulations, so its posterior is a guess; check the simulator and the prior"
             warnings.warn(message, UnlikeSimulationsWarning, stacklevel=3)
-        return self.density_.statistics(rows)
+        if not posterior.has_simulations_near(_FEWEST_NEAR):
+            cure = "run rounds, by fit_simulator(..., observed=x)" if self.observed_ is None else "run more simulations"
+            message = f"fewer than {_FEWEST_NEAR} simulations lie near this x, so its posterior may be far off; {cure}"
+            warnings.warn(message, FewSimulationsWarning, stacklevel=3)
+        return posterior
 
     def sample(self, n_samples: int, x: Data, random_state: RandomState = None) -> Data:
-        """Parameters given one observation x, all within the prior; a DataFrame if theta was one.
+        """Parameters given one observation x, all within the prior; a DataFrame if they have names.
 
-        An x that is unlike the simulations gives an `UnlikeSimulationsWarning`.
+        An x that is unlike the simulations gives an `UnlikeSimulationsWarning`, and one that few of them lie near
+        gives a `FewSimulationsWarning`.
         """
-        values = self._statistics_of_one(x)
-        if random_state is None:
-            random_state = self._last_seed = Seeds(self._last_seed)["draws"]
-        rng = np.random.default_rng(Seeds(random_state).unnamed)
-        return self.theta_layout_.table(
-            posterior_samples(self.density_, check_count("n_samples", n_samples), values, rng)
-        )
+        count = check_count("n_samples", n_samples)
+        with one_thread():
+            posterior = self._given(x)
+            if random_state is None:
+                random_state = self._last_seed = Seeds(self._last_seed)["draws"]
+            standard = posterior.sample(count, np.random.default_rng(Seeds(random_state).unnamed))
+        return self.theta_layout_.table(posterior.scale.inverse(standard))
 
     def log_prob(self, theta: Data, x: Data) -> np.ndarray:
         """The normalized log density of each row of theta, in its own units, given one x or one for each row.
 
-        It is -inf outside the prior. A reweighted posterior's normalizer is estimated, from 1,000 draws or more.
+        It is -inf outside the prior. With reweighting or trials the normalizer is estimated, from 1,000 draws or more.
         """
-        values = self.summarize(
-            in_order_of(theta, x, "x", "theta") if isinstance(x, pd.DataFrame) and len(x) > 1 else x
-        )
+        is_table = isinstance(x, pd.DataFrame) and len(x) > 1 and not self.trials
+        rows = self._observations(in_order_of(theta, x, "x", "theta") if is_table else x)
         parameters = self.theta_layout_.rows(theta)
-        if len(values) not in (1, len(parameters)):
-            raise InputError(f"theta has {len(parameters)} rows, but x has {len(values)}; give one x, or one for each")
-        density = self.density_
-        distinct, which = np.unique(values, axis=0, return_inverse=True)
-        draws = int(np.clip(_NORMALIZING_DRAWS // len(distinct), *_NORMALIZING_LIMITS))
+        if len(rows) not in (1, len(parameters)):
+            raise InputError(f"theta has {len(parameters)} rows, but x has {len(rows)}; give one x, or one for each")
+        scale = self.density_.parameter_scale
+        draws = int(np.clip(_NORMALIZING_DRAWS // len(np.unique(row_codes(flat(rows)))), *_NORMALIZING_LIMITS))
         with one_thread():
-            normalizers = density.log_normalizers(distinct, draws)[which.ravel()]
-        log_prob = density.unnormalized(parameters, values) + density.parameter_scale.log_slope(parameters)
-        return np.where(density.prior.contains(parameters), log_prob - normalizers, -np.inf)
+            self._check_focus(rows)
+            log_prob = self.density_.log_prob(scale(parameters), rows, draws) + scale.log_slope(parameters)
+        return np.where(self.density_.prior.contains(parameters), log_prob, -np.inf)
 
     def score(self, theta: Data, x: Data) -> float:
         """The mean `log_prob` of simulations."""
@@ -282,17 +369,20 @@ class Posterior(Estimator):
         parameters = self.theta_layout_.rows(theta)
         values = self.x_layout_.rows(in_order_of(theta, x, "x", "theta"), complete=False)
         check_sizes(parameters, values)
-        valid = np.isfinite(flat(values)).all(1)
-        return Simulations(parameters[valid], values[valid])
+        simulations = Simulations(parameters, values)
+        return simulations.take(simulations.are_valid)
 
     def calibration(self, theta: Data, x: Data) -> pd.DataFrame:
         """Checks on up to 1,000 new simulations, for each parameter and for all jointly.
 
         `coverage_50` and `coverage_90` are how often the true value lies in a region of that nominal mass, and
         `rank_p_value` is small if its ranks are not uniform. The prior passes those too, so read them with
-        `contraction`: the share of the prior's variance that the posterior removes.
+        `contraction`: the share of the prior's variance that the posterior removes. They are averages over the prior,
+        and do not vouch for any one observation.
         """
         simulations = self._valid(theta, x)
+        if self.observed_ is not None:
+            raise InputError("this fit was focused on one observation, and answers for no others; use predictive_check")
         if len(simulations.theta) < FEWEST_SIMULATIONS:
             raise InputError(
                 f"calibration needs {FEWEST_SIMULATIONS} simulations with a finite x; a few hundred are better"
@@ -300,44 +390,32 @@ class Posterior(Estimator):
         with one_thread():
             return calibration(self.density_, simulations, self.theta_layout_.labels)
 
+    def predictive_check(
+        self,
+        simulator: Callable[..., Any],
+        x: Data,
+        n_simulations: int = 200,
+        *,
+        n_jobs: int | None = None,
+        vectorized: bool | None = None,
+    ) -> PredictiveCheck:
+        """Simulate from the posterior at x, to see whether the model can explain x.
+
+        The result has a `p_value`, a `table()` and a `plot()`. The other arguments are those of `fit_simulator`.
+        """
+        seeds = Seeds(self.random_state)
+        count = check_count("n_simulations", n_simulations, FEWEST_SIMULATIONS)
+        samples = np.asarray(self.sample(count, x, seeds["predictive draws"]))
+        observed = self.x_layout_.one(x)[0]
+        theta = samples.repeat(calls_a_replicate(self.x_layout_, observed), axis=0)
+        runner = Runner(simulator, samples[:PROBED_ROWS], len(theta), vectorized, n_jobs)
+        _, simulated = runner.at(Store(None), theta, Seeds(seeds["predictive simulations"]))
+        return PredictiveCheck.of(observed, self.x_layout_.simulated(simulated), self.x_layout_)
+
     def plot(self, x: Data, truth: Data = None) -> "Figure":
         """The corner plot at one observation, with the `truth` marked if it is given."""
         from rgm_sdrl.drawing.corner import corner_figure
 
-        samples = np.asarray(self.sample(_PLOTTED_SAMPLES, x, random_state=0))
+        samples = np.asarray(self.sample(PLOTTED_SAMPLES, x, random_state=0))
         marked = None if truth is None else self.theta_layout_.rows(truth)[0]
         return corner_figure(samples, self.theta_layout_.labels, marked)
-
-
-def _checked_names(names: Sequence[str] | None) -> list[Any] | None:
-    if names is None:
-        return None
-    if isinstance(names, str) or len(set(map(str, names))) < len(names):
-        raise InputError(f"names must be a list with a different name for each parameter, not {names!r}")
-    return column_names(pd.DataFrame(columns=list(names)))
-
-
-def _within(prior: Prior, theta: np.ndarray, names: list[Any]) -> np.ndarray:
-    clipped = theta.clip(*prior.bounds)
-    for row, place in np.argwhere(np.abs(clipped - theta) > _ROUNDING * theta.std(0))[:1]:
-        raise InputError(
-            f"{names[place]!r} is {theta[row, place]:g} in row {row} (from 0), outside the prior; check both"
-        )
-    for place in np.flatnonzero(np.ptp(theta, axis=0) == 0)[:1]:
-        raise InputError(f"{names[place]!r} is the same in every simulation; leave it out of theta")
-    return clipped
-
-
-def _followed_by(prior: Prior, given: Any, theta: np.ndarray, names: list[Any]) -> Prior:
-    """The posterior is that of theta's own distribution, so a `given` prior must be just that."""
-    if given is None and prior.factors is None:
-        return prior
-    places = departure(theta, partial(draw_from, given, prior.bounds))
-    if places is None:
-        return prior
-    if given is None:  # bounds do not claim that theta is spread evenly, and now its density is unknown
-        return replace(prior, factors=None)
-    raise InputError(
-        f"the values of {' with '.join(repr(names[place]) for place in places)} are not draws from the prior; "
-        "draw theta from it and keep failed simulations, or give bounds instead to take theta's spread as the prior"
-    )

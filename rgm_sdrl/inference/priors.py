@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import stats
 from torch import distributions
 from torch.distributions import Distribution
 
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.inference.support import support_of
 
-#: The distributions that can be stored, each with the parameters that rebuild it.
+#: torch's distributions that can be stored, each with the parameters that rebuild it.
 _FAMILIES = {
     "Uniform": ("low", "high"),
     "MultivariateNormal": ("loc", "scale_tril"),
@@ -23,31 +23,27 @@ _FAMILIES = {
     **dict.fromkeys(("Normal", "LogNormal", "Laplace", "Cauchy"), ("loc", "scale")),
     **dict.fromkeys(("HalfNormal", "HalfCauchy"), ("scale",)),
 }
+_SCIPY = "scipy.stats."
 
 
-def factors_of(prior: Any) -> list[Distribution]:
-    factors = list(prior) if isinstance(prior, list | tuple) else [prior]
-    if not factors or not all(isinstance(factor, Distribution) for factor in factors):
-        raise InputError(f"prior must be a torch distribution, a list of them, or None with bounds; not {prior!r}")
-    return factors
-
-
-def _width(factor: Distribution) -> int:
-    return (factor.batch_shape + factor.event_shape).numel()
+def by_parts(parts: Sequence[Any], widths: list[int], theta: np.ndarray) -> np.ndarray:
+    """The log density under independent parts, each of which has a `log_prob` of some columns."""
+    columns = np.split(theta, np.cumsum(widths)[:-1], axis=1)
+    return np.sum([part.log_prob(np.ascontiguousarray(each)) for part, each in zip(parts, columns)], 0)
 
 
 @dataclass(eq=False)
 class Factor:
-    """One of torch's distributions, over `width` parameters."""
+    """One of torch's or SciPy's distributions, over `width` parameters."""
 
     family: str
     parameters: list[np.ndarray]
     width: int
 
     @classmethod
-    def of(cls, factor: Distribution) -> "Factor | None":
+    def of_torch(cls, factor: Distribution) -> "Factor | None":
         """None for one that cannot be stored."""
-        width = _width(factor)
+        width = (factor.batch_shape + factor.event_shape).numel()
         while isinstance(factor, distributions.Independent):
             factor = factor.base_dist
         family = type(factor).__name__
@@ -55,7 +51,20 @@ class Factor:
             return None
         return cls(family, [getattr(factor, name).detach().cpu().double().numpy() for name in _FAMILIES[family]], width)
 
+    @classmethod
+    def of_scipy(cls, frozen: Any, shape: tuple[int, ...]) -> "Factor | None":
+        """None for a family of the user's own."""
+        family = frozen.dist
+        if type(getattr(stats, str(family.name), None)) is not type(family):
+            return None
+        names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+        given = {"loc": 0, "scale": 1} | dict(zip(names, frozen.args)) | frozen.kwds
+        parameters = [np.broadcast_to(given[name], shape).astype(float).ravel() for name in names]
+        return cls(_SCIPY + family.name, parameters, len(parameters[0]))
+
     def log_prob(self, theta: np.ndarray) -> np.ndarray:
+        if self.family.startswith(_SCIPY):
+            return getattr(stats, self.family.removeprefix(_SCIPY)).logpdf(theta, *self.parameters).sum(1)
         arguments = {name: torch.from_numpy(values) for name, values in zip(_FAMILIES[self.family], self.parameters)}
         factor = getattr(distributions, self.family)(**arguments, validate_args=False)
         points = torch.from_numpy(theta).reshape(len(theta), *factor.batch_shape, *factor.event_shape)
@@ -70,21 +79,7 @@ class Prior:
     factors: list[Factor] | None
 
     @classmethod
-    def of(cls, prior: Any, bounds: Sequence[Any] | None, width: int | None) -> "Prior":
-        """`width` is the number of parameters, if that is known already."""
-        if prior is not None and bounds is not None:
-            raise InputError("a prior has bounds of its own; give one or the other")
-        if prior is None:
-            return cls._of_bounds(bounds, width)
-        factors = factors_of(prior)
-        support = np.hstack([support_of(factor) for factor in factors])
-        if width not in (None, support.shape[1]):
-            raise InputError(f"the prior has {support.shape[1]} parameter(s), but theta has {width}; check both")
-        stored = [each for each in map(Factor.of, factors) if each is not None]
-        return cls(support, stored if len(stored) == len(factors) else None)
-
-    @classmethod
-    def _of_bounds(cls, bounds: Sequence[Any] | None, width: int | None) -> "Prior":
+    def of_bounds(cls, bounds: Sequence[Any] | None, width: int | None) -> "Prior":
         try:
             low, high = (np.array(end, float) for end in (bounds if bounds is not None else (None, None)))
             low = np.where(np.isnan(low), -np.inf, low)
@@ -106,5 +101,4 @@ class Prior:
 
     def log_prob(self, theta: np.ndarray) -> np.ndarray:
         assert self.factors is not None
-        parts = np.split(theta, np.cumsum([factor.width for factor in self.factors])[:-1], axis=1)
-        return np.sum([factor.log_prob(np.ascontiguousarray(part)) for factor, part in zip(self.factors, parts)], 0)
+        return by_parts(self.factors, [factor.width for factor in self.factors], theta)

@@ -36,14 +36,14 @@ def probed(function: Callable[..., Any], theta: np.ndarray, vectorized: bool | N
         for takes_batches in (True, False) if vectorized is None else (vectorized,):
             simulator = Simulator(function, takes_batches, takes_tensors, at_once=bool(vectorized))
             try:
-                shape = simulator.shape_of_x(theta)
+                example = simulator.example(theta)
             except InputError as error:
                 errors.append(error)
                 continue
-            if shape is None:  # one that catches its own errors gives NaN when it is called in the wrong way
+            if example is None:  # one that catches its own errors gives NaN when it is called in the wrong way
                 failing.append(simulator)
             else:
-                shapes[simulator] = shape
+                shapes[simulator] = example.array.shape
         if shapes:
             return _batches_or_rows(shapes, theta) if len(shapes) > 1 else next(iter(shapes))
     if failing:

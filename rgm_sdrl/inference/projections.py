@@ -2,14 +2,11 @@
 
 import numpy as np
 from sklearn.covariance import ledoit_wolf
-from sklearn.linear_model import RidgeCV
 
 from rgm_sdrl.flows.conjugate_gradients import stopped_regressions
+from rgm_sdrl.flows.mixture_fitting import REGRESSION_ROWS, WIDEST_RIDGE
+from rgm_sdrl.validation.ridge import ridge
 
-_PENALTIES = np.logspace(-2, 5, 15)
-#: Ridge regression takes time that is cubic in the lesser of the rows and the columns. Beyond this we iterate.
-_LARGEST_RIDGE = 1000
-_MOST_ROWS = 20_000
 #: A value's mean is a polynomial of this degree in its squashed linear prediction.
 _DEGREE = 5
 #: A value that the parameters fix exactly is taken to have this much noise.
@@ -18,10 +15,11 @@ _LEAST_NOISE = 1e-3
 
 def regression(values: np.ndarray, theta: np.ndarray) -> np.ndarray:
     """`[values, parameters]`: the regression of theta on the values, shrunk as held-out rows advise."""
-    if min(values.shape) > _LARGEST_RIDGE:
+    values, theta = values - values.mean(0), theta - theta.mean(0)
+    if min(values.shape) > WIDEST_RIDGE:
         is_seen = np.ones((values.shape[1], theta.shape[1]), bool)
-        return stopped_regressions(values - values.mean(0), theta - theta.mean(0), is_seen)[0]
-    return RidgeCV(_PENALTIES).fit(values, theta).coef_.reshape(theta.shape[1], -1).T
+        return stopped_regressions(values, theta, is_seen)[0]
+    return ridge(values, theta).coefficients
 
 
 def _noise(cells: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -37,8 +35,8 @@ def score_compression(values: np.ndarray, theta: np.ndarray) -> np.ndarray:
     That is the score of a Gaussian likelihood (Heavens, Jimenez and Lahav 2000), averaged over the prior. For a
     generalized linear model it gives the sufficient statistics, which a regression of theta on the values misses.
     """
-    values = values[:_MOST_ROWS] - values[:_MOST_ROWS].mean(0)
-    theta = theta[:_MOST_ROWS] - theta[:_MOST_ROWS].mean(0)
+    values = values[:REGRESSION_ROWS] - values[:REGRESSION_ROWS].mean(0)
+    theta = theta[:REGRESSION_ROWS] - theta[:REGRESSION_ROWS].mean(0)
     slopes = np.linalg.lstsq(theta, values)[0].T
     noise = np.column_stack([_noise(cells, theta @ slope) for cells, slope in zip(values.T, slopes)])
     spreads = noise.std(0).clip(_LEAST_NOISE)[:, None]

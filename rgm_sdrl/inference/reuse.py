@@ -31,7 +31,7 @@ def _are_same(stored: np.ndarray, again: np.ndarray) -> bool:
     return bool(np.isclose(again, stored, 1e-9, _ROUNDING * np.ma.filled(spread, 0), equal_nan=True).all())
 
 
-def _is_of_prior(batches: list[Batch], draw: Draw) -> bool:
+def is_of_prior(batches: list[Batch], draw: Draw) -> bool:
     if len({batch.theta.shape[1] for batch in batches} | {draw(1, 0).shape[1]}) > 1:
         return False
     theta = np.concatenate([batch.theta for batch in batches])
@@ -86,10 +86,8 @@ def _is_same_code(first: Callable[..., Any], second: Callable[..., Any]) -> bool
     return bool(getattr(first, "func", first) == getattr(second, "func", second))
 
 
-def objection(store: Store, simulator: Simulator, draw: Draw, probe: np.ndarray, n_jobs: int | None) -> str | None:
-    """Why the store's simulations cannot be used, if they cannot. `probe` has rows from the prior."""
-    if not _is_of_prior(store.batches, draw):
-        return "come from another prior"
+def objection(store: Store, simulator: Simulator, probe: np.ndarray, n_jobs: int | None) -> str | None:
+    """Why the store's simulations are not this simulator's, if they are not. `probe` has rows from the prior."""
     seeded = [batch for batch in store.batches if batch.seed is not None]
     unchecked = [batch for batch in store.batches if batch.seed is None]
     # Release 0.3.0 gave whole batches to any function that could take them.
@@ -105,5 +103,5 @@ def objection(store: Store, simulator: Simulator, draw: Draw, probe: np.ndarray,
         return "come from another simulator"
     if unchecked:
         message = "no seed repeats the stored simulations, so a small change to the simulator would go unnoticed"
-        warnings.warn(message, stacklevel=5)
+        warnings.warn(message, stacklevel=7)
     return None

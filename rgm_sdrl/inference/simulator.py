@@ -110,10 +110,9 @@ class Simulator:
         """Whether its seed fixes its output."""
         return always_agree((self(*probe), self(*probe)) for probe in probes(theta))
 
-    def shape_of_x(self, theta: np.ndarray) -> tuple[int, ...] | None:
-        """None if it gives nothing but NaN."""
-        outputs = (self(*probe).array for probe in probes(theta))
-        return next((x.shape[1:] for x in outputs if np.isfinite(x).any()), None)
+    def example(self, theta: np.ndarray) -> Values | None:
+        """One simulation. None if it gives nothing but NaN."""
+        return next((x for probe in probes(theta) if np.isfinite((x := self(*probe)).array).any()), None)
 
 
 def probes(theta: np.ndarray) -> list[tuple[np.ndarray, int]]:

@@ -69,6 +69,8 @@ class Store:
         self.function: Callable[..., Any] | None = None
         #: Whether a fit to them has finished.
         self.is_used = False
+        #: The later rounds of the call at hand, each with a store of its own.
+        self.rounds: dict[str, Store] = {}
         self._batches: dict[int | bytes, Batch] = {}
         self._files: list[Path] = []
         if folder is not None and folder.is_file():
@@ -106,10 +108,19 @@ class Store:
             self._files.append(file)
         self._batches[batch.identity] = batch
 
+    def later_rounds(self, observed: np.ndarray | None, count: int) -> list["Store"]:
+        """Those from the second on that are focused on this observation. Any others are forgotten."""
+        focus = "" if observed is None else storage.digest(observed.astype(np.float32).tobytes())[:16]
+        names = [f"rounds-{focus}/{number}" for number in range(2, count + 2)]
+        self.rounds = {name: self.rounds.get(name) or Store(self.folder and self.folder / name) for name in names}
+        return list(self.rounds.values())
+
     def clear(self) -> None:
-        """Files are renamed, and never deleted."""
-        for file in self._files:
+        """With the rounds that were steered by its simulations. Files are renamed, and never deleted."""
+        of_rounds = list(self.folder.glob(f"rounds-*/*/{_FILES}")) if self.folder else []
+        for file in self._files + of_rounds:
             _set_aside(file)
+        self.rounds.clear()
         self._files.clear()
         self._batches.clear()
 

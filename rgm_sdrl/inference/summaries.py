@@ -8,7 +8,8 @@ from sklearn.base import clone
 
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.estimators.reducer import Reducer
-from rgm_sdrl.inference.statistics import Statistics, flat, has_few_channels
+from rgm_sdrl.inference.series import has_few_channels
+from rgm_sdrl.inference.statistics import Statistics, flat
 from rgm_sdrl.persistence.registry import can_save
 
 

@@ -18,10 +18,10 @@ _BOXES = (
 )
 #: These move each number by itself, even where they count several as one event.
 _BY_ELEMENT = (transforms.AffineTransform, transforms.ReshapeTransform)
-_CHECKED_DRAWS = 1000
+CHECKED_DRAWS = 1000
 
 
-def _not_a_box(what: object) -> InputError:
+def not_a_box(what: object) -> InputError:
     return InputError(f"the prior's support must be a box of real numbers, not {what}; transform its parameters")
 
 
@@ -55,12 +55,12 @@ def _image(box: Tensor, transform: Transform) -> Tensor:
     if domain is not None and torch.equal(domain, box):
         codomain = _stated(transform.codomain, ends[0])
         if codomain is None:
-            raise _not_a_box(transform.codomain)
+            raise not_a_box(transform.codomain)
         return codomain
     # A continuous bijection of one number is monotonic, so it takes an interval's ends to those of its image.
     is_by_element = transform.domain.event_dim == 0 or isinstance(transform, _BY_ELEMENT)
     if not (transform.bijective and is_by_element) or ends.isnan().any():
-        raise _not_a_box(f"what {type(transform).__name__} makes of one")
+        raise not_a_box(f"what {type(transform).__name__} makes of one")
     return ends.sort(0).values
 
 
@@ -85,21 +85,25 @@ def _of_mixture(mixture: distributions.MixtureSameFamily) -> Tensor:
         parts = parts[shares > 0]
         boxes.append(torch.stack([parts[:, 0].amin(0), parts[:, 1].amax(0)]))
         if not _is_covered(boxes[-1], parts):
-            raise _not_a_box("a mixture with gaps")
+            raise not_a_box("a mixture with gaps")
     return torch.stack(boxes, 1).reshape(2, *mixture.batch_shape, *mixture.event_shape)
 
 
+def points_of_box(draws: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A box holds any mix of its points' coordinates, and any point between two of them."""
+    mixed = rng.permuted(draws, axis=0)
+    return np.concatenate([mixed, (draws + mixed) / 2])
+
+
 def _check_density(distribution: Distribution, draws: Tensor) -> None:
-    """For a user's own class. A box holds any mix of its points' coordinates, and any point between two of them."""
-    rows = draws.reshape(len(draws), -1)
-    mixed = rows.gather(0, torch.rand_like(rows).argsort(0))
-    points = torch.cat([mixed, (rows + mixed) / 2]).reshape(-1, *draws.shape[1:])
+    """For a user's own class."""
+    points = torch.from_numpy(points_of_box(draws.cpu().numpy(), np.random.default_rng(0))).to(draws)
     try:
         has_gaps = distribution.log_prob(points).isneginf().any()
     except NotImplementedError:
         return
     if has_gaps:
-        raise _not_a_box(f"that of {type(distribution).__name__}, whose density is 0 in parts of its box")
+        raise not_a_box(f"that of {type(distribution).__name__}, whose density is 0 in parts of its box")
 
 
 def _box(distribution: Distribution) -> Tensor:
@@ -120,10 +124,10 @@ def _box(distribution: Distribution) -> Tensor:
             f"the prior {type(distribution).__name__} states no support; "
             "give it one, such as support = torch.distributions.constraints.interval(0, 1)"
         )
-    draws = sample_of(distribution, _CHECKED_DRAWS)
+    draws = sample_of(distribution, CHECKED_DRAWS)
     box = _stated(constraint, draws[0])
     if box is None:
-        raise _not_a_box(constraint)
+        raise not_a_box(constraint)
     if not type(distribution).__module__.startswith("torch."):
         _check_density(distribution, draws)
     return box

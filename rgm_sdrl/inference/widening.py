@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy.optimize import brentq
 
-from rgm_sdrl.flows.mixture_fitting import Examples
+from rgm_sdrl.flows.density_training import Examples
 from rgm_sdrl.flows.mixtures import MixtureFlow
 from rgm_sdrl.inference.densities import Conditional
 

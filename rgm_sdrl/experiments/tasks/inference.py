@@ -10,12 +10,13 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.messages import optional
 from rgm_sdrl.experiments.tasks.base import Outcome
 from rgm_sdrl.inference.calibration import JOINT, MOST_SIMULATIONS
-from rgm_sdrl.inference.posterior import Posterior
+from rgm_sdrl.inference.posterior import PLOTTED_SAMPLES, Posterior
 from rgm_sdrl.inference.summaries import check_can_save
 from rgm_sdrl.metrics.two_sample import quick_c2st, sbibm_c2st
 from rgm_sdrl.rows import take
 
-_DRAWN_SAMPLES = 5000
+#: A weighted posterior takes thousands of draws for each test simulation, so it is scored on at most this many.
+_MOST_WEIGHTED_TESTS = 150
 _PUBLISHED_OBSERVATIONS = 10
 _PUBLISHED_SAMPLES = 10_000
 
@@ -38,9 +39,12 @@ class Inference:
     def evaluate(self) -> Outcome:
         model = self.model
         rows = np.flatnonzero(np.isfinite(np.asarray(self.x_test, float).reshape(len(self.x_test), -1)).all(1))
-        theta, x = (np.asarray(take(part, rows[:MOST_SIMULATIONS]), float) for part in (self.theta_test, self.x_test))
+        tested = rows[: _MOST_WEIGHTED_TESTS if model.density_.is_weighted else MOST_SIMULATIONS]
+        theta, x = (np.asarray(take(part, tested), float) for part in (self.theta_test, self.x_test))
         outcome = Outcome({"log_prob": model.score(theta, x), "failed_simulations": model.n_failed_})
         outcome.remarks = [f"{name}: {choice}" for name, choice in model.choices_.items()]
+        if len(tested) < len(rows):
+            outcome.remarks.append(f"scored on {len(tested):,} of the {len(rows):,} test simulations")
         with optional("The calibration"):
             outcome.metrics |= model.calibration(theta, x).loc[JOINT].to_dict()
         outcome.arrays["parameters"] = np.array(model.theta_layout_.labels, str)
@@ -49,12 +53,12 @@ class Inference:
             self._compare_with_references(self.data, outcome)
         else:
             observed = x[0]
-            outcome.arrays["posterior"] = np.asarray(model.sample(_DRAWN_SAMPLES, observed, random_state=0))
+            outcome.arrays["posterior"] = np.asarray(model.sample(PLOTTED_SAMPLES, observed, random_state=0))
             outcome.arrays["truth"] = np.atleast_1d(theta[0])
         if model.snapshots_:
             outcome.arrays["snapshot_steps"] = np.array(list(model.snapshots_))
             outcome.arrays["snapshot_posteriors"] = np.array(
-                [each.sample(_DRAWN_SAMPLES, observed, random_state=0) for each in model.snapshots_.values()]
+                [each.sample(PLOTTED_SAMPLES, observed, random_state=0) for each in model.snapshots_.values()]
             )
         return outcome
 
@@ -62,7 +66,7 @@ class Inference:
         name, c2st = ("c2st", sbibm_c2st) if data.c2st == "sbibm" else ("quick_c2st", quick_c2st)
         samples = [self.model.sample(data.references.shape[1], x, random_state=0) for x in data.observations]
         outcome.metrics[name] = float(np.mean(list(map(c2st, samples, data.references))))
-        outcome.arrays |= {"posterior": samples[0][:_DRAWN_SAMPLES], "reference": data.references[0, :_DRAWN_SAMPLES]}
+        outcome.arrays |= {"posterior": samples[0][:PLOTTED_SAMPLES], "reference": data.references[0, :PLOTTED_SAMPLES]}
         if len(samples[0]) < _PUBLISHED_SAMPLES:
             outcome.caveats.append(
                 f"C2ST on {len(samples[0]):,} samples, where the benchmark has {_PUBLISHED_SAMPLES:,}"
