@@ -128,7 +128,9 @@ def train_density(
     race = min(max(plan.steps // 3, _SHORTEST_RACE), plan.steps) if len(decays) > 1 else plan.steps
     learner = _DensityLearner(network.to(device), decays, plan.steps, range(race))
     history, best = run(learner, copy.deepcopy(learner.averaged))
-    choice = choose(dict(zip(decays, losses_of(best).cpu().numpy())), LOSS)
+    # A weak decay starts faster and overfits later, so it must lead a stronger one clearly.
+    strongest_first = dict(sorted(zip(decays, losses_of(best).cpu().numpy()), reverse=True))
+    choice = choose(strongest_first, LOSS, errors=3 if race < plan.steps else 0)
     winner = list(decays).index(choice.winner)
     snapshots = at_snapshots(learner, history, lambda: learner.averaged.replica(winner))
     history.means = [means[:, [winner]] for means in history.means]

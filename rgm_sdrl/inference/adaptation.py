@@ -30,7 +30,7 @@ class Proposal:
         centre = points.mean(0)
         root = np.linalg.cholesky(np.atleast_2d(np.cov(points.T)) + 1e-14 * np.eye(width))
         count = int(np.clip(rows // (2 * _MOST_COMPONENTS + width**2), 1, _MOST_COMPONENTS))
-        mixture = GaussianMixture(count, reg_covar=1 / rows, tol=0.02, init_params="k-means++", random_state=0)
+        mixture = GaussianMixture(count, tol=0.02, init_params="k-means++", random_state=0)
         with warnings.catch_warnings(action="ignore"):  # a rough fit will do
             mixture.fit(np.linalg.solve(root, (points - centre).T).T)
         self.centre, self.root, self.shares = centre, root, mixture.weights_

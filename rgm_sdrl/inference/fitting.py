@@ -34,8 +34,8 @@ _MOST_HELD_OUT = 2000
 _STEPS_A_ROOT = 19
 _STEP_LIMITS = (200, 6000)
 _FEW_ROWS = 3000
-#: Each candidate for the statistics is tried for this share of the steps. A later one must gain this many nats.
-_TRIAL_SHARE = 0.12
+#: Each candidate for the statistics is tried for at most this many steps. A later one must gain this many nats.
+_TRIAL_STEPS = 100
 _WORTHWHILE_GAIN = 0.03
 #: A fit that only steers the next round takes this share of the steps.
 _DRAFT_SHARE = 0.4
@@ -105,7 +105,7 @@ class Fit:
         rows = len(self.simulated)
         steps = int(np.clip(_STEPS_A_ROOT * rows**0.5, *_STEP_LIMITS))
         whole = trainer.planned(rows, steps, batch_size=128 if rows < _FEW_ROWS else 256)
-        self.trial_steps = max(int(_TRIAL_SHARE * whole.steps), 1)
+        self.trial_steps = min(_TRIAL_STEPS, whole.steps // 8 + 1)
         self.plan = whole.preliminary("draft", max(int(_DRAFT_SHARE * whole.steps), 1)) if is_draft else whole
 
     def decays(self, candidates: tuple[float, ...]) -> tuple[float, ...]:

@@ -43,7 +43,7 @@ class OwnPart:
             self.names = read_values(self.example, "the prior's sample").names
             self._check_draws(draws, rng)
             self.bounds = self._edges(np.vstack([draws, guides]))
-            walked = moved(draws, self.log_prob, guides, rng)
+            walked = moved(draws, self._bounded_log_prob, guides, rng)
             if departure(walked, lambda count, _: self.draw(count, rng)) is not None:
                 raise InputError(
                     f"the density of the prior {type(prior).__name__} is not that of its samples; "
@@ -85,6 +85,10 @@ class OwnPart:
         if values.size % len(theta):
             raise InputError(f"the prior's density has {values.size} value(s) for {len(theta)} rows; give one for each")
         return np.nan_to_num(values.reshape(len(theta), -1).sum(1), nan=-np.inf, neginf=-np.inf)
+
+    def _bounded_log_prob(self, theta: np.ndarray) -> np.ndarray:
+        is_within = np.all((theta >= self.bounds[0]) & (theta <= self.bounds[1]), axis=1)
+        return np.where(is_within, self.log_prob(theta.clip(*self.bounds)), -np.inf)
 
     def _check_draws(self, draws: np.ndarray, rng: np.random.Generator) -> None:
         name = type(self.prior).__name__

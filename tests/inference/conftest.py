@@ -1,13 +1,14 @@
 import pytest
 
 from rgm_sdrl import Posterior
+from rgm_sdrl.validation.ablation import without
 
 
 @pytest.fixture
-def untuned(monkeypatch):
+def untuned():
     """Widening and reweighting take most of a short fit's time."""
-    monkeypatch.setattr("rgm_sdrl.inference.fitting._MOST_LIKELIHOOD_VALUES", 0)
-    monkeypatch.setattr("rgm_sdrl.inference.fitting.widening", lambda *_: 0.0)
+    with without("widening", "reweighting"):
+        yield
 
 
 @pytest.fixture

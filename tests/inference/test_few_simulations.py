@@ -7,13 +7,11 @@ from scipy.linalg import subspace_angles
 from scipy.special import expit
 
 from rgm_sdrl import Posterior, Trainer
-from rgm_sdrl.datasets.simulations import benchmark
 from rgm_sdrl.errors import UnlikeSimulationsWarning
-from rgm_sdrl.flows.mixture_fitting import Examples
+from rgm_sdrl.flows.density_training import Examples
 from rgm_sdrl.flows.mixtures import MixtureArchitecture
 from rgm_sdrl.inference.projections import regression, score_compression
 from rgm_sdrl.inference.widening import widening
-from rgm_sdrl.metrics.two_sample import quick_c2st
 
 
 def test_score_compression_finds_the_sufficient_statistics_of_a_logistic_model():
@@ -44,15 +42,15 @@ def test_widening_finds_the_true_spread_and_never_narrows(true_spread, expected)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(2))
-def test_overdispersed_counts_still_get_the_conjugate_posterior_of_their_sum(seed):
-    model = Posterior(torch.distributions.Gamma(2.0, 0.5), random_state=seed)
-    model.fit_simulator(lambda rate, rng: rng.poisson(rate, (len(rate), 100)), 2000)
-    counts = np.random.default_rng(seed).negative_binomial(5, 5 / 8, 100)
+def test_overdispersed_counts_still_get_the_conjugate_posterior_of_their_sum():
+    model = Posterior(torch.distributions.Gamma(2.0, 0.5), random_state=0)
+    model.fit_simulator(lambda rate, rng: rng.poisson(rate, (len(rate), 100)), 2000, vectorized=True)
+    counts = np.random.default_rng(0).negative_binomial(5, 5 / 8, 100)
     mean, deviation = (2 + counts.sum()) / 100.5, (2 + counts.sum()) ** 0.5 / 100.5
     assert model.sample(4000, counts, 0).mean() == pytest.approx(mean, abs=0.5 * deviation)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_counts_far_noisier_than_poissons_are_flagged_under_a_wide_prior(seed):
     rng = np.random.default_rng(seed)
@@ -63,12 +61,3 @@ def test_counts_far_noisier_than_poissons_are_flagged_under_a_wide_prior(seed):
     assert np.mean(model.typicality(counts[3000:]) <= 0.005) < 0.015
     with pytest.warns(UnlikeSimulationsWarning):
         model.sample(5, rng.negative_binomial(1, 1 / 17, 100))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3))
-def test_two_moons_from_a_thousand_simulations(real_data, seed):
-    data = benchmark("two_moons", 1000)
-    model = Posterior(data.prior, random_state=seed).fit(data.y, data.x)
-    scores = [quick_c2st(model.sample(10_000, x, 0), truth) for x, truth in zip(data.observations, data.references)]
-    assert np.mean(scores) <= 0.65

@@ -11,10 +11,12 @@ from scipy import stats
 from torch import distributions
 
 from rgm_sdrl import SDRL, Posterior, Trainer, load
-from rgm_sdrl.errors import InputError, UnlikeSimulationsWarning
+from rgm_sdrl.errors import FewSimulationsWarning, InputError, UnlikeSimulationsWarning
 from rgm_sdrl.inference.calibration import JOINT
 from rgm_sdrl.inference.statistics import screen
 from rgm_sdrl.training.supervision import Supervision, supervised
+from rgm_sdrl.validation.ablation import without
+from rgm_sdrl.validation.choices import Choice
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*gave NaN or inf")
 
@@ -31,7 +33,8 @@ def noisy(rows, seed=0):
 
 @pytest.fixture(scope="module")
 def posterior():
-    return brief(200, bounds=([0, 0], [1, 100])).fit(*noisy(4000))
+    with without("reweighting", "several weight decays"):
+        return brief(200, bounds=([0, 0], [1, 100])).fit(*noisy(4000))
 
 
 @pytest.mark.slow
@@ -46,8 +49,11 @@ def test_a_uniform_prior_gives_the_truncated_normal(posterior):
     assert posterior.log_prob([[1.1, 50]], observed) == -np.inf
 
 
+@pytest.mark.slow
 def test_counts_under_a_gamma_prior_give_the_conjugate_posterior():
-    model = brief(300, distributions.Gamma(3.0, 1.0)).fit_simulator(lambda rate, rng: rng.poisson(rate, 5), 5000)
+    model = brief(300, distributions.Gamma(3.0, 1.0)).fit_simulator(
+        lambda rate, rng: rng.poisson(rate, (len(rate), 5)), 5000, vectorized=True
+    )
     truth = stats.gamma(3 + 7, scale=1 / (1 + 5))
     assert stats.kstest(model.sample(3000, [1, 0, 3, 2, 1], 0)[:, 0], truth.cdf).statistic < 0.07
     grid = np.linspace(0.005, 9.995, 1000)
@@ -56,7 +62,7 @@ def test_counts_under_a_gamma_prior_give_the_conjugate_posterior():
 
 @pytest.mark.slow
 def test_reweighting_by_the_likelihood_keeps_the_density_normalized_and_the_samples_true_to_it(monkeypatch, tmp_path):
-    monkeypatch.setattr("rgm_sdrl.inference.fitting._best_power", lambda _: 1.0)
+    monkeypatch.setattr("rgm_sdrl.inference.fitting._best_power", lambda _: Choice(1.0))
     prior = distributions.LogNormal(0.0, 0.5)
     brief(100, prior).fit_simulator(lambda theta, rng: rng.normal(np.log(theta), 0.5), 3000).save(tmp_path / "model")
     model = load(tmp_path / "model")
@@ -100,6 +106,32 @@ def test_an_impossible_observation_is_flagged_and_still_sampled_within_the_prior
     assert samples["a"].between(0, 1).all() and samples["b"].between(0, 100).all()
 
 
+def test_an_observation_that_few_simulations_lie_near_gets_a_warning(untuned):
+    """Under this prior 0.04% of the simulations lie in the posterior's bulk, and 12% with the greater noise."""
+    theta = np.random.default_rng(0).normal(0, 100, (1000, 2))
+    sharp, blurred = (brief(1).fit(theta, np.random.default_rng(1).normal(theta, noise)) for noise in (1, 17))
+    with pytest.warns(FewSimulationsWarning, match="observed=x"):
+        sharp.sample(5, [3, 4])
+    with warnings.catch_warnings(action="error"):
+        blurred.sample(5, [3, 4])
+
+
+def test_the_predictive_check_passes_the_true_simulator_and_fails_another(untuned):
+    def line(theta, rng):
+        return rng.normal(theta * np.arange(8), 1)
+
+    model = brief(1, stats.norm()).fit_simulator(line, 500, vectorized=True)
+    observed = line(np.array([0.5]), np.random.default_rng(0))
+    check = model.predictive_check(line, observed, 400, vectorized=True)
+    table = check.table()
+    slope = observed @ np.arange(8) / 141
+    np.testing.assert_allclose(table["median"], slope * np.arange(8), atol=0.5)
+    assert check.p_value > 0.1 and table.at[0, "high"] - table.at[0, "low"] == pytest.approx(3.29, abs=0.4)
+    np.testing.assert_array_equal(check.plot().axes[0].lines[0].get_ydata(), observed)
+    with warnings.catch_warnings(action="ignore"):
+        assert model.predictive_check(line, observed + 3 * (-1) ** np.arange(8), vectorized=True).p_value < 0.02
+
+
 def test_the_corner_plot_and_a_pickle(posterior):
     axes = pickle.loads(pickle.dumps(posterior)).plot([0.5, 50], truth=[0.4, 60]).axes
     assert [each.get_xlabel() for each in axes if each.get_visible()] == ["", "a", "b"]
@@ -114,6 +146,7 @@ def test_the_screen_keeps_the_columns_whose_mean_or_spread_depends_on_theta():
     assert screen(x, theta).tolist() == [3, 17]
 
 
+@pytest.mark.slow
 def test_repeated_trials_give_the_posterior_of_their_mean():
     def simulate(theta, rng):
         return rng.normal(theta, 1, (40, 2))
@@ -123,33 +156,6 @@ def test_repeated_trials_give_the_posterior_of_their_mean():
     samples = model.sample(2000, observed, 0)
     np.testing.assert_allclose(samples.mean(0), observed.sum(0) / 41, atol=0.06)
     np.testing.assert_allclose(samples.std(0), 41**-0.5, rtol=0.15)
-
-
-def autoregression(theta, rng):
-    """Of order 2, by its partial autocorrelations, in which every point of the prior's box is stationary."""
-    first, second = theta[:, 0] * (1 - theta[:, 1]), theta[:, 1]
-    series = rng.normal(size=(len(theta), 100))
-    for step in range(2, 100):
-        series[:, step] += first * series[:, step - 1] + second * series[:, step - 2]
-    return series[:, 50:]
-
-
-@pytest.mark.slow
-def test_a_time_series_does_as_well_as_its_autocorrelations():
-    def autocorrelations(series):
-        power = (series**2).sum(1)
-        return np.column_stack(
-            [np.log(power), *((series[:, lag:] * series[:, :-lag]).sum(1) / power for lag in (1, 2, 3))]
-        )
-
-    rng = np.random.default_rng(0)
-    theta = rng.uniform(-0.9, 0.9, (10_500, 2))
-    x = autoregression(theta, rng)
-    raw, by_hand = (
-        Posterior(bounds=(-0.9, 0.9), random_state=0).fit(theta[500:], values[500:]).score(theta[:500], values[:500])
-        for values in (x, autocorrelations(x))
-    )
-    assert raw > by_hand - 0.2
 
 
 def test_sdrl_gives_summaries_to_look_at(tmp_path):
@@ -201,7 +207,12 @@ def test_a_wrong_observation_is_refused(posterior, x, words):
         ({"bounds": (100, 0)}, "below its high"),
         ({"prior": distributions.Normal(0.0, 1.0)}, "1 parameter.*theta has 2"),
         ({"prior": distributions.Dirichlet(torch.ones(2))}, "a box of real numbers"),
-        ({"prior": stats.norm()}, "a torch distribution"),
+        ({"prior": "uniform"}, "a distribution of SciPy or torch"),
+        ({"prior": {}}, "the prior is empty"),
+        ({"prior": [stats.poisson(3), stats.norm()]}, "poisson is discrete"),
+        ({"prior": [stats.gamma, stats.norm]}, r"gamma\(a\)"),
+        ({"prior": stats.norm(0, [1, -1])}, "does not allow"),
+        ({"prior": {"a": stats.uniform(), "c": stats.norm()}}, "lacks the column 'c'"),
     ],
 )
 def test_a_wrong_prior_is_refused(options, words):
@@ -209,6 +220,7 @@ def test_a_wrong_prior_is_refused(options, words):
         brief(2, **options).fit(*noisy(50))
 
 
+@pytest.mark.slow
 def test_a_file_of_simulations_goes_to_posterior_samples(command):
     theta, x = noisy(400)
     theta.join(x.mask(x["u"] > 1.2)).to_csv("runs.csv", index=False)

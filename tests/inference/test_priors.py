@@ -9,8 +9,10 @@ from scipy import stats
 from torch import distributions as D
 from torch import ones, tensor, zeros
 
-from rgm_sdrl import Posterior, Trainer
+from rgm_sdrl import Posterior, Trainer, load
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.inference.scales import ParameterScale
+from rgm_sdrl.inference.stated_priors import StatedPrior
 from rgm_sdrl.inference.support import support_of
 
 INF = np.inf
@@ -144,3 +146,95 @@ def test_bounds_stand_for_a_uniform_density_only_if_theta_is_uniform(monkeypatch
         brief(bounds=(0, 1)).fit(theta, theta + NORMAL[::-1]).choices_["reweighting"] for theta in (even, even**2)
     ]
     assert powers[0] > 0 == powers[1]
+
+
+def test_a_dict_names_the_parameters_and_a_saved_model_keeps_their_density(untuned, tmp_path):
+    prior = {"rate": stats.gamma(2, scale=3), "shape": D.Uniform(0.0, 5), "w": stats.norm([0, 10], 2)}
+    model = brief(prior).fit_simulator(lambda theta, rng: rng.normal(theta), 300, vectorized=True)
+    theta, x = model.simulations_
+    np.testing.assert_allclose(theta.mean(0), [6, 2.5, 0, 10], atol=0.7)
+    model.save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert list(model.sample(3, x[0])) == ["rate", "shape", "w1", "w2"]
+    rate, _, first, second = theta.T
+    exact = np.log(rate / 9 / 5 / (8 * np.pi)) - rate / 3 - (first**2 + (second - 10) ** 2) / 8
+    np.testing.assert_allclose(model.density_.prior.log_prob(theta), exact)
+    with pytest.raises(InputError, match="leave out names"):
+        brief(prior).fit_simulator(np.copy, 50, names=list("abcd"))
+
+
+class Hierarchy:
+    """A share, a spread, and an effect of that spread."""
+
+    def sample(self, n):
+        spread = np.random.exponential(size=n)
+        return {"share": np.random.uniform(0.2, 0.7, n), "spread": spread, "effect": np.random.normal(0, spread)}
+
+    def log_prob(self, theta):
+        of_share = stats.uniform.logpdf(theta["share"], 0.2, 0.5)
+        return of_share + stats.expon.logpdf(theta["spread"]) + stats.norm.logpdf(theta["effect"], 0, theta["spread"])
+
+
+class InTorch:
+    def sample(self, sample_shape):
+        return D.Exponential(ones(2)).sample(sample_shape)
+
+    def log_prob(self, theta):
+        return D.Exponential(ones(2)).log_prob(theta).sum(-1)
+
+
+@pytest.mark.parametrize(
+    ("prior", "bounds", "names"),
+    [
+        (Hierarchy(), [[0.2, 0, -INF], [0.7, INF, INF]], ["share", "spread", "effect"]),
+        (InTorch(), [[0, 0], [INF, INF]], None),
+        (stats.multivariate_normal([0, 1], [[1, 0.5], [0.5, 1]]), [[-INF, -INF], [INF, INF]], None),
+    ],
+    ids=["hierarchy", "torch", "scipy"],
+)
+def test_an_object_that_samples_and_has_a_density_is_a_prior_with_that_densitys_bounds(prior, bounds, names):
+    stated = StatedPrior.of(prior, None)
+    np.testing.assert_allclose(stated.stored.bounds, bounds, atol=1e-9)
+    assert stated.names == names and np.array_equal(stated.draw(5, 1), stated.draw(5, 1))
+
+
+class HalfNormal:
+    def __init__(self, log_prob):
+        self.log_prob = log_prob
+
+    def sample(self, n, rng):
+        return np.abs(rng.normal(size=n))
+
+
+@pytest.mark.parametrize(
+    ("prior", "words"),
+    [
+        (HalfNormal(stats.norm.logpdf), "not that of its samples"),
+        (HalfNormal(stats.expon(0, 3).logpdf), "not that of its samples"),
+        (HalfNormal(lambda theta: stats.halfnorm.logpdf(theta).sum()), "give one for each"),
+        (Ordered(), "density is 0 in parts"),
+    ],
+)
+def test_an_object_whose_density_is_wrong_is_refused(prior, words):
+    with pytest.raises(InputError, match=words):
+        StatedPrior.of(prior, None)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([(-INF, INF), (-1e9, 1e9), (-1e9, INF), (-INF, 1e9)]))
+def test_the_parameters_scale_has_its_inverse_and_its_slope(seed, bounds):
+    theta = 1e7 * np.random.default_rng(seed).standard_cauchy((200, 1)).clip(-90, 90)
+    scale = ParameterScale.fit(theta, np.array(bounds)[:, None])
+    np.testing.assert_allclose(scale.inverse(scale(theta)), theta, atol=1e-3)
+    slopes = np.abs(scale(theta + 100) - scale(theta - 100))[:, 0] / 200
+    np.testing.assert_allclose(scale.log_slope(theta), np.log(slopes), atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_cauchy_prior_gives_the_posterior_of_a_quadrature_and_no_absurd_draw(untuned):
+    model = Posterior(stats.cauchy(0, 10), trainer=Trainer(steps=200), random_state=0)
+    model.fit_simulator(lambda theta, rng: rng.normal(theta), 3000, vectorized=True)
+    grid = np.linspace(-10, 20, 3001)
+    weights = stats.cauchy.pdf(grid, 0, 10) * stats.norm.pdf(5, grid)
+    samples = model.sample(20_000, 5, 0)
+    assert samples.mean() == pytest.approx(grid @ weights / weights.sum(), abs=0.2)
+    assert samples.std() == pytest.approx(1, abs=0.2) and np.abs(samples).max() < 20

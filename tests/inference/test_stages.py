@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -56,6 +57,26 @@ def test_calibration_counts_how_often_the_truth_is_covered():
     assert found.at[JOINT, "coverage_90"] < 0.6 and found.at[JOINT, "rank_p_value"] < 1e-6
 
 
+def test_the_winning_decay_goes_on_as_if_it_had_run_alone(monkeypatch, untuned):
+    """With equal decays and one replica copied to all, the race changes nothing but the number of loops."""
+    monkeypatch.setattr("rgm_sdrl.inference.fitting.DECAYS", (0.7, 0.7 + 1e-9, 0.7 + 2e-9))
+    monkeypatch.setattr("rgm_sdrl.flows.mixtures.random_weights", same_in_each_replica)
+    theta, x = gaussian(600, noise=0.1)
+
+    def fit(race):
+        monkeypatch.setattr("rgm_sdrl.flows.density_training._SHORTEST_RACE", race)
+        return brief(18, snapshots=[1 / 6, 1]).fit(x**2, theta)
+
+    in_two_parts, whole = fit(6), fit(18)
+    np.testing.assert_allclose(in_two_parts.history_, whole.history_, atol=1e-3)
+    assert list(in_two_parts.snapshots_) == [3, 18] and len(in_two_parts.choices_.made["weight_decay"].losses) == 3
+    assert in_two_parts.score(x**2, theta) == pytest.approx(whole.score(x**2, theta), abs=1e-3)
+
+
+def same_in_each_replica(replicas, *shape, gain=1.0):
+    return torch.nn.Parameter((gain * torch.randn(*shape) / shape[-2] ** 0.5).repeat(replicas, *[1] * len(shape)))
+
+
 def test_snapshots_show_the_posterior_learning():
     theta, x = gaussian(600, noise=0.1)
     model = brief(40, snapshots=[0, 1]).fit(x**2, theta)  # which no regression can learn
@@ -79,8 +100,8 @@ def test_a_large_projection_is_as_good_as_ridges(monkeypatch):
     theta = rng.normal(2, 1, (1000, 1))
     x = rng.normal(theta @ rng.normal(0, 0.2, (1, 100)) + 5)
     exact = projections.regression(x[:500], theta[:500])
-    monkeypatch.setattr(projections, "_LARGEST_RIDGE", 50)
-    monkeypatch.delattr(projections, "RidgeCV")
+    monkeypatch.setattr(projections, "WIDEST_RIDGE", 50)
+    monkeypatch.delattr(projections, "ridge")
     errors = [np.std(theta[500:] - x[500:] @ each) for each in (projections.regression(x[:500], theta[:500]), exact)]
     assert errors[0] < 1.05 * errors[1]
 
