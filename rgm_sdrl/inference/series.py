@@ -11,6 +11,8 @@ _MOST_CHANNELS = 20
 _TRIAL_QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
 #: A series also keeps its means over this many stretches, and its power in this many bands.
 _STRETCHES = 8
+#: In deviations of the series. It is added before a log, where values near 0 would give nothing but noise.
+_LEAST_SIZE = 0.1
 #: A forecast of the variance gives the recent past these weights, and the whole series the rest.
 _RECENT_SHARES = (0.25, 0.5, 0.75, 0.9, 0.97)
 
@@ -67,6 +69,26 @@ def of_any_series(x: np.ndarray) -> np.ndarray:
     bands = [np.log(part.mean(1) + 1e-12) for part in np.array_split(power, min(_STRETCHES, power.shape[1]), axis=1)]
     shape = [*np.quantile(x, (0, 0.5, 1), axis=1), power.argmax(1), x.argmax(1)]
     return np.hstack([*moments, *_autocorrelations(standard), *stretches, *bands, *shape])
+
+
+def _persistence(values: np.ndarray) -> list[np.ndarray]:
+    """For stretches of 2, 4, 8, ... steps, the log of the share of the variance that lies between them."""
+    variances = values.var(1) + 1e-12
+    found = []
+    while values.shape[1] >= _STRETCHES:
+        values = (values[:, :-1:2] + values[:, 1::2]) / 2
+        found.append(np.log(values.var(1) / variances + 1e-12))
+    return found
+
+
+def of_non_gaussian_series(x: np.ndarray) -> np.ndarray:
+    """With the shape of the values' distribution, and how long large and small deviations persist."""
+    standard, moments = _moments(by_channel(x))
+    gaps = np.diff(np.quantile(standard, _TRIAL_QUANTILES, axis=1), axis=0)
+    sizes = np.abs(standard)
+    log_sizes = np.log(sizes + _LEAST_SIZE)
+    shape = [*np.log(gaps + _LEAST_SIZE), sizes.mean(1), log_sizes.mean(1), log_sizes.std(1)]
+    return np.hstack([*moments, *_autocorrelations(standard), *shape, *_persistence(sizes), *_persistence(log_sizes)])
 
 
 def _moving_average(values: np.ndarray, memory: float) -> np.ndarray:

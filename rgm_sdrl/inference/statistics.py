@@ -23,7 +23,7 @@ _FALSE_DISCOVERY = 0.01
 #: A series or a set of trials has at least this many steps or trials. A flat x may be neither, and needs more.
 _FEWEST_STEPS = 3
 _FEWEST_STEPS_IF_FLAT = 12
-_FEWEST_STEPS_FOR_VOLATILITY = 50
+_STEPS_OF_A_LONG_SERIES = 50
 #: With more values than this, x is never taken whole.
 MOST_VALUES = 2000
 
@@ -37,6 +37,7 @@ _FIXED = {
     "trials": series.of_trials,
     "stationary series": series.of_stationary_series,
     "series": series.of_any_series,
+    "non-Gaussian series": series.of_non_gaussian_series,
     "volatile series": series.of_volatile_series,
 }
 
@@ -118,6 +119,7 @@ def candidates(x: np.ndarray, theta: np.ndarray) -> dict[str, Callable[[], Stati
     has_steps = x.shape[1] >= (_FEWEST_STEPS if x.ndim > 2 else _FEWEST_STEPS_IF_FLAT) and series.has_few_channels(x)
     # A short fit may well do better without the order of a series, though a long one would not. So it has no say.
     is_series = has_steps and has_order(x)
+    is_long_series = is_series and x.shape[1] >= _STEPS_OF_A_LONG_SERIES
     applicable: list[tuple[str, bool, Callable[[str], Statistics]]] = [
         ("all", width <= MOST_VALUES, Statistics),
         ("screened", 0 < len(kept) < width and len(kept) <= MOST_VALUES, partial(Statistics, columns=kept)),
@@ -129,7 +131,8 @@ def candidates(x: np.ndarray, theta: np.ndarray) -> dict[str, Callable[[], Stati
         ("log curve", is_wide and is_series and values.min() > 0, curves),
         ("stationary series", is_series, Statistics),
         ("series", is_series, Statistics),
-        ("volatile series", is_series and x.shape[1] >= _FEWEST_STEPS_FOR_VOLATILITY, Statistics),
+        ("non-Gaussian series", is_long_series, Statistics),
+        ("volatile series", is_long_series, Statistics),
     ]
     plainest, *others = [(name, partial(fit, name)) for name, applies, fit in applicable if applies]
     return dict([plainest, *((name, fit) for name, fit in others if in_use(f"statistics: {name}"))])

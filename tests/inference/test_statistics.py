@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from rgm_sdrl import Posterior, Trainer, load
 from rgm_sdrl.inference.curves import Curves
-from rgm_sdrl.inference.series import of_stationary_series, of_volatile_series
+from rgm_sdrl.inference.series import of_non_gaussian_series, of_stationary_series, of_volatile_series
 from rgm_sdrl.inference.statistics import candidates
 
 RNG = np.random.default_rng(0)
@@ -49,6 +49,16 @@ def test_a_volatile_series_statistics_find_the_memory_of_its_variance():
     memories = np.geomspace(2, 16, 60)
     log_memories = of_volatile_series(stormy(memories, np.random.default_rng(0)))[:, 3]
     assert np.median(np.abs(log_memories - np.log(memories))) < 0.3
+
+
+def test_a_non_gaussian_series_statistics_tell_tails_and_persistent_sizes_from_white_noise():
+    white = NOISE.reshape(10, -1)
+    in_stretches = white * np.tile(np.repeat([1, 4], 150), 10)
+    shuffled = np.random.default_rng(0).permuted(in_stretches, axis=1)
+    of_white, of_stretches, of_shuffled = (of_non_gaussian_series(x).mean(0) for x in (white, in_stretches, shuffled))
+    mean_size, over_64_steps = 16, 24
+    assert of_white[mean_size] == pytest.approx((2 / np.pi) ** 0.5, abs=0.01) and of_shuffled[mean_size] < 0.7
+    assert of_shuffled[over_64_steps] == pytest.approx(-np.log(64), abs=0.3) and of_stretches[over_64_steps] > -2
 
 
 def test_a_stationary_series_statistics_find_its_autocorrelation():
