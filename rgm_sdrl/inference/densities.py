@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -83,6 +83,19 @@ class Density:
     def is_weighted(self) -> bool:
         return self.reweighting is not None
 
+    def within_simulations(self) -> "Density":
+        """Cut off at the range of its simulations' theta.
+
+        After rounds the prior ends there. Beyond it the network has learnt nothing, and could give absurd draws.
+        """
+        assert self.simulated is not None
+        flow = copy.deepcopy(self.posterior.flow)
+        low, high = np.sort(self.simulated, axis=0)[[0, -1]]
+        # A few gaps between neighbours further, so that it still reaches a bound of the prior.
+        slack = 10 * (high - low) / len(self.simulated)
+        flow.bounds.copy_(torch.from_numpy(np.stack([low - slack, high + slack])).clamp(*flow.bounds))
+        return replace(self, posterior=Conditional(flow))
+
     def given(self, x: np.ndarray) -> Iterator["_AtStatistics"]:
         """The posterior at each row."""
         values = self.statistics(x)
@@ -102,11 +115,15 @@ class Density:
         """`x` has one row, or one for each. A normalizer takes that many `draws`."""
         values = self.statistics(x)
         log_q = self.posterior.log_prob(standard, self.value_scale(values), exact=True)
+        bounds = self.posterior.flow.bounds.numpy()
+        is_cut_off = ~np.isclose(standard.clip(*bounds), standard, atol=1e-5).all(1)
+        log_q = np.where(is_cut_off, -np.inf, log_q)
         if self.reweighting is None:
             return log_q
         distinct, which = np.unique(x, axis=0, return_inverse=True)
         normalizers = np.array([each.log_normalizer(draws) for each in self.given(distinct)])
-        return log_q + self.log_weights(standard, log_q, values, exact=True) - normalizers[which.ravel()]
+        log_weights = self.log_weights(standard, log_q.clip(NO_WEIGHT), values, exact=True)
+        return log_q + log_weights - normalizers[which.ravel()]
 
 
 class _AtStatistics(Conditioned):

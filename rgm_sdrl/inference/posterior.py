@@ -21,6 +21,7 @@ from rgm_sdrl.estimators.base import Estimator
 from rgm_sdrl.inference import novelty
 from rgm_sdrl.inference.calibration import calibration
 from rgm_sdrl.inference.conditioned import Conditioned
+from rgm_sdrl.inference.densities import Density
 from rgm_sdrl.inference.fitting import AnyDensity, Fit, Fitted, Simulations, fit_density
 from rgm_sdrl.inference.limits import FEWEST_SIMULATIONS, check_parameters, check_sizes
 from rgm_sdrl.inference.parameters import checked_names, followed_by, within
@@ -74,7 +75,7 @@ class Posterior(Estimator):
         choices_ (dict): The chosen statistics, weight decay, widening and reweighting. Print it for their margins.
         observed_: The observation that the fit was focused on, or None.
         n_failed_ (int): The simulations that gave NaN or infinity, and were left out.
-        simulations_ (tuple): The theta and x that `fit_simulator` has run. They are not saved.
+        simulations_ (tuple): The theta and x that `fit_simulator` has run, in all rounds. They are not saved.
         summaries_: The fitted `summaries`.
         history_ (DataFrame): The loss, step by step.
         snapshots_ (dict): By step, the posterior as it was at each of the trainer's snapshots. They are not saved.
@@ -147,6 +148,8 @@ class Posterior(Estimator):
         statistics = fitted.density.statistics
         self.neighbourhoods_ = [] if self.trials else novelty.neighbourhoods(statistics, training, held_out)
         self.density_ = fitted.density
+        if observed is not None and isinstance(self.density_, Density):
+            self.density_ = self.density_.within_simulations()
         self.theta_layout_ = theta_layout
         self.x_layout_ = x_layout
         self.observed_ = None if observed is None else observed[0]
@@ -263,7 +266,7 @@ class Posterior(Estimator):
         return Simulations(np.vstack([theta for theta, _ in rounds]), concatenated([x for _, x in rounds]).array)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted posterior to the folder `path`, for `rgm_sdrl.load`. It holds no simulations."""
+        """Write the fitted posterior to the folder `path`, for `rgm_sdrl.load`. It holds the simulations' theta, and few x."""
         check_can_save(self.summaries_)
         super().save(path)
 

@@ -42,6 +42,12 @@ def test_the_later_rounds_are_spent_near_the_observation(focused):
     assert samples.mean() == pytest.approx(40, abs=0.3) and samples.std() == pytest.approx(1, abs=0.15)
 
 
+def test_the_posterior_ends_where_the_last_rounds_simulations_do(focused):
+    last = focused.simulations_.theta[-750:]
+    inside, beyond = focused.log_prob([[last.max() - 0.2], [last.max() + 1]], [40])
+    assert inside > -np.inf == beyond
+
+
 def test_a_far_observation_is_refused_and_a_near_one_is_not(focused, tmp_path):
     focused.save(tmp_path / "model")
     model = load(tmp_path / "model")
