@@ -1,6 +1,6 @@
 """From simulations to a `Density`. Held-out simulations make every choice on the way."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -69,7 +69,7 @@ class Fitted(NamedTuple):
     history: History
     choices: dict[str, Choice]
     #: The density as it was at the trainer's snapshots, neither widened nor reweighted.
-    snapshots: dict[int, AnyDensity]
+    snapshots: Mapping[int, AnyDensity]
 
 
 def _sides(simulations: Simulations, seed: int) -> list[Simulations]:
@@ -202,4 +202,4 @@ def fit_density(fit: Fit, summaries: Any, contenders: Collection[str] = ()) -> F
     }
     if reading.statistics.columns is not None:
         choices["columns"] = Choice(reading.statistics.columns.tolist(), "from 0")
-    return Fitted(density, trained.history, choices, {**snapshots})
+    return Fitted(density, trained.history, choices, snapshots)

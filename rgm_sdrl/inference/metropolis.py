@@ -18,11 +18,13 @@ def moved(
     points: np.ndarray, log_target: Callable[[np.ndarray], np.ndarray], guides: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """`guides` are spread about as the target is, and so give the steps its shape (ter Braak 2006)."""
+    low, high = np.log(_FACTORS)
     points = points.copy()
     current = log_target(points)
     for _ in range(sweeps(points.shape[1])):
         first, second = rng.choice(guides, (2, len(points)))
-        proposed = points + np.exp(rng.uniform(*np.log(_FACTORS), (len(points), 1))) * (first - second)
+        factors = np.exp(rng.uniform(low, high, (len(points), 1)))
+        proposed = points + factors * (first - second)
         found = log_target(proposed)
         is_taken = found > current - rng.exponential(size=len(points))
         points[is_taken], current[is_taken] = proposed[is_taken], found[is_taken]

@@ -162,8 +162,9 @@ class Posterior(Estimator):
 
     def _count_failures(self, simulations: Simulations) -> None:
         failed = int(np.sum(~simulations.are_valid))
-        for posterior in (self, *self.snapshots_.values()):
-            posterior.n_failed_ = failed
+        self.n_failed_: int = failed
+        for snapshot in self.snapshots_.values():
+            snapshot.n_failed_ = failed
         if failed:
             message = f"{failed:,} of {len(simulations.x):,} simulations gave NaN or inf, and are left out"
             warnings.warn(message, stacklevel=4)

@@ -55,7 +55,7 @@ class Factor:
     def of_scipy(cls, frozen: Any, shape: tuple[int, ...]) -> "Factor | None":
         """None for a family of the user's own."""
         family = frozen.dist
-        if type(getattr(stats, str(family.name), None)) is not type(family):
+        if getattr(stats, str(family.name), None).__class__ != family.__class__:
             return None
         names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
         given = {"loc": 0, "scale": 1} | dict(zip(names, frozen.args)) | frozen.kwds

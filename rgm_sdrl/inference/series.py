@@ -93,7 +93,8 @@ def of_non_gaussian_series(x: np.ndarray) -> np.ndarray:
 
 def _moving_average(values: np.ndarray, memory: float) -> np.ndarray:
     """Of the earlier values along the last axis, with weights that fall exponentially."""
-    return lfilter(*np.float32([[0, 1 / memory], [1, 1 / memory - 1]]), values)
+    numerator, denominator = np.array([[0, 1 / memory], [1, 1 / memory - 1]], values.dtype)
+    return lfilter(numerator, denominator, values)
 
 
 def _volatility(standard: np.ndarray) -> np.ndarray:

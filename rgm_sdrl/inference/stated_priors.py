@@ -137,7 +137,8 @@ class StatedPrior:
                 return np.hstack([part.draw(count, rng) for part in self.parts])
         if self.stored.factors is None:
             raise InputError("running a simulator needs a prior to draw from, or bounds that are finite")
-        return rng.uniform(*self.stored.bounds, (count, self.stored.width))
+        low, high = self.stored.bounds
+        return rng.uniform(low, high, (count, self.stored.width))
 
     def log_prob(self, theta: np.ndarray) -> np.ndarray:
         """Within the bounds, and up to a constant."""

@@ -38,7 +38,8 @@ def posterior():
 
 
 @pytest.mark.slow
-def test_a_uniform_prior_gives_the_truncated_normal(posterior):
+def test_a_uniform_prior_gives_the_truncated_normal():
+    posterior = brief(200, bounds=([0, 0], [1, 100])).fit(*noisy(4000))
     observed = {"v": 95, "u": 0.1}
     truths = stats.truncnorm(-0.5, 4.5, 0.1, 0.2), stats.truncnorm(-9.5, 0.5, 95, 10)
     samples = posterior.sample(3000, observed, 0)

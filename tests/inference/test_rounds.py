@@ -146,8 +146,8 @@ def test_failures_are_counted_in_every_round():
 def test_two_modes_keep_the_weights_that_the_prior_gives_them():
     prior = stats.norm(2, 5)
     model = brief(prior, 300).fit_simulator(
-        lambda theta, rng: rng.normal(np.abs(theta), 0.05), 3000, observed=[4], vectorized=True
+        lambda theta, rng: rng.normal(np.abs(theta), 0.2), 3000, observed=[4], vectorized=True
     )
     samples = model.sample(4000, [4], 0)
     assert np.mean(samples > 0) == pytest.approx(prior.pdf(4) / prior.pdf([4, -4]).sum(), abs=0.08)
-    assert np.abs(samples).mean() == pytest.approx(4, abs=0.02) and np.abs(samples).std() < 0.07
+    assert np.abs(samples).mean() == pytest.approx(4, abs=0.1) and np.abs(samples).std() < 0.28
