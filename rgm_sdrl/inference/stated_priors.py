@@ -33,9 +33,9 @@ class _TorchPart:
         with global_seeds(0):
             example = sample_of(self.distribution, 1)
         # In its own precision a point could round onto a bound, or a transform could take it past one.
-        margins = 16 * torch.finfo(example.dtype).eps * np.nan_to_num(np.abs(self.bounds), posinf=0).max(0)
-        margins = margins.clip(torch.finfo(example.dtype).tiny)
-        points = torch.from_numpy(theta.clip(self.bounds[0] + margins, self.bounds[1] - margins)).to(example)
+        limits = torch.finfo(example.dtype)
+        margins = 256 * limits.eps * np.nan_to_num(np.abs(self.bounds), posinf=0) + limits.tiny
+        points = torch.from_numpy(theta.clip(self.bounds[0] + margins[0], self.bounds[1] - margins[1])).to(example)
         try:
             values = self.distribution.log_prob(points.reshape(len(theta), *example.shape[1:]))
         except NotImplementedError as error:

@@ -114,6 +114,12 @@ def test_samples_reach_the_ends_of_a_log_uniform_prior_and_stop_there(untuned):
     assert 9.9 < samples[:, 0].max() <= 10.00001 and 1 <= samples[:, 1].min() < 1.2
 
 
+def test_a_log_uniform_prior_over_many_decades_has_its_density_up_to_its_ends():
+    stated = StatedPrior.of(transformed(D.Uniform(-30.0, 10), D.ExpTransform()), None)
+    theta = np.geomspace(*stated.stored.bounds, 9)
+    np.testing.assert_allclose(stated.log_prob(theta), -np.log(40 * theta[:, 0]), atol=1e-3)
+
+
 NORMAL = np.random.default_rng(0).normal(size=(1000, 2))
 
 
