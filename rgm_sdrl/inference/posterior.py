@@ -267,7 +267,7 @@ class Posterior(Estimator):
         return Simulations(np.vstack([theta for theta, _ in rounds]), concatenated([x for _, x in rounds]).array)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted posterior to the folder `path`, for `rgm_sdrl.load`. It holds the simulations' theta, and few x."""
+        """Write the posterior to the folder `path`, for `rgm_sdrl.load`. It holds the simulated theta, and few x."""
         check_can_save(self.summaries_)
         super().save(path)
 

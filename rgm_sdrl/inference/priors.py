@@ -55,7 +55,8 @@ class Factor:
     def of_scipy(cls, frozen: Any, shape: tuple[int, ...]) -> "Factor | None":
         """None for a family of the user's own."""
         family = frozen.dist
-        if getattr(stats, str(family.name), None).__class__ != family.__class__:
+        is_scipys = type(family).__module__.startswith("scipy.")
+        if not is_scipys or not isinstance(getattr(stats, str(family.name), None), stats.rv_continuous):
             return None
         names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
         given = {"loc": 0, "scale": 1} | dict(zip(names, frozen.args)) | frozen.kwds

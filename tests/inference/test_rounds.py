@@ -150,4 +150,5 @@ def test_two_modes_keep_the_weights_that_the_prior_gives_them():
     )
     samples = model.sample(4000, [4], 0)
     assert np.mean(samples > 0) == pytest.approx(prior.pdf(4) / prior.pdf([4, -4]).sum(), abs=0.08)
-    assert np.abs(samples).mean() == pytest.approx(4, abs=0.1) and np.abs(samples).std() < 0.28
+    assert np.abs(samples).mean() == pytest.approx(4, abs=0.1)
+    assert np.quantile(np.abs(np.abs(samples) - 4), 0.9) == pytest.approx(0.2 * stats.norm.ppf(0.95), rel=0.3)
