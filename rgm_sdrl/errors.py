@@ -43,6 +43,10 @@ class UnlikeSimulationsWarning(UserWarning):
     """An observation lies beyond the simulations, so the simulator may be unable to produce it."""
 
 
+class FewSimulationsWarning(UserWarning):
+    """Too few simulations lie near an observation for its posterior to be trusted."""
+
+
 class LinearFeaturesWarning(UserWarning):
     """On held-out rows the network did no better than a linear map, which was kept instead."""
 

@@ -190,7 +190,8 @@ def test_the_guide_to_tissue_slices(tmp_path, monkeypatch):
 def test_the_guide_to_inference(command, tmp_path, monkeypatch):
     names = run_page("docs/inference.md", tmp_path, monkeypatch)
     low, high = names["samples"].quantile([0.005, 0.995]).to_numpy()
-    assert (low < [0.4, 300]).all() and (high > [0.4, 300]).all() and names["checks"]["contraction"].min() > 0.6
+    assert (low < [0.7, 300]).all() and (high > [0.7, 300]).all() and names["checks"]["contraction"].min() > 0.6
+    assert names["check"].p_value > 0.05 and names["of_four"][:, 1].mean() == pytest.approx(4 / 6, abs=0.05)
     np.testing.assert_allclose(names["checks"][["coverage_50", "coverage_90"]], [[0.5, 0.9]] * 3, atol=0.07)
     run_commands("docs/inference.md", command)
     assert pd.read_csv("posterior.csv")["rate"].between(0.1, 1.5).sum() == 10_000
