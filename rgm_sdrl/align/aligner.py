@@ -12,13 +12,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from rgm_sdrl.align import known_pairs, matching, supervision
+from rgm_sdrl.align import matching
 from rgm_sdrl.align.balancing import balanced
-from rgm_sdrl.align.decision import Decision, decide
 from rgm_sdrl.align.diagnosis import Diagnosis
-from rgm_sdrl.align.initializers import ConsensusStart, GromovStart, MixedStart, start_of
+from rgm_sdrl.align.initializers import start_of
+from rgm_sdrl.align.judges import Decision, Judge, judge_for
+from rgm_sdrl.align.labels import labels_of
 from rgm_sdrl.align.setting import FitInputs, Setting
-from rgm_sdrl.align.view_choice import AUTO, best_setting, named_views
+from rgm_sdrl.align.view_choice import AUTO, named_views, other_views, under_best_view
 from rgm_sdrl.align.views import View
 from rgm_sdrl.columns.arrays import Data, row_names
 from rgm_sdrl.columns.encoding import Encoding
@@ -34,25 +35,38 @@ from rgm_sdrl.errors import (
     listed,
 )
 from rgm_sdrl.estimators.base import TwoSidedEstimator, apply_network
+from rgm_sdrl.graphs import Graph
 from rgm_sdrl.measures.names import CostLike, DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rgm import MapPair, Start, Term
 from rgm_sdrl.rgm.clouds import encoded_cloud
 from rgm_sdrl.rgm.objective import EVALUATION_ROWS, Objective
-from rgm_sdrl.rgm.training import Setup, TrainedMaps, train_maps
+from rgm_sdrl.rgm.start import Proposed
+from rgm_sdrl.rgm.training import Setup, TrainedMaps, proposals_of, train_maps
 from rgm_sdrl.rows import Inputs
 from rgm_sdrl.training.context import fits, one_thread
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
+from rgm_sdrl.validation.ablation import in_use
+from rgm_sdrl.validation.choices import Choice, Choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _BATCH_SIZE = 128
-# Up to this many columns, the search is so light that threads would only wait for each other.
-_ONE_THREAD_COLUMNS = 64
+
+
+def _with_known_nodes(decision: Decision, setting: Setting) -> Decision:
+    """An aligner of two graphs will only ever see these nodes, so it can keep the partners that are known."""
+    if not len(setting.listed_pairs) or not all(
+        isinstance(side, Graph) for side in (setting.inputs.X, setting.inputs.Y)
+    ):
+        return decision
+    known = setting.known_partners()
+    others = -1 if decision.node_partners is None else decision.node_partners
+    return replace(decision, node_partners=np.where(known < 0, others, known))
 
 
 @dataclass(repr=False, eq=False)
@@ -76,9 +90,8 @@ class RGMAligner(TwoSidedEstimator):
         network_back: The network of B, if it differs from that of F.
         optimizer: "adam", "adamw", "sgd" or a spec.
         n_init: The number of restarts, which train side by side.
-        init: "gw" starts from Gromov-Wasserstein couplings, "consensus" from orthogonal maps, and "random" from
-            neither. "auto" takes the first two, or "gw" alone under your own network, cost or terms.
-            Or your own `Start`.
+        init: "consensus" starts from rotations, "gw" from Gromov-Wasserstein couplings, and "random" from neither.
+            "auto" takes the first, or "gw" under your own network, cost or terms. Or your own `Start`.
         scale: Whether each cloud is centred and scaled as a whole.
         trainer: The length, batch size and device.
         random_state: The seed.
@@ -93,6 +106,7 @@ class RGMAligner(TwoSidedEstimator):
         ambiguous_ (bool): Whether a warning was given: the diagnosis is not "clear".
         preprocess_ (str): What was done to the rows; a pair if the sides differ.
         origin_ (str): Which candidate was kept: a trained one, or a start as it was.
+        choices_ (Choices): What was tried, what won, and by how much.
         forward_ (Network): F, between the scaled clouds.
         backward_ (Network): B, between the scaled clouds.
         restart_scores_ (ndarray): The loss of each restart that was trained to the end.
@@ -131,7 +145,7 @@ class RGMAligner(TwoSidedEstimator):
     saved_attributes = (
         *("views_", "encoding_x_", "encoding_y_", "forward_", "backward_", "objective_"),
         *("origin_", "findings_", "ambiguous_", "history_", "n_steps_", "restart_scores_", "n_diverged_"),
-        *("rivals_", "node_partners_"),
+        *("rivals_", "node_partners_", "choices_"),
     )
 
     @fits
@@ -163,54 +177,44 @@ class RGMAligner(TwoSidedEstimator):
         if (labels_x is None) != (labels_y is None):
             raise UnusedOptionError("fit has no use for labels on one side alone; give them to transfer_labels")
         start = start_of(self)
-        # The paper's own starts are judged as the paper judges, by the loss.
-        setup = Setup.of(self, start, loss_decides=type(start) in (Start, GromovStart), batch_size=_BATCH_SIZE)
+        setup = Setup.of(self, start, start.loss_decides, _BATCH_SIZE)
         seeds = Seeds(self.random_state)
-
-        inputs = FitInputs(
-            X,
-            Y,
-            list(pairs) if isinstance(pairs, Iterator) else pairs,
-            weights_x,
-            weights_y,
-            labels_x,
-            labels_y,
-            shared,
-        )
+        pairs = list(pairs) if isinstance(pairs, Iterator) else pairs
+        inputs = FitInputs(X, Y, pairs, weights_x, weights_y, labels_x, labels_y, shared)
         setting = Setting.of(self, inputs, named_views(self.preprocess, X, Y), seeds["landmarks"])
 
-        widest = max(setting.problem.x.width, setting.problem.y.width)
-        with one_thread(self.network is None and widest <= _ONE_THREAD_COLUMNS):
-            # Your own start, network or loss is written for the rows as they are.
-            if listed(self.preprocess) == [AUTO] and type(start) in (MixedStart, ConsensusStart) and self.scale:
-                setting, setup = self._choose_views(setting, inputs, setup, seeds)
-            candidates, decision = self._align(setting, inputs, setup, seeds)
-        self.keep(candidates, decision.maps, *setting.encodings, setting.views, decision)
+        # Unless the clouds are wide, the search is so light that threads would only wait for each other.
+        with one_thread(self.network is None and not setting.problem.is_wide):
+            judge, view_choice = self._judge(setting, setup, seeds)
+            training, maps = self._trained(judge, setup, seeds)
+            decision = _with_known_nodes(judge.decide(maps), judge.setting)
+        choices = {"preprocess": view_choice} | judge.choices
+        self.keep(training, decision.maps, *judge.setting.encodings, judge.setting.views, decision, choices)
         if self.ambiguous_:
             warnings.warn(decision.findings.reason, AmbiguousAlignmentWarning, stacklevel=3)
         return self
 
-    def _choose_views(self, first: Setting, inputs: FitInputs, setup: Setup, seeds: Seeds) -> tuple[Setting, Setup]:
-        make = partial(Setting.of, self, inputs, seed=seeds["landmarks"])
-        search = partial(setup.start.propose, count=setup.restarts, seed=seeds["start"])
-        setting, proposed = best_setting(first, make, inputs.X, inputs.Y, search)
-        # Balancing changes the clouds' weights, and so calls for a new search.
-        return setting, setup if proposed is None or self.unbalanced else replace(setup, start=proposed)
-
-    def _align(self, setting: Setting, inputs: FitInputs, setup: Setup, seeds: Seeds) -> tuple[TrainedMaps, Decision]:
-        """Train the candidates, select one, and diagnose it."""
-        judged = setting if known_pairs.can_judge(setting) and not setup.loss_decides else None
-        if judged is not None:
-            setting = replace(setting, problem=known_pairs.without_held_out_pairs(setting))
+    def _judge(self, first: Setting, setup: Setup, seeds: Seeds) -> tuple[Judge, Choice]:
+        """The judge of the best evidence at hand, with the clouds under their best view; and the choice of that."""
+        settings = [first]
+        if listed(self.preprocess) == [AUTO] and setup.start.suits_any_view and self.scale:
+            others = other_views(first.inputs.X, first.inputs.Y, first.problem)
+            settings += [Setting.of(self, first.inputs, views, seeds["landmarks"]) for views in others]
+        kind = judge_for(first, setup.start)
+        search = partial(proposals_of, setup=setup, seed=seeds["start"])
+        judge, choice = under_best_view([kind(setting, search) for setting in settings])
         if self.unbalanced:
-            setting = replace(setting, problem=balanced(setting.problem, seeds["balancing"]))
-        problem = setting.problem
+            judge = kind(replace(judge.setting, problem=balanced(judge.problem, seeds["balancing"])), search)
+        return judge, choice
+
+    def _trained(self, judge: Judge, setup: Setup, seeds: Seeds) -> tuple[TrainedMaps, MapPair]:
+        """The record of the training, and the maps to keep."""
+        problem = judge.problem
         rows = max(len(problem.x), len(problem.y))
-        candidates = train_maps(problem, Objective.of(self, problem), setup, seeds, rows)
-        # The score matches every row, and so favours maps that move whatever surplus the weights have left.
-        has_surplus = self.unbalanced and problem.pairs is not None and not problem.is_wide
-        by_loss = setup.loss_decides or has_surplus
-        return candidates, decide(candidates, setting, inputs, by_loss, self.unbalanced, judged)
+        setup = replace(setup, start=Proposed(judge.proposals))
+        training = train_maps(problem, Objective.of(self, problem), setup, seeds, rows)
+        trained = list(training.trained.values()) if not training.proposed or in_use("trained restarts") else []
+        return training, judge.select([*trained, *training.proposed])
 
     def keep(
         self,
@@ -220,6 +224,7 @@ class RGMAligner(TwoSidedEstimator):
         encoding_y: Encoding,
         views: Sequence[View] = (View(), View()),
         decision: Decision | None = None,
+        choices: dict[str, Choice] | None = None,
     ) -> Self:
         """Set the fitted attributes from a training between clouds that were encoded so."""
         restart = candidates.restart_of(kept)
@@ -235,6 +240,7 @@ class RGMAligner(TwoSidedEstimator):
         self.n_steps_ = candidates.history.step
         self.restart_scores_ = candidates.ranking.losses.numpy()
         self.n_diverged_ = candidates.diverged
+        self.choices_ = Choices({"restart": candidates.choice} | (choices or {}))
         self._set_maps(kept)
         self.snapshots_: dict[int, Self] = {}  # which is what the copies get
         snapshots = candidates.snapshots(restart)
@@ -346,7 +352,7 @@ class RGMAligner(TwoSidedEstimator):
         diagnosis doubts the match. Unless the diagnosis is "clear", it is at most 0.6.
         """
         from_x, from_y = self.embed(X, Y)
-        codes, labels = pd.factorize(supervision.labels_of(labels_y, Y, len(from_y), "Y"))
+        codes, labels = pd.factorize(labels_of(labels_y, Y, len(from_y), "Y"))
         if not len(labels):
             raise InputError("labels_y holds no label; check it")
         rows = np.arange(len(from_x))
@@ -374,7 +380,7 @@ class RGMAligner(TwoSidedEstimator):
         def legend(labels: Data, data: Data, rows: int, side: str) -> np.ndarray | None:
             if labels is None:
                 return None
-            return as_labels(supervision.labels_of(labels, data, rows, side)).replace("", "no label").to_numpy(str)
+            return as_labels(labels_of(labels, data, rows, side)).replace("", "no label").to_numpy(str)
 
         from_x, from_y = self.embed(X, Y)
         x, fx = np.hsplit(from_x, self.encoding_x_.shape)

@@ -8,18 +8,17 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from rgm_sdrl.align.initializers.orthogonal import orthogonal_maps
+from rgm_sdrl.align.agreement import Scorer
+from rgm_sdrl.align.initializers.rotations import rotations
 from rgm_sdrl.align.matching import density_ratio
-from rgm_sdrl.align.scoring import Scorer
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
-from rgm_sdrl.rows import subsample
 
 # This many known pairs give the linear map outright. With fewer, search and reweighting take turns.
 _ENOUGH_PAIRS = 20
 _MOST_PAIRS = 1000
 _ROUNDS = 3
-_CLUSTERINGS = 12
+_STARTS = 3
 # Density ratios are noisy, so one above this counts as even.
 _EVEN_RATIO = 0.65
 _LEAST_WEIGHT = 0.01
@@ -44,12 +43,12 @@ def _evened(problem: Problem, maps: MapPair) -> Problem:
 
 
 def balanced(problem: Problem, seed: int) -> Problem:
-    x, y = (points[subsample(len(points), _MOST_PAIRS)] for points in problem.paired())
+    x, y = problem.paired(_MOST_PAIRS)
     if len(x) >= _ENOUGH_PAIRS:
         return _evened(problem, MapPair.through(x, y))
     weighted = problem
     for _ in tracked(range(_ROUNDS), "balancing"):
-        proposals = orthogonal_maps(weighted, seed, _CLUSTERINGS, try_reflections=False)
+        proposals = rotations(weighted, _STARTS, seed)
         best = max(map(Scorer(weighted).score, proposals), key=lambda score: score.free_total)
         weighted = _evened(problem, best.maps)
     return weighted

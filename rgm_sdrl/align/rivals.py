@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from rgm_sdrl.align.scoring import Score, Scorer
-from rgm_sdrl.align.selection import DIFFERENT
+from rgm_sdrl.align.agreement import DIFFERENT, Score, Scorer
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rgm import MapPair
 

@@ -1,14 +1,13 @@
 """Two clouds under one choice of views, with all that the user knows of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rgm_sdrl.align import supervision
-from rgm_sdrl.align.null import Null
-from rgm_sdrl.align.scoring import Scorer
+from rgm_sdrl.align.labels import by_labels, labels_of
+from rgm_sdrl.align.listed_pairs import listed_pairs
+from rgm_sdrl.align.shared_columns import shared_pairs
 from rgm_sdrl.align.views import View
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.encoding import Encoding
@@ -25,21 +24,24 @@ class FitInputs:
 
     X: Data
     Y: Data
-    pairs: Data
-    weights_x: Data
-    weights_y: Data
-    labels_x: Data
-    labels_y: Data
-    shared: Any
+    pairs: Data = None
+    weights_x: Data = None
+    weights_y: Data = None
+    labels_x: Data = None
+    labels_y: Data = None
+    shared: Any = None
 
 
 @dataclass
 class Setting:
+    inputs: FitInputs
     views: list[View]
     encodings: tuple[Encoding, Encoding]
     problem: Problem
-    #: The pairs that the user listed. They come first among the problem's, which may have more from labels or columns.
+    #: The pairs that the user listed, and those that labels or shared columns suggest. The problem has both.
     listed_pairs: np.ndarray
+    inferred_pairs: np.ndarray
+    unbalanced: bool
 
     @classmethod
     def of(cls, aligner: Any, inputs: FitInputs, views: list[View], seed: int) -> "Setting":
@@ -50,25 +52,28 @@ class Setting:
         encoding_x, x = fit_cloud(views[0].transform(X, "X"), "X", aligner.scale, views[0].weights(X, weights_x))
         encoding_y, y = fit_cloud(views[1].transform(Y, "Y"), "Y", aligner.scale, views[1].weights(Y, weights_y))
 
-        known = [supervision.listed_pairs(inputs.pairs, X, Y, len(x), len(y))]
+        given = listed_pairs(inputs.pairs, X, Y, len(x), len(y))
+        inferred = [np.zeros((0, 2), int)]
         if listed(inputs.shared):
-            known.append(supervision.shared_pairs(inputs.shared, X, Y, views))
+            inferred.append(shared_pairs(inputs.shared, X, Y, views))
         if inputs.labels_x is not None:
-            labels_x = supervision.labels_of(inputs.labels_x, X, len(x), "X")
-            labels_y = supervision.labels_of(inputs.labels_y, Y, len(y), "Y")
-            from_labels = supervision.by_labels(x, y, labels_x, labels_y)
-            known.append(from_labels.pairs)
+            labels = labels_of(inputs.labels_x, X, len(x), "X"), labels_of(inputs.labels_y, Y, len(y), "Y")
+            from_labels = by_labels(x, y, *labels)
+            inferred.append(from_labels.pairs)
             x = x.reweighted(from_labels.factors_x)
             y = y.reweighted(from_labels.factors_y)
-        found = [part for part in known if part is not None]
-        pairs = np.concatenate(found) if found else None
-        problem = Problem(x, y, as_costs(aligner.cost, aligner.cost_y), pairs, seed=seed)
-        return cls(views, (encoding_x, encoding_y), problem, np.zeros((0, 2), int) if known[0] is None else known[0])
+        pairs = np.concatenate([given, *inferred])
+        problem = Problem(x, y, as_costs(aligner.cost, aligner.cost_y), pairs if len(pairs) else None, seed=seed)
+        encodings = encoding_x, encoding_y
+        return cls(inputs, views, encodings, problem, given, np.concatenate(inferred), aligner.unbalanced)
 
-    @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer(self.problem)
+    @property
+    def view_name(self) -> str:
+        return " and ".join(dict.fromkeys(view.name for view in self.views))
 
-    @cached_property
-    def null(self) -> Null:
-        return Null(self.scorer)
+    def known_partners(self) -> np.ndarray:
+        """For each row of X its partner in the first pair that lists it, or -1."""
+        rows, places = np.unique(self.listed_pairs[:, 0], return_index=True)
+        known = np.full(len(self.problem.x), -1)
+        known[rows] = self.listed_pairs[places, 1]
+        return known

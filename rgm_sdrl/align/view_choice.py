@@ -1,43 +1,29 @@
 """`preprocess="auto"`: the views that are worth trying, and the one under which the clouds are most alike."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from rgm_sdrl.align import known_pairs
-from rgm_sdrl.align.setting import Setting
+from rgm_sdrl.align.judges import Judge
 from rgm_sdrl.align.views import VIEWS, Geodesic, GraphCoordinates, UnitRows, View
 from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.errors import InputError, check_choice, listed
 from rgm_sdrl.graphs import Graph
 from rgm_sdrl.graphs.neighbours import geodesics
-from rgm_sdrl.rgm import MapPair, Problem, Start
+from rgm_sdrl.rgm import Problem
 from rgm_sdrl.rows import subsample
+from rgm_sdrl.validation.ablation import in_use
+from rgm_sdrl.validation.choices import Choice
 
 AUTO = "auto"
-#: With fewer columns, a row's length is too large a part of it to drop.
-_FEWEST_COLUMNS_FOR_ROWS = 5
 #: Lengths that vary by less than this share are all the same.
 _SAME_LENGTH = 0.01
 _FEWEST_ROWS_FOR_GEODESICS = 200
 _PROBED_ROWS = 2000
-#: The rows as they are lose nothing, so they are kept if they lead the null by this much, or trail by less than this.
-_GOOD_ENOUGH = 0.7
-_TIE = 0.02
-_SCORED_PROPOSALS = 6
-
-
-@dataclass
-class Proposed(Start):
-    """The proposals that a search has already made."""
-
-    proposals: Sequence[MapPair]
-
-    def propose(self, problem: Problem, count: int, seed: int) -> Sequence[MapPair]:
-        return self.proposals
+#: The rows as they are lose nothing, so below this loss no other view is tried.
+_GOOD_ENOUGH = 0.3
 
 
 def named_views(preprocess: Any, X: Data, Y: Data) -> list[View]:
@@ -60,7 +46,8 @@ def _lengths_vary(points: np.ndarray) -> bool:
     return bool(lengths.std() > _SAME_LENGTH * lengths.mean())
 
 
-def _other_views(X: Data, Y: Data, is_wide: bool) -> Iterator[list[View]]:
+def other_views(X: Data, Y: Data, problem: Problem) -> Iterator[list[View]]:
+    """Beside the rows as they are, whose problem this is."""
     if isinstance(X, Graph) or isinstance(Y, Graph):
         return
     sides = [Schema.fit(data, side)[1] for data, side in ((X, "X"), (Y, "Y"))]
@@ -69,41 +56,26 @@ def _other_views(X: Data, Y: Data, is_wide: bool) -> Iterator[list[View]]:
     probes = [numbers[subsample(len(numbers), _PROBED_ROWS)].astype(float) for numbers in sides]
     varying = sum(map(_lengths_vary, probes))
     # The search of wide clouds goes by directions already, and is too dear to run twice.
-    is_worth_trying = varying == 1 if is_wide else varying > 0
-    if is_worth_trying and min(points.shape[1] for points in probes) >= _FEWEST_COLUMNS_FOR_ROWS:
+    is_worth_trying = varying == 1 if problem.is_wide else varying > 0
+    if is_worth_trying and problem.has_telling_directions and in_use("rows of length 1"):
         yield [UnitRows.with_lengths(X, "X"), UnitRows.with_lengths(Y, "Y")]
     probes = [np.unique(points, axis=0) for points in probes]
-    if min(map(len, probes)) >= _FEWEST_ROWS_FOR_GEODESICS:
+    if min(map(len, probes)) >= _FEWEST_ROWS_FOR_GEODESICS and in_use("geodesics"):
         first = geodesics(probes[0])
         both = [first, geodesics(probes[1])] if first.is_manifold else [first]
         if all(side.is_manifold for side in both) and any(side.is_curved for side in both):
             yield [Geodesic.fit(X, "X"), Geodesic.fit(Y, "Y")]
 
 
-def best_setting(
-    first: Setting,
-    make: Callable[[list[View]], Setting],
-    X: Data,
-    Y: Data,
-    search: Callable[[Problem], Sequence[MapPair]],
-) -> tuple[Setting, Start | None]:
-    """And the proposals for it, if choosing took a search."""
-    settings = [first, *map(make, _other_views(X, Y, first.problem.is_wide))]
-    if len(settings) == 1:
-        return first, None
-    if known_pairs.can_judge(first):
-        return min(settings, key=lambda setting: known_pairs.best_linear_fit(setting).ranks.mean()), None
-    if first.problem.is_wide:
-        return settings[-1], None
-
-    tried = []
-    for setting in settings:
-        proposals = search(setting.problem)
-        # Orthogonal proposals are the better ones, where there are any.
-        scored = sorted(proposals, key=lambda maps: not maps.are_networks)[:_SCORED_PROPOSALS]
-        best = max(map(setting.scorer.score, scored), key=lambda score: score.total)
-        lead = setting.null.lead_over_typical(best)
-        tried.append((lead + best.pair_agreement + _TIE * (setting is first), setting, Proposed(proposals)))
-        if lead >= _GOOD_ENOUGH:
+def under_best_view(judges: Sequence[Judge]) -> tuple[Judge, Choice]:
+    """Of one judge for each view. The first has the rows as they are."""
+    if len(judges) == 1 or (judges[0].problem.is_wide and judges[0].searches_to_rate_a_view):
+        return judges[-1], Choice(judges[-1].setting.view_name)
+    losses = {}
+    for judge in judges:
+        losses[judge] = judge.view_loss()
+        if judge.searches_to_rate_a_view and losses[judge] <= _GOOD_ENOUGH:
             break
-    return max(tried, key=lambda each: each[0])[1:]
+    best = min(losses, key=losses.__getitem__)
+    by_name = {judge.setting.view_name: loss for judge, loss in losses.items()}
+    return best, Choice(best.setting.view_name, best.view_basis, by_name)

@@ -63,7 +63,7 @@ def rv_coefficient(z: Tensor, y: Tensor) -> Tensor:
 
 def biased_rv_coefficient(z: Tensor, y: Tensor) -> Tensor:
     """Escoufier's RV coefficient, with no correction for bias: the cosine between the centred Gram matrices."""
-    z, y = _checked(z, y)
+    z, y = floating(z, y), floating(y, z)
     z = z - z.mean(-2, keepdim=True)
     y = (y - y.mean(-2, keepdim=True)).detach()
     sizes = torch.linalg.matrix_norm(z.mT @ z) * torch.linalg.matrix_norm(y.mT @ y)

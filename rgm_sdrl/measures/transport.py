@@ -16,6 +16,19 @@ from rgm_sdrl.measures.joint_samples import JointSample, JointSamples
 from rgm_sdrl.measures.pairwise import floating, squared_distances
 from rgm_sdrl.shortcuts.sinkhorn import divergence, ground_costs
 
+#: Sinkhorn's kernel is no smaller than exp(-this), so that its scalings stay finite in float32.
+LARGEST_EXPONENT = 30
+
+
+def sinkhorn_scalings(kernel: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
+    """Factors `[..., m, 1]` and `[..., n, 1]` that bring the rows and columns of `[..., m, n]` near to sums of one."""
+    # They are held as row vectors, whose product with a batch of matrices is several times faster.
+    columns = kernel.new_ones(*kernel.shape[:-2], 1, kernel.shape[-1])
+    for _ in range(iterations):
+        rows = (columns @ kernel.mT).reciprocal_()
+        columns = (rows @ kernel).reciprocal_()
+    return rows.mT, columns.mT
+
 
 def _extent(*samples: Tensor) -> float:
     flat = torch.cat([floating(points).detach().flatten(0, -2) for points in samples])

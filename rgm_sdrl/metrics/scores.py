@@ -76,18 +76,28 @@ def gaussian_energy(features: np.ndarray) -> tuple[float, float]:
     return float(2 * across - math.sqrt(2) * length - 2 * pdist(rows).sum() / count**2), math.sqrt(2) * length / count
 
 
-def foscttm_one_way(mapped: np.ndarray, partners: np.ndarray) -> float:
-    """The mean share of the other rows of `partners` that lie nearer to `mapped[i]` than `partners[i]` does.
+def shares_closer(images: np.ndarray, cloud: np.ndarray, partners: np.ndarray) -> np.ndarray:
+    """For each image, the share of the cloud's other rows that lie nearer to it than the row numbered in `partners`.
 
-    FOSCTTM is the mean of this over both directions. A tie counts as half, so a collapsed map scores 0.5.
+    A tie counts as half, so a collapsed map scores 0.5.
     """
-    queries = subsample(len(mapped), MAX_QUERIES)
-    centre = partners.mean(0)
-    points = torch.from_numpy(mapped[queries] - centre)
-    candidates = torch.from_numpy(partners - centre)
-    nearer = 0.0
-    for block in blocks(len(queries), max(16, 1_000_000 // len(partners))):
+    centre = cloud.mean(0)
+    points = torch.from_numpy(images - centre)
+    candidates = torch.from_numpy(cloud - centre)
+    balances = []  # of the rows that lie farther, less those that lie nearer
+    for block in blocks(len(images), max(16, 1_000_000 // len(cloud))):
         distances = plain_squared_distances(points[block], candidates)
-        own = distances.gather(1, torch.from_numpy(queries[block, None]))
-        nearer += (distances.numel() - len(own) - distances.sub_(own).sign_().sum().item()) / 2
-    return nearer / (len(queries) * (len(partners) - 1))
+        own = distances.gather(1, torch.from_numpy(partners[block, None]))
+        balances.append(distances.sub_(own).sign_().sum(1).double().numpy())
+    return (1 - np.concatenate(balances) / (len(cloud) - 1)) / 2
+
+
+def foscttm_one_way(mapped: np.ndarray, partners: np.ndarray) -> float:
+    """The mean of `shares_closer`, where the rows of `mapped` and `partners` belong together."""
+    queries = subsample(len(mapped), MAX_QUERIES)
+    return float(shares_closer(mapped[queries], partners, queries).mean())
+
+
+def foscttm(x: np.ndarray, y: np.ndarray, images_of_x: np.ndarray, images_of_y: np.ndarray) -> float:
+    """The fraction of samples closer than the true match, over both directions. 0 is perfect, and 0.5 is chance."""
+    return (foscttm_one_way(images_of_x, y) + foscttm_one_way(images_of_y, x)) / 2

@@ -8,11 +8,10 @@ from torch import Tensor
 
 from rgm_sdrl.networks import MLP
 from rgm_sdrl.networks.base import Network
+from rgm_sdrl.validation.ridge import ridge
 
 #: From `[1, rows, width]` to the same in the other space.
 Map = Callable[[Tensor], Tensor]
-# The penalty of `MapPair.through`, as a share of the points' mean squared norm.
-_RIDGE_PENALTY = 0.3
 
 
 @dataclass(eq=False)
@@ -53,7 +52,7 @@ class MapPair:
         """The ridge regressions both ways between points that are partners row for row."""
         centres = x.mean(0), y.mean(0)
         x, y = x - centres[0], y - centres[1]
-        return cls.affine(_ridge(x, y), _ridge(y, x), centres, origin)
+        return cls.affine(ridge_matrix(x, y), ridge_matrix(y, x), centres, origin)
 
     @property
     def are_networks(self) -> bool:
@@ -69,8 +68,8 @@ def _affine(matrix: Tensor, centre: Tensor, image_of_centre: Tensor) -> Network:
     return network.eval()
 
 
-def _ridge(inputs: Tensor, outputs: Tensor) -> Tensor:
-    """In the dual form, since there may be fewer points than columns."""
-    gram = inputs @ inputs.T
-    penalty = (_RIDGE_PENALTY * gram.trace() / len(gram)).clamp_min(1e-12)
-    return inputs.T @ torch.linalg.solve(gram + penalty * torch.eye(len(gram), dtype=gram.dtype), outputs)
+def ridge_matrix(inputs: Tensor, outputs: Tensor) -> Tensor:
+    """For centred points in any units, at the penalty of least leave-one-out error."""
+    size = inputs.double().square().sum(1).mean().sqrt().clamp_min(1e-30)
+    coefficients = ridge((inputs.double() / size).numpy(), outputs.double().numpy()).coefficients
+    return (torch.from_numpy(coefficients) / size).float()

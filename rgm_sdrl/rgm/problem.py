@@ -9,9 +9,13 @@ from torch import Tensor
 from rgm_sdrl.measures import Cost
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rgm.landmarks import Landmarks
+from rgm_sdrl.rows import subsample
 
 # With more columns than this on both sides, clouds are like embeddings: a few rows cannot show all their axes.
 _WIDE_COLUMNS = 64
+# With fewer columns, a row's length is too large a part of it to drop.
+_FEWEST_COLUMNS_FOR_DIRECTIONS = 8
+_MOST_ENTRIES_OF_A_LINEAR_MAP = 4096**2
 
 
 @dataclass
@@ -48,7 +52,15 @@ class Problem:
     def is_wide(self) -> bool:
         return min(self.x.width, self.y.width) > _WIDE_COLUMNS
 
-    def paired(self) -> tuple[Tensor, Tensor]:
-        """The points of the known pairs, row for row. Without pairs, both are empty."""
-        pairs = np.zeros((0, 2), int) if self.pairs is None else self.pairs
+    @property
+    def has_telling_directions(self) -> bool:
+        return min(self.x.width, self.y.width) >= _FEWEST_COLUMNS_FOR_DIRECTIONS
+
+    @property
+    def admits_linear_maps(self) -> bool:
+        return self.x.width * self.y.width <= _MOST_ENTRIES_OF_A_LINEAR_MAP
+
+    def paired(self, limit: float = np.inf) -> tuple[Tensor, Tensor]:
+        """The points of at most `limit` known pairs, row for row. Without pairs, both are empty."""
+        pairs = np.zeros((0, 2), int) if self.pairs is None else self.pairs[subsample(len(self.pairs), limit)]
         return self.x.points[pairs[:, 0]], self.y.points[pairs[:, 1]]

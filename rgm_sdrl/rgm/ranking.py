@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,13 +11,13 @@ from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rgm.learners import RGMLearner
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch
+from rgm_sdrl.validation.compare import clearly_better
+from rgm_sdrl.validation.splits import folds
 
 # Two restarts are the same if their images of X are less than this share of Y's variance apart.
 _SAME = 0.05
-# The noise in a loss is estimated from this many subsamples, of at most this many rows.
-_SUBSAMPLES = 12
-_SUBSAMPLE_ROWS = 128
-_STANDARD_ERRORS = 2
+# The noise in a loss shows in its spread over this many folds of the rows.
+_FOLDS = 4
 
 
 def _losses(learner: RGMLearner, x: Cloud, y: Cloud, paired: Batch | None = None) -> Tensor:
@@ -67,20 +68,18 @@ class Ranking:
                 distinct.append(restart)
         return distinct
 
-    def _standard_errors(self, best: int) -> Tensor:
-        """How far sampling alone moves each restart's lag behind the best, from its spread over subsamples."""
-        judged_rows = min(len(self.x), len(self.y))
-        rows = min(max(judged_rows // 4, 2), _SUBSAMPLE_ROWS)
-        subsamples = ((self.x.at_most(rows, 2 * n), self.y.at_most(rows, 2 * n + 1)) for n in range(_SUBSAMPLES))
-        losses = torch.stack([_losses(self.learner, x, y) for x, y in subsamples])
-        return (losses - losses[:, best, None]).std(0).cpu() * (rows / judged_rows) ** 0.5
+    def _losses_by_fold(self) -> np.ndarray:
+        """`[restarts, folds]`"""
+        sides = [cloud.sample(len(cloud)) for cloud in (self.x, self.y)]
+        parts = [[Cloud(rows[fold.held_out]) for fold in folds(np.arange(len(rows)), _FOLDS, 0)] for rows in sides]
+        return torch.stack([_losses(self.learner, x, y) for x, y in zip(*parts)], 1).cpu().numpy()
 
     def finalists(self) -> list[int]:
-        """The distinct restarts that may still win: within twice the best loss, or within sampling noise of it."""
+        """The distinct restarts that may still win: within twice the best loss, or not clearly behind it."""
         distinct = self._distinct()
         best = distinct[0]
-        lags = self.losses - self.losses[best]
-        may_win = lags <= self.losses[best].abs()
-        if not may_win[distinct].all():
-            may_win |= lags <= _STANDARD_ERRORS * self._standard_errors(best)
-        return [restart for restart in distinct if may_win[restart]]
+        is_near = self.losses - self.losses[best] <= self.losses[best].abs()
+        if is_near[distinct].all():
+            return distinct
+        by_fold = self._losses_by_fold()
+        return [each for each in distinct if is_near[each] or not clearly_better(by_fold[best], by_fold[each])]

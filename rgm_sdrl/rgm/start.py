@@ -1,6 +1,7 @@
 """The contract of an initializer. The aligner's own are in `rgm_sdrl.align.initializers`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rgm_sdrl.rgm.maps import MapPair
 from rgm_sdrl.rgm.problem import Problem
@@ -14,5 +15,20 @@ class Start:
     An empty list leaves the restarts at random weights.
     """
 
+    #: Whether the trained restart of the lowest loss is kept, as in the paper. Otherwise the clouds' shapes decide.
+    loss_decides = False
+    #: Whether `preprocess="auto"` may hand it other points than the rows as they are.
+    suits_any_view = False
+
     def propose(self, problem: Problem, count: int, seed: int) -> Sequence[MapPair]:
         return []
+
+
+@dataclass
+class Proposed(Start):
+    """The proposals that a search has already made."""
+
+    proposals: Sequence[MapPair]
+
+    def propose(self, problem: Problem, count: int, seed: int) -> Sequence[MapPair]:
+        return self.proposals

@@ -26,6 +26,7 @@ from rgm_sdrl.training.loop import train
 from rgm_sdrl.training.optimizers import Adam, OptimizerLike, as_optimizer
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Plan, Trainer, as_trainer
+from rgm_sdrl.validation.choices import Choice
 
 # The default (steps, rate): networks that were fitted to a proposal need fewer steps than random ones.
 _FROM_PROPOSALS = (200, 5e-3)
@@ -77,13 +78,17 @@ class TrainedMaps:
     trained: dict[int, MapPair]
     #: The initializer's proposals that can be kept as they are.
     proposed: list[MapPair]
-    #: The first restart before RGM's loss moved it, if it was fitted to a proposal.
-    untrained: MapPair | None
     diverged: int
 
     @property
     def lowest_loss(self) -> MapPair:
         return next(iter(self.trained.values()))
+
+    @property
+    def choice(self) -> Choice:
+        """Among the restarts, by their loss."""
+        losses = {number + 1: float(self.ranking.losses[number]) for number in self.trained}
+        return Choice(self.ranking.survivors[0] + 1, "RGM's loss", losses)
 
     def restart_of(self, maps: MapPair) -> int:
         """Whose history and snapshots go with `maps`. For a pair that was not trained, the best restart's."""
@@ -94,7 +99,8 @@ class TrainedMaps:
         return at_snapshots(learner, self.history, lambda: learner.maps_of(restart, "trained"))
 
 
-def _proposals(problem: Problem, setup: Setup, seed: int) -> list[MapPair]:
+def proposals_of(problem: Problem, setup: Setup, seed: int) -> list[MapPair]:
+    """Those of the setup's initializer, checked."""
     proposals = list(setup.start.propose(problem, setup.restarts, seed) or ())
     if not all(isinstance(proposal, MapPair) for proposal in proposals):
         raise InputError(f"{type(setup.start).__name__}.propose must return a list of MapPair")
@@ -160,14 +166,12 @@ def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seed
         forward = _build(setup.forward, problem.x, problem.y, setup)
         backward = _build(setup.backward, problem.y, problem.x, setup)
 
-    proposals = _proposals(problem, setup, seeds["start"])
+    proposals = proposals_of(problem, setup, seeds["start"])
     steps, rate = _FROM_PROPOSALS if proposals else _FROM_RANDOM
     plan = setup.trainer.planned(rows, setup.steps or steps, setup.batch_size)
     learner = RGMLearner(forward, backward, objective, as_optimizer("optimizer", setup.optimizer, rate, "cosine"))
-    untrained = None
     if proposals:
         _fit_to_proposals(learner, problem, proposals, plan, seeds["landmarks"])
-        untrained = learner.maps_of(0, "first start, untrained")
 
     x = problem.x.to(device)
     y = problem.y.to(device)
@@ -192,6 +196,5 @@ def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seed
         history,
         trained={restart: learner.maps_of(restart, "trained") for restart in ranking.survivors},
         proposed=[proposal for proposal in proposals if proposal.are_networks],
-        untrained=untrained,
         diverged=diverged_in_trial + ranking.diverged,
     )

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.preprocessing import normalize
 
 from rgm_sdrl import RGMAligner, Trainer
-from rgm_sdrl.metrics.scores import foscttm_one_way
+from rgm_sdrl.metrics.scores import foscttm
 from scripts.bench.timing import Row, timed
 from scripts.compare import alignment_cases, pot, scot
 
@@ -25,10 +25,6 @@ def skewed_pair(rows: int, seed: int = 0, noise: float = 0.0) -> tuple[np.ndarra
     rng = np.random.default_rng([1, seed])
     x = rng.gamma([2, 4, 8], size=(rows, 3)) * [1.5, 0.7, 0.3]
     return x, 7 * (x @ rotation + noise * rng.normal(size=(rows, 10)))
-
-
-def foscttm(x: np.ndarray, y: np.ndarray, forward: np.ndarray, backward: np.ndarray) -> float:
-    return (foscttm_one_way(forward, y) + foscttm_one_way(backward, x)) / 2
 
 
 def _race(x: np.ndarray, y: np.ndarray, align: Align) -> tuple[float, float]:

@@ -220,6 +220,20 @@ def counts(_: range) -> Iterator[str]:
     return subsets.counts()
 
 
+def _loss_of(make: Callable[[int], Case], seed: int) -> float:
+    case = make(seed)
+    return case.outcome(_fit(case.x, case.y, seed, case.known)[0])[0]
+
+
+def ablation_cases() -> dict[str, Callable[[int], float]]:
+    """Each gives a FOSCTTM."""
+    makers: dict[str, Callable[[int], Case]] = {
+        name: partial(Case.of_partners, name, *cases.cells(name), rows=1000) for name in cases.CELLS
+    }
+    makers["12 pairs"] = partial(cases.with_pairs, "", cases.digit_view("fac"), cases.digit_view("kar"), 12)
+    return {name: partial(_loss_of, make) for name, make in makers.items()}
+
+
 PARTS = {part.__name__: part for part in (clouds, graphs, peers, diagnosis, pairs, unequal, embeddings, counts)}
 
 

@@ -10,7 +10,7 @@ from sklearn.datasets import make_swiss_roll
 
 from rgm_sdrl import RGMAligner
 from rgm_sdrl.datasets.downloads import data_folder
-from rgm_sdrl.metrics.scores import foscttm_one_way, knn_accuracy
+from rgm_sdrl.metrics import scores
 
 CELLS = ("snare", "citeseq", "pbmc")
 DIGIT_VIEWS = ("pix", "kar", "fac", "fou", "zer")
@@ -47,7 +47,7 @@ class Case:
         """FOSCTTM or the accuracy of labels; and "right", "wrong", "between" or "unrelated"."""
         if self.labels is not None:
             x, y = aligner.embed(self.x, self.y)
-            accuracy = knn_accuracy(y, self.labels[1], x, self.labels[0])
+            accuracy = scores.knn_accuracy(y, self.labels[1], x, self.labels[0])
             return accuracy, "right" if accuracy > _RIGHT_LABELS else "wrong" if accuracy < _WRONG_LABELS else "between"
         if self.test is None:
             return np.nan, "unrelated"
@@ -60,7 +60,7 @@ def foscttm(aligner: RGMAligner, x: Any, y: Any) -> float:
     from_x, from_y = aligner.embed(x, y)
     x_points, images_of_x = np.hsplit(from_x, aligner.encoding_x_.shape)
     images_of_y, y_points = np.hsplit(from_y, aligner.encoding_x_.shape)
-    return (foscttm_one_way(images_of_x, y_points) + foscttm_one_way(images_of_y, x_points)) / 2
+    return scores.foscttm(x_points, y_points, images_of_x, images_of_y)
 
 
 def cells(name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
 from rgm_sdrl import RGMAligner
-from scripts.bench.alignment import foscttm
+from rgm_sdrl.metrics.scores import foscttm
 from scripts.bench.timing import in_fresh_process
 from scripts.compare.alignment_cases import cell_types, cells
 

@@ -7,7 +7,7 @@ import ot
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import normalize
 
-from rgm_sdrl.metrics.scores import foscttm_one_way
+from rgm_sdrl.metrics.scores import foscttm
 
 _EPSILON = 5e-3
 
@@ -29,6 +29,4 @@ def foscttm_of(x: np.ndarray, y: np.ndarray, entropic: bool) -> tuple[float, flo
     plan, seconds = coupling(cdist(x, x), cdist(y[order], y[order]), entropic)
     plan = plan[:, order.argsort()]
     # Each row goes to the mean of its partners.
-    return (
-        foscttm_one_way(normalize(plan, "l1") @ y, y) + foscttm_one_way(normalize(plan.T, "l1") @ x, x)
-    ) / 2, seconds
+    return foscttm(x, y, normalize(plan, "l1") @ y, normalize(plan.T, "l1") @ x), seconds

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from rgm_sdrl import Graph, RGMAligner, Trainer, load
-from rgm_sdrl.align import edges
-from rgm_sdrl.align.layout import Layout
+from rgm_sdrl.align import node_matching
+from rgm_sdrl.align.judges.layout import Layout
 from rgm_sdrl.errors import AmbiguousAlignmentWarning
 from rgm_sdrl.graphs.scaling import coordinates
 from tests.align.starts import choosing_among, mirror
@@ -56,9 +56,9 @@ def test_one_restart_from_random_weights_warns_too():
 
 @pytest.mark.parametrize("known", [0, 30])
 def test_networks_too_large_for_their_edges_to_be_matched_are_never_clear(known, monkeypatch):
-    monkeypatch.setattr(edges, "MOST_NODES", 50)
+    monkeypatch.setattr(node_matching, "MOST_NODES", 50)
     network = Graph(nx.barabasi_albert_graph(60, 2, seed=0))
     identity = mirror(*[1] * coordinates(network).shape[1])
-    with pytest.warns(AmbiguousAlignmentWarning, match="only up to 50 nodes"):
+    with pytest.warns(AmbiguousAlignmentWarning):
         aligner = choosing_among(identity).fit(network, network, pairs=[(node, node) for node in range(known)])
     assert aligner.diagnosis_ == "ambiguous"

@@ -20,11 +20,11 @@ from sklearn.preprocessing import normalize
 from rgm_sdrl import RGMAligner, Trainer, load
 from rgm_sdrl.align.geometry import assignment, mutual_neighbours
 from rgm_sdrl.align.initializers.clusters import best_permutation
+from rgm_sdrl.align.listed_pairs import listed_pairs
 from rgm_sdrl.align.matching import support
-from rgm_sdrl.align.scoring import rv_coefficient
-from rgm_sdrl.align.supervision import listed_pairs
 from rgm_sdrl.align.views import CountComponents
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
+from rgm_sdrl.measures.dependence import biased_rv_coefficient
 from scripts.compare.cells import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
@@ -64,7 +64,7 @@ def test_the_scorers_matching_and_score(seed):
     assert assignment(torch.from_numpy(cdist(a, b))).tolist() == linear_sum_assignment(cdist(a, b))[1].tolist()
     first, second = (((p - p.mean(0)) @ (p - p.mean(0)).T).ravel() for p in (a, b))
     expected = first @ second / np.linalg.norm(first) / np.linalg.norm(second)
-    assert rv_coefficient(torch.from_numpy(a), torch.from_numpy(b)) == pytest.approx(expected)
+    assert biased_rv_coefficient(torch.from_numpy(a), torch.from_numpy(b)).item() == pytest.approx(expected)
 
 
 def test_counts_are_log_normalized_and_cut_to_principal_components():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rgm_sdrl.align.supervision import shared_pairs
+from rgm_sdrl.align.shared_columns import shared_pairs
 from rgm_sdrl.align.views import View
 
 CENTRES = np.array([[0, 0], [6, 0], [2, 7]])

@@ -25,6 +25,8 @@ _MOST_PAIRS = 500
 class GromovStart(Start):
     """Proposes the barycentric maps of different Gromov-Wasserstein couplings between 40 landmarks of each cloud."""
 
+    loss_decides = True
+
     def propose(self, problem: Problem, count: int, seed: int) -> Sequence[MapPair]:
         x, y = problem.landmarks
         with threadpool_limits(1):  # faster on matrices this small, and the same on any machine

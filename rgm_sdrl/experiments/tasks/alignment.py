@@ -78,7 +78,7 @@ class Alignment:
         outcome = self._terms(model, x, fx) if isinstance(model, RGMAligner) else Outcome(dict(model.terms_))
         if data.partners is not None:
             i, j = data.partners.T
-            outcome.metrics["foscttm"] = (scores.foscttm_one_way(fx[i], y[j]) + scores.foscttm_one_way(by[j], x[i])) / 2
+            outcome.metrics["foscttm"] = scores.foscttm(x[i], y[j], fx[i], by[j])
         rows_x = subsample(len(x), DRAWN_ROWS)
         rows_y = subsample(len(y), DRAWN_ROWS)
         for name, labels, rows in (("labels_x", data.labels_x, rows_x), ("labels_y", data.labels_y, rows_y)):

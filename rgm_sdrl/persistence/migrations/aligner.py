@@ -30,8 +30,16 @@ def _aligner_to_5(node: Node, _: Tensors) -> None:
         fitted["findings_"]["dict"].append(["trust", 1.0])
 
 
+def _aligner_to_7(node: Node, _: Tensors) -> None:
+    """Older fits recorded which maps they kept, and no margins."""
+    fitted = node["fitted"]
+    start = new_object("Choice", winner=fitted["origin_"], basis="", losses={"dict": []}, standard_error=None)
+    fitted["choices_"] = new_object("Choices", made={"dict": [["start", start]]})
+
+
 STEPS: Steps = {
     1: {"RGMAligner": _aligner_to_2},
     2: {"Preprocessing": _preprocessing_to_3, "RGMAligner": _aligner_to_3, "ConvexRGM": without_widths},
     4: {"RGMAligner": _aligner_to_5},
+    6: {"RGMAligner": _aligner_to_7},
 }

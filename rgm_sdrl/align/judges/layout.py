@@ -10,7 +10,7 @@ from sklearn.metrics import silhouette_score
 from threadpoolctl import threadpool_limits
 
 #: A cloud is cut into whichever of these numbers of clusters has the best silhouette, on this many rows.
-_COUNTS = (2, 3, 4, 5, 6, 8, 10)
+_COUNTS = (2, 3, 4, 6, 9)
 _SILHOUETTE_ROWS = 200
 _FEW = 3
 #: The gap between two clusters is this middle part of the way between their centres.

@@ -9,15 +9,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from rgm_sdrl.align.frame import Frame
 from rgm_sdrl.align.geometry import assignment, procrustes
+from rgm_sdrl.measures.dependence import biased_rv_coefficient
 from rgm_sdrl.rgm import MapPair, Problem
 
-# The rows of each cloud that judge. Wide clouds get more, and are cut to their leading principal axes.
+#: Two matchings this far apart are different answers.
+DIFFERENT = 0.5
+# So many rows of each cloud judge, on so many principal axes.
 _ROWS = 800
-_WIDE_ROWS = 1400
-_WIDE_AXES = 32
-_WIDE_REFINEMENTS = 2
-_MOST_PAIRS = 500
+_AXES = 32
 _NEIGHBOURS = 10
 # Stands for the distances of a map that gives NaN.
 _FAR = 1e6
@@ -46,16 +47,15 @@ class Score:
     def free_total(self) -> float:
         return self.free_agreement + self.pair_agreement
 
+    def lead_over(self, other: "Score", free: bool = False) -> float:
+        """In units of its own disagreement. With `free`, rows need not be matched one to one."""
+        lead = self.free_total - other.free_total if free else self.total - other.total
+        return lead / max(1 - self.agreement, 1e-6)
+
     def distance(self, other: "Score") -> float:
         """Between two matchings, as a share of the partners' variance. Unrelated ones are 2 apart."""
         spread = (self.partners.var(0).sum() + other.partners.var(0).sum()) / 2
         return ((self.partners - other.partners).square().sum(1).mean() / spread.clamp_min(1e-12)).item()
-
-
-def rv_coefficient(a: Tensor, b: Tensor) -> float:
-    a = a - a.mean(0)
-    b = b - b.mean(0)
-    return ((a.T @ b).square().sum() / ((a.T @ a).norm() * (b.T @ b).norm()).clamp_min(1e-30)).item()
 
 
 def _narrow_gram(points: Tensor) -> Tensor:
@@ -69,28 +69,15 @@ def local_agreement(a: Tensor, b: Tensor) -> float:
     return torch.cosine_similarity(_narrow_gram(a), _narrow_gram(b), 0).item()
 
 
-class _Side:
-    """The judged rows of one cloud: as the maps take them, and centred on their principal axes."""
-
-    def __init__(self, rows: Tensor, centre: Tensor, paired: Tensor, axes: int | None) -> None:
-        self.rows = rows
-        principal = torch.linalg.svd(rows - centre, full_matrices=False)[2][:axes].T
-        self.points = (rows - centre) @ principal
-        self.paired = (paired[:_MOST_PAIRS] - centre) @ principal
-
-
 class Scorer:
     """The same few rows of each cloud judge every pair of maps."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.is_wide = problem.is_wide
-        x, y = (cloud.sample(_WIDE_ROWS if self.is_wide else _ROWS) for cloud in (problem.x, problem.y))
+        x, y = problem.x.sample(_ROWS), problem.y.sample(_ROWS)
         count = min(len(x), len(y))
-        axes = _WIDE_AXES if self.is_wide else None
-        paired_x, paired_y = problem.paired()
-        self.x = _Side(x[:count], x.mean(0), paired_x, axes)
-        self.y = _Side(y[:count], y.mean(0), paired_y, axes)
+        paired_x, paired_y = problem.paired(_ROWS)
+        self.x = Frame(x[:count], paired_x, _AXES)
+        self.y = Frame(y[:count], paired_y, _AXES)
         self._scores: dict[MapPair, Score] = {}
 
     @property
@@ -98,17 +85,12 @@ class Scorer:
         return len(self.x.paired)
 
     @torch.no_grad()
-    def _distances(self, maps: MapPair) -> Tensor:
+    def distances(self, maps: MapPair) -> Tensor:
         """Squared, from each (x, F x) to each (B y, y)."""
         fx = maps.forward(self.x.rows[None])[0]
         by = maps.backward(self.y.rows[None])[0]
         distances = torch.cdist(fx, self.y.rows).square() + torch.cdist(self.x.rows, by).square()
-        distances = distances.nan_to_num(_FAR, _FAR)
-        if self.is_wide:  # matched again on the leading axes alone, as the null is
-            x, y = self.x.points, self.y.points
-            for _ in range(_WIDE_REFINEMENTS):
-                distances = torch.cdist(x @ procrustes(x.T @ y[assignment(distances)]), y).square()
-        return distances
+        return distances.nan_to_num(_FAR, _FAR)
 
     def score(self, maps: MapPair) -> Score:
         if maps not in self._scores:
@@ -117,7 +99,7 @@ class Scorer:
 
     def _score(self, maps: MapPair) -> Score:
         x, y = self.x.points, self.y.points
-        distances = self._distances(maps)
+        distances = self.distances(maps)
         matching = assignment(distances)
 
         count = min(_NEIGHBOURS, len(x) // 10 + 1)
@@ -130,8 +112,8 @@ class Scorer:
         if self.pairs:
             turned = self.x.paired @ procrustes(free_x.T @ free_y)
             pair_agreement = torch.cosine_similarity(turned.ravel(), self.y.paired.ravel(), 0).item()
-        agreement = rv_coefficient(x, y[matching])
-        free_agreement = rv_coefficient(free_x, free_y)
+        agreement = biased_rv_coefficient(x, y[matching]).item()
+        free_agreement = biased_rv_coefficient(free_x, free_y).item()
         residual = distances.gather(1, matching[:, None]).mean().item()
         return Score(maps, agreement, free_agreement, pair_agreement, partners_in_y, matching, residual)
 

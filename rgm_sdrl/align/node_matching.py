@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from rgm_sdrl.align.geometry import sinkhorn_scalings
 from rgm_sdrl.align.matching import cheapest_partners, completed, distinct_pairs
 from rgm_sdrl.graphs import Graph
+from rgm_sdrl.measures.transport import LARGEST_EXPONENT, sinkhorn_scalings
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
 
@@ -25,7 +25,6 @@ _SHARPNESS = np.geomspace(1, 6, 20).tolist()
 #: A start that is sharp already would be blurred by the first rounds.
 _LAST_SHARPNESS = _SHARPNESS[-3:]
 _SINKHORN_ITERATIONS = 15
-_LARGEST_EXPONENT = 40
 _HARD_ROUNDS = 5
 _TRIED_MAPS = 3
 #: A node's profile is the logarithm of its number of walks, of each length up to this. Profiles this far apart differ.
@@ -40,10 +39,6 @@ class NodeMatching(NamedTuple):
     overlap: float
 
 
-def are_networks(X: object, Y: object) -> bool:
-    return all(isinstance(side, Graph) and not side.lengths for side in (X, Y))
-
-
 def _strengths(graph: Graph) -> sparse.csr_array:
     assert graph.edges is not None
     return (graph.edges / graph.edges.data.mean()).astype(np.float32)
@@ -51,7 +46,7 @@ def _strengths(graph: Graph) -> sparse.csr_array:
 
 def _softened(scores: np.ndarray) -> np.ndarray:
     """A matching in which each node of the smaller network has a mass of 1."""
-    kernel = torch.from_numpy(scores - scores.max(1, keepdims=True)).clamp_(min=-_LARGEST_EXPONENT).exp_()
+    kernel = torch.from_numpy(scores - scores.max(1, keepdims=True)).clamp_(min=-LARGEST_EXPONENT).exp_()
     rows, columns = sinkhorn_scalings(kernel, _SINKHORN_ITERATIONS)
     soft = kernel.mul_(rows).mul_(columns.T)
     return (soft * (min(soft.shape) / soft.sum())).numpy()

@@ -12,9 +12,11 @@ import torch
 from sklearn.cluster import KMeans
 from torch import Tensor
 
-from rgm_sdrl.align.geometry import Schedule, ascended, assignment, procrustes
-from rgm_sdrl.align.layout import Layout
-from rgm_sdrl.align.scoring import Score, Scorer, local_agreement, rv_coefficient
+from rgm_sdrl.align.agreement import Score, Scorer, local_agreement
+from rgm_sdrl.align.ascent import SCREENING, ascended, axis_guesses
+from rgm_sdrl.align.geometry import assignment, procrustes
+from rgm_sdrl.align.judges.layout import Layout
+from rgm_sdrl.measures.dependence import biased_rv_coefficient
 
 _ROWS = 400
 #: On more axes, a rotation would fit the noise of so few rows.
@@ -22,9 +24,8 @@ _AXES = 12
 #: How often each of the two clouds is rearranged, and mirrored in place.
 _REARRANGEMENTS = 4
 _MIRRORINGS = 3
-_STARTS = 16
-_START_NOISE = 0.3
-_SEARCH = Schedule(128, (0.2, 0.15, 0.1, 0.1, 0.07))
+_GUESSES = 16
+_BLUR = 0.07
 _MATCHINGS = 2
 
 
@@ -73,16 +74,13 @@ def _agreement(x: Tensor, y: Tensor, covariance: Tensor) -> Agreement:
         matched = y[assignment(-x @ procrustes(covariance) @ y.T)]
         covariance = x.T @ matched
     direct = torch.linalg.svdvals(covariance).sum().item() / len(x)
-    return Agreement(rv_coefficient(x, matched), local_agreement(x, matched), direct)
+    return Agreement(biased_rv_coefficient(x, matched).item(), local_agreement(x, matched), direct)
 
 
 def _best_agreement(x: Tensor, y: Tensor, generator: torch.Generator) -> Agreement:
-    """A short search, from random directions of the principal axes."""
-    shape = x.shape[1], y.shape[1]
-    signs = torch.randn(_STARTS, 1, shape[1], generator=generator, dtype=x.dtype).sign()
-    noise = torch.randn(_STARTS, *shape, generator=generator, dtype=x.dtype)
-    starts = x.std(0)[:, None] * (torch.eye(*shape, dtype=x.dtype) * signs + _START_NOISE * noise) * y.std(0)
-    return _agreement(x, y, ascended(x, y, starts, _SEARCH, generator)[0])
+    """After a short search."""
+    guesses = axis_guesses(x, y, _GUESSES, generator)
+    return _agreement(x, y, ascended(x, y, guesses, SCREENING, _BLUR, generator)[0])
 
 
 class Null:

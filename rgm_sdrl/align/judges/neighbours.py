@@ -2,12 +2,16 @@
 
 import numpy as np
 import torch
-from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from rgm_sdrl.rgm import MapPair, Problem
+from rgm_sdrl.rgm.clouds import Cloud
+from rgm_sdrl.rgm.maps import Map
+from rgm_sdrl.rows import subsample
+from rgm_sdrl.validation.copies import row_codes
 
+_SPACING_QUERIES = 200
 _QUERIES = 1000
 _MOST_ROWS = 20_000
 _LIKENESS_ROWS = 4000
@@ -19,21 +23,36 @@ _ROWS_AN_AXIS = 25
 _FEWEST_AXES = 32
 
 
-def _spacing(queries: Tensor, rows: np.ndarray) -> float:
-    search = NearestNeighbors(n_neighbors=2).fit(rows)
-    across = search.kneighbors(queries.nan_to_num().numpy(), 1)[0]
-    within = search.kneighbors(rows[:: len(rows) // _QUERIES + 1])[0][:, 1]
-    return float(np.median(across) / np.median(within))
+class _Neighbourhood:
+    def __init__(self, cloud: Cloud) -> None:
+        rows = cloud.at_most(_MOST_ROWS).points
+        self.centre = rows.mean(0)  # float32 loses small distances far from the origin
+        self.rows = rows[np.unique(row_codes(rows.numpy()), return_index=True)[1]]
+        self.queries = self.rows[subsample(len(self.rows), _SPACING_QUERIES)]
+        distances = self._distances(self.queries)
+        self.within = distances.topk(min(2, len(self.rows)), 1, largest=False)[0][:, -1].median().clamp_min(1e-30)
+
+    def _distances(self, points: Tensor) -> Tensor:
+        return torch.cdist(points - self.centre, self.rows - self.centre)
+
+    @torch.no_grad()
+    def spacing(self, apply: Map, source: "_Neighbourhood") -> float:
+        images = apply(source.queries[None])[0].nan_to_num()
+        return (self._distances(images).amin(1).median() / self.within).item()
 
 
-@torch.no_grad()
-def relative_spacing(maps: MapPair, problem: Problem) -> float:
+class Spacing:
     """About 1 or more for two samples of one distribution, and far less if the very same rows are on both sides."""
-    sides = (maps.forward, problem.x, problem.y), (maps.backward, problem.y, problem.x)
-    return max(
-        _spacing(apply(own.at_most(_QUERIES).points[None])[0], np.unique(other.at_most(_MOST_ROWS).points, axis=0))
-        for apply, own, other in sides
-    )
+
+    def __init__(self, problem: Problem) -> None:
+        self.x = _Neighbourhood(problem.x)
+        self.y = _Neighbourhood(problem.y)
+        self._found: dict[MapPair, float] = {}
+
+    def __call__(self, maps: MapPair) -> float:
+        if maps not in self._found:
+            self._found[maps] = max(self.y.spacing(maps.forward, self.x), self.x.spacing(maps.backward, self.y))
+        return self._found[maps]
 
 
 @torch.no_grad()

@@ -1,0 +1,90 @@
+"""Judges maps between two meshes. Distances alone cannot tell left from right, but orientation can."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist
+
+from rgm_sdrl.align.agreement import Score
+from rgm_sdrl.align.diagnosis import CLEAR, POOR, TIED, Findings
+from rgm_sdrl.align.judges.base import Decision
+from rgm_sdrl.align.judges.shape import ShapeJudge, beats_luck
+from rgm_sdrl.align.rivals import rivals_of
+from rgm_sdrl.graphs import Graph
+from rgm_sdrl.graphs.surfaces import Surface, handedness
+from rgm_sdrl.rgm import MapPair
+from rgm_sdrl.rgm.maps import Map
+from rgm_sdrl.validation.choices import Choice
+
+#: Orientation decides among the maps within this factor of the least distortion.
+_CONTENDING = 1.5
+#: A mirror image can fit exactly where the right map fits only well, so no distortion counts as less than this.
+_LEAST_DISTORTION = 0.05
+#: Handedness is a share of a few hundred patches. Within this of the best, the least distortion decides.
+_SAME_HANDEDNESS = 0.03
+_LEAST_HANDEDNESS = 0.8
+#: A map that is this far from the kept one, as `Score.distance` measures it, may have swapped two limbs.
+_DIFFERENT = 0.1
+
+
+class _Fit(NamedTuple):
+    #: The mean change of a distance, as a share of the mean distance.
+    distortion: float
+    #: The share of the patches that keep their orientation.
+    handedness: float
+
+
+class _Mesh:
+    def __init__(self, mesh: Graph, points: torch.Tensor) -> None:
+        self.points = points
+        self.surface = Surface(mesh)
+        self.tree = KDTree(points.numpy())
+        self.patches = self.surface.patches(points.numpy())
+        self.distances = pdist(points[self.patches[:, 0]])
+
+    @torch.no_grad()
+    def fit_onto(self, other: "_Mesh", apply: Map) -> _Fit:
+        partners = other.tree.query(apply(self.points[None])[0].nan_to_num().numpy())[1]
+        changes = pdist(other.points[partners[self.patches[:, 0]]]) - self.distances
+        distortion = np.abs(changes).mean() / self.distances.mean()
+        return _Fit(distortion, handedness(self.surface, other.surface, self.patches, partners))
+
+
+class MeshJudge(ShapeJudge):
+    @cached_property
+    def _meshes(self) -> tuple[_Mesh, _Mesh]:
+        inputs = self.setting.inputs
+        return _Mesh(inputs.X, self.problem.x.points), _Mesh(inputs.Y, self.problem.y.points)
+
+    def _fit(self, maps: MapPair) -> _Fit:
+        x, y = self._meshes
+        return _Fit(*np.mean([x.fit_onto(y, maps.forward), y.fit_onto(x, maps.backward)], 0).tolist())
+
+    @cached_property
+    def _upright(self) -> dict[Score, _Fit]:
+        """The candidates that distort little, and of those the ones that keep the orientation best."""
+        fits = {score: self._fit(score.maps) for score in self.scores}
+        least = max(min(fit.distortion for fit in fits.values()), _LEAST_DISTORTION / 2)
+        contending = {score: fit for score, fit in fits.items() if fit.distortion <= _CONTENDING * least}
+        best = max(fit.handedness for fit in contending.values())
+        return {score: fit for score, fit in contending.items() if fit.handedness >= best - _SAME_HANDEDNESS}
+
+    def _best(self) -> tuple[Score, Choice]:
+        return self._lowest({score: fit.distortion for score, fit in self._upright.items()}, "upright distortion")
+
+    def decide(self, maps: MapPair) -> Decision:
+        # These are as good on both counts, as the turns of a cube are.
+        rivals = [score for score in self._upright if score.distance(self.kept) > _DIFFERENT]
+        kept_handedness = self._fit(maps).handedness
+        evidence = self.evidence() | {"handedness": kept_handedness}
+        if not beats_luck(evidence):
+            findings = Findings("poor", POOR, evidence, 0.0)
+        elif kept_handedness < _LEAST_HANDEDNESS:
+            reason = "parts of the mesh are mirrored, as when two limbs are swapped; give a few known pairs"
+            findings = Findings("ambiguous", reason, evidence, kept_handedness**2)
+        else:
+            findings = Findings("ambiguous", TIED, evidence) if rivals else Findings("clear", CLEAR, evidence)
+        return Decision(maps, findings, rivals_of(dict.fromkeys(rivals, 0.0), self.scorer))

@@ -1,0 +1,99 @@
+"""Pairs of rows from the columns that both sides measure."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.preprocessing import normalize, scale
+
+from rgm_sdrl.align.geometry import mutual_neighbours
+from rgm_sdrl.align.views import View
+from rgm_sdrl.columns.arrays import Data, Matrix, dense
+from rgm_sdrl.columns.schema import Schema
+from rgm_sdrl.errors import InputError, listed
+from rgm_sdrl.graphs import Graph
+from rgm_sdrl.rows import subsample
+from rgm_sdrl.validation.copies import row_codes
+
+_ROWS_FOR_SHARED = 4000
+# Rows that have the same shared values as over this share of their cloud give no pairs.
+_MOST_TIED_SHARE = 0.05
+
+
+def _shared_columns(shared: Any, schema_x: Schema, schema_y: Schema) -> list[tuple[Any, Any]]:
+    if isinstance(shared, str) and shared == "names":
+        names_x, names_y = (pd.Index(schema.names or []).drop_duplicates(keep=False) for schema in (schema_x, schema_y))
+        common = names_x.intersection(names_y)
+        if common.empty:
+            raise InputError("shared='names', but no column has the same name in X and Y; list the pairs of columns")
+        return [(name, name) for name in common]
+    if isinstance(shared, str) or not all(len(listed(pair)) == 2 for pair in shared):
+        raise InputError("shared must list (column of X, column of Y), such as [(0, 0), ('CD4', 'adt_CD4')]")
+    return list(shared)
+
+
+def _column_places(wanted: Sequence[Any], schema: Schema, side: str) -> list[int]:
+    """A name wins over a place that is spelt alike."""
+    names = pd.Index(schema.names or [], tupleize_cols=False)
+    places = {place: place for place in range(schema.width)} | {name: place for place, name in enumerate(names)}
+    repeated = set(names[names.duplicated()])
+    for name in wanted:
+        if name not in places:
+            raise InputError(f"shared names {name!r}, which is not a column of {side}")
+        if name in repeated:
+            raise InputError(f"shared names {name!r}, but two columns of {side} have that name; rename one")
+    return [places[name] for name in wanted]
+
+
+def _shared_values(numbers: Matrix, places: list[int], view: View, side: str) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows' numbers, and their values in the shared columns."""
+    rows = np.sort(subsample(numbers.shape[0], _ROWS_FOR_SHARED))
+    return rows, dense(view.comparable(numbers[rows], side)[:, places]).astype(float)
+
+
+def _is_rare(rows: np.ndarray) -> np.ndarray:
+    groups = row_codes(rows)
+    return np.bincount(groups)[groups] <= max(1, _MOST_TIED_SHARE * len(rows))
+
+
+def _gap(x: np.ndarray, y: np.ndarray) -> float:
+    """The mean distance from a row to the nearest one of the other side."""
+    distances = torch.cdist(torch.from_numpy(x).float(), torch.from_numpy(y).float())
+    return (distances.amin(0).mean() + distances.amin(1).mean()).item()
+
+
+def _on_one_scale(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Standardized together or each side alone, whichever lays the sides closer on each other.
+
+    Other units call for the second. But where groups differ in size, it would shift one side against the other.
+    """
+    together = tuple(np.split(scale(np.vstack([x, y])), [len(x)]))
+    return min((scale(x), scale(y)), together, key=lambda sides: _gap(*sides))
+
+
+def shared_pairs(shared: Any, X: Data, Y: Data, views: Sequence[View]) -> np.ndarray:
+    """Mutual nearest neighbours in the columns that both sides measure, standardized."""
+    if isinstance(X, Graph) or isinstance(Y, Graph):
+        raise InputError("a Graph has no columns to share; give pairs or labels")
+    schema_x, numbers_x = Schema.fit(X, "X")
+    schema_y, numbers_y = Schema.fit(Y, "Y")
+    wanted_x, wanted_y = zip(*_shared_columns(shared, schema_x, schema_y))
+    rows_x, x = _shared_values(numbers_x, _column_places(wanted_x, schema_x, "X"), views[0], "X")
+    rows_y, y = _shared_values(numbers_y, _column_places(wanted_y, schema_y, "Y"), views[1], "Y")
+
+    varying = (np.ptp(x, axis=0) > 0) & (np.ptp(y, axis=0) > 0)
+    if not varying.any():
+        raise InputError("every shared column is constant in X or in Y, and so matches no rows; leave shared out")
+    x, y = _on_one_scale(x[:, varying], y[:, varying])
+    if varying.sum() > 2:  # directions ignore how deeply each row was measured, but in two columns say too little
+        x, y = normalize(x), normalize(y)
+    distances = torch.cdist(torch.from_numpy(x).float(), torch.from_numpy(y).float())
+    i, j = (side.numpy() for side in mutual_neighbours(-distances.square()))
+
+    # Among many rows with the same values, which one is nearest is an accident of their order.
+    telling = _is_rare(x)[i] & _is_rare(y)[j]
+    if not telling.any():
+        raise InputError("the shared columns take too few values to match rows; give them as labels_x and labels_y")
+    return np.column_stack([rows_x[i[telling]], rows_y[j[telling]]])
