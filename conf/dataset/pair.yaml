@@ -2,7 +2,7 @@ _target_: rgm_sdrl.datasets.pairs.pair
 x: null
 y: null
 pairs: null          # known pairs, as ids, or as rows from 0 without ids: [[0,12],[7,3]]; or names, for every common id
-shared: null         # columns that measure the same thing: [[CD4,adt_CD4]]; or names, for every common name
+shared: null         # columns that measure the same thing: [[CD4,adt_CD4]]; names, for every common name; false, for none
 weight_x: null       # a column of sample weights
 weight_y: null
 partners: null       # for scoring only: rows, or id
@@ -11,6 +11,8 @@ use_labels: null     # true: the labels guide training too
 matrix: null         # of .h5ad files: raw, a name in obsm or layers, or one for each file; null: X
 form: null           # for graphs: edges, adjacency or distances. A mesh, GraphML, GML and GEXF need none.
 edge_columns: null   # of a list of edges: [from,to] or [from,to,weight], by name or number; or such a list for each file
+features_x: null     # of a graph: a table with a row for each node, which its first column names
+features_y: null
 lengths: null        # true: the weights of edges are lengths, not strengths
 id: auto             # columns that name the rows; null for none
 ignore: null

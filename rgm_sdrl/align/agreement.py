@@ -1,7 +1,7 @@
 """Scores a pair of maps without labels.
 
 A flexible map can lower its own loss by bending. So a pair is judged only by the matching of rows that it implies:
-by how well inner products agree between matched rows, which is their RV coefficient.
+by how well matched rows agree on which others are near them.
 """
 
 from dataclasses import dataclass
@@ -27,8 +27,10 @@ _FAR = 1e6
 @dataclass(eq=False)
 class Score:
     maps: MapPair
-    #: The RV coefficient when every row is matched once, and when each goes to its nearest, whatever their number.
+    #: When every row is matched once: the RV coefficient of the matched rows, and the same under a narrow kernel.
     agreement: float
+    local_agreement: float
+    #: The RV coefficient when each row goes to its nearest, however many others do.
     free_agreement: float
     #: How well the matching explains the known pairs, from -1 to 1.
     pair_agreement: float
@@ -41,16 +43,15 @@ class Score:
 
     @property
     def total(self) -> float:
-        return self.agreement + self.pair_agreement
+        return self.local_agreement + self.pair_agreement
 
     @property
     def free_total(self) -> float:
         return self.free_agreement + self.pair_agreement
 
-    def lead_over(self, other: "Score", free: bool = False) -> float:
-        """In units of its own disagreement. With `free`, rows need not be matched one to one."""
-        lead = self.free_total - other.free_total if free else self.total - other.total
-        return lead / max(1 - self.agreement, 1e-6)
+    def lead_over(self, other: "Score") -> float:
+        """In units of its own disagreement."""
+        return (self.total - other.total) / max(1 - self.local_agreement, 1e-6)
 
     def distance(self, other: "Score") -> float:
         """Between two matchings, as a share of the partners' variance. Unrelated ones are 2 apart."""
@@ -115,7 +116,5 @@ class Scorer:
         agreement = biased_rv_coefficient(x, y[matching]).item()
         free_agreement = biased_rv_coefficient(free_x, free_y).item()
         residual = distances.gather(1, matching[:, None]).mean().item()
-        return Score(maps, agreement, free_agreement, pair_agreement, partners_in_y, matching, residual)
-
-    def local_agreement(self, score: Score) -> float:
-        return local_agreement(self.x.points, self.y.points[score.matching])
+        local = local_agreement(x, y[matching])
+        return Score(maps, agreement, local, free_agreement, pair_agreement, partners_in_y, matching, residual)

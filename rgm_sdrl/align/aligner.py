@@ -4,7 +4,6 @@ import copy
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,9 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from rgm_sdrl.align import matching
 from rgm_sdrl.align.balancing import balanced
 from rgm_sdrl.align.diagnosis import Diagnosis
-from rgm_sdrl.align.initializers import start_of
-from rgm_sdrl.align.judges import Decision, Judge, judge_for
+from rgm_sdrl.align.initializers import has_own_loss, start_of
+from rgm_sdrl.align.judges import Decision, Judge, Search, judge_for
 from rgm_sdrl.align.labels import labels_of
+from rgm_sdrl.align.refinement import refined
 from rgm_sdrl.align.setting import FitInputs, Setting
 from rgm_sdrl.align.view_choice import AUTO, named_views, other_views, under_best_view
 from rgm_sdrl.align.views import View
@@ -35,7 +35,6 @@ from rgm_sdrl.errors import (
     listed,
 )
 from rgm_sdrl.estimators.base import TwoSidedEstimator, apply_network
-from rgm_sdrl.graphs import Graph
 from rgm_sdrl.measures.names import CostLike, DiscrepancyLike
 from rgm_sdrl.networks import NetworkLike
 from rgm_sdrl.networks.base import Network
@@ -43,7 +42,7 @@ from rgm_sdrl.rgm import MapPair, Start, Term
 from rgm_sdrl.rgm.clouds import encoded_cloud
 from rgm_sdrl.rgm.objective import EVALUATION_ROWS, Objective
 from rgm_sdrl.rgm.start import Proposed
-from rgm_sdrl.rgm.training import Setup, TrainedMaps, proposals_of, train_maps
+from rgm_sdrl.rgm.training import Record, Setup, TrainedMaps, train_maps
 from rgm_sdrl.rows import Inputs
 from rgm_sdrl.training.context import fits, one_thread
 from rgm_sdrl.training.optimizers import OptimizerLike
@@ -60,9 +59,7 @@ _BATCH_SIZE = 128
 
 def _with_known_nodes(decision: Decision, setting: Setting) -> Decision:
     """An aligner of two graphs will only ever see these nodes, so it can keep the partners that are known."""
-    if not len(setting.listed_pairs) or not all(
-        isinstance(side, Graph) for side in (setting.inputs.X, setting.inputs.Y)
-    ):
+    if not len(setting.listed_pairs) or not setting.has_graphs:
         return decision
     known = setting.known_partners()
     others = -1 if decision.node_partners is None else decision.node_partners
@@ -159,7 +156,7 @@ class RGMAligner(TwoSidedEstimator):
         *,
         labels_x: Data = None,
         labels_y: Data = None,
-        shared: Sequence[tuple[Any, Any]] | str | None = None,
+        shared: Sequence[tuple[Any, Any]] | str | bool | None = None,
     ) -> Self:
         """Fit to two clouds: arrays, DataFrames, tensors, sparse matrices, AnnData or `Graph`s. Give what is known.
 
@@ -172,6 +169,7 @@ class RGMAligner(TwoSidedEstimator):
             labels_x: A label or a missing value for each row of X, or a column of its `obs`. It needs `labels_y`.
             labels_y: A label or a missing value for each row of Y.
             shared: (column of X, column of Y) that measure the same thing; or "names" for all that share one.
+                By default, columns that seem to be the same are used if the shapes allow it. False ignores them.
         """
         check_flag("unbalanced", self.unbalanced)
         if (labels_x is None) != (labels_y is None):
@@ -186,10 +184,11 @@ class RGMAligner(TwoSidedEstimator):
         # Unless the clouds are wide, the search is so light that threads would only wait for each other.
         with one_thread(self.network is None and not setting.problem.is_wide):
             judge, view_choice = self._judge(setting, setup, seeds)
-            training, maps = self._trained(judge, setup, seeds)
+            objective = Objective.of(self, judge.problem)
+            maps, record = self._trained(judge, objective, setup, seeds)
             decision = _with_known_nodes(judge.decide(maps), judge.setting)
-        choices = {"preprocess": view_choice} | judge.choices
-        self.keep(training, decision.maps, *judge.setting.encodings, judge.setting.views, decision, choices)
+        record.choices = {"preprocess": view_choice} | record.choices | judge.choices
+        self._set_fitted(objective, record, decision.maps, judge.setting.encodings, judge.setting.views, decision)
         if self.ambiguous_:
             warnings.warn(decision.findings.reason, AmbiguousAlignmentWarning, stacklevel=3)
         return self
@@ -201,50 +200,55 @@ class RGMAligner(TwoSidedEstimator):
             others = other_views(first.inputs.X, first.inputs.Y, first.problem)
             settings += [Setting.of(self, first.inputs, views, seeds["landmarks"]) for views in others]
         kind = judge_for(first, setup.start)
-        search = partial(proposals_of, setup=setup, seed=seeds["start"])
+        search = Search(setup, seeds["start"])
         judge, choice = under_best_view([kind(setting, search) for setting in settings])
         if self.unbalanced:
             judge = kind(replace(judge.setting, problem=balanced(judge.problem, seeds["balancing"])), search)
         return judge, choice
 
-    def _trained(self, judge: Judge, setup: Setup, seeds: Seeds) -> tuple[TrainedMaps, MapPair]:
-        """The record of the training, and the maps to keep."""
+    def _trained(self, judge: Judge, objective: Objective, setup: Setup, seeds: Seeds) -> tuple[MapPair, Record]:
+        """The maps to keep, and the record of their training."""
+        proposals = judge.proposals
+        can_refine = bool(proposals) and all(maps.are_affine for maps in proposals) and not has_own_loss(self)
+        if can_refine and in_use("refinement in place of trained restarts"):
+            start = judge.select(proposals)
+            refinement = refined(start, judge.problem, setup, seeds)
+            return judge.better_of(refinement), refinement.record
         problem = judge.problem
         rows = max(len(problem.x), len(problem.y))
-        setup = replace(setup, start=Proposed(judge.proposals))
-        training = train_maps(problem, Objective.of(self, problem), setup, seeds, rows)
-        trained = list(training.trained.values()) if not training.proposed or in_use("trained restarts") else []
-        return training, judge.select([*trained, *training.proposed])
+        restarts = train_maps(problem, objective, replace(setup, start=Proposed(proposals)), seeds, rows)
+        maps = judge.select([*restarts.trained.values(), *restarts.proposed])
+        return maps, restarts.record(maps)
 
-    def keep(
+    def keep(self, candidates: TrainedMaps, kept: MapPair, encoding_x: Encoding, encoding_y: Encoding) -> Self:
+        """Set the fitted attributes, without a diagnosis, from a training between clouds that were encoded so."""
+        objective = candidates.ranking.learner.objective
+        return self._set_fitted(objective, candidates.record(kept), kept, (encoding_x, encoding_y), (View(), View()))
+
+    def _set_fitted(
         self,
-        candidates: TrainedMaps,
-        kept: MapPair,
-        encoding_x: Encoding,
-        encoding_y: Encoding,
-        views: Sequence[View] = (View(), View()),
+        objective: Objective,
+        record: Record,
+        maps: MapPair,
+        encodings: Sequence[Encoding],
+        views: Sequence[View],
         decision: Decision | None = None,
-        choices: dict[str, Choice] | None = None,
     ) -> Self:
-        """Set the fitted attributes from a training between clouds that were encoded so."""
-        restart = candidates.restart_of(kept)
         self.views_ = list(views)
-        self.encoding_x_ = encoding_x
-        self.encoding_y_ = encoding_y
-        self.objective_ = candidates.ranking.learner.objective
+        self.encoding_x_, self.encoding_y_ = encodings
+        self.objective_ = objective
         self.findings_ = None if decision is None else asdict(decision.findings)
         self.rivals_ = [] if decision is None else decision.rivals
         self.node_partners_ = None if decision is None else decision.node_partners
         self.ambiguous_ = decision is not None and decision.findings.verdict != "clear"
-        self.history_ = candidates.history.frame(restart)
-        self.n_steps_ = candidates.history.step
-        self.restart_scores_ = candidates.ranking.losses.numpy()
-        self.n_diverged_ = candidates.diverged
-        self.choices_ = Choices({"restart": candidates.choice} | (choices or {}))
-        self._set_maps(kept)
+        self.history_ = record.history
+        self.n_steps_ = record.steps
+        self.restart_scores_ = record.losses
+        self.n_diverged_ = record.diverged
+        self.choices_ = Choices(record.choices)
+        self._set_maps(maps)
         self.snapshots_: dict[int, Self] = {}  # which is what the copies get
-        snapshots = candidates.snapshots(restart)
-        self.snapshots_ = {step: copy.copy(self)._set_maps(maps) for step, maps in snapshots.items()}
+        self.snapshots_ = {step: copy.copy(self)._set_maps(each) for step, each in record.snapshots.items()}
         return self
 
     def _set_maps(self, maps: MapPair) -> Self:
@@ -320,7 +324,10 @@ class RGMAligner(TwoSidedEstimator):
         y = self._scaled(Y, "Y")
         settled = np.full(len(x), -1) if self.node_partners_ is None else self.node_partners_
         if not one_to_one:
-            return np.where(settled < 0, matching.nearest_rows(self._images(x, "X"), y[:]), settled)
+            partners = settled.copy()
+            if (settled < 0).any():
+                partners[settled < 0] = matching.nearest_rows(self._images(x, "X")[settled < 0], y[:])
+            return partners
         from_x, from_y = self.embed(X, Y)
         return matching.completed(settled, len(y), lambda i, j: matching.one_to_one(from_x[i], from_y[j]))
 

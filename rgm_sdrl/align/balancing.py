@@ -5,12 +5,11 @@ A linear map cannot bend to move a surplus of rows, so it shows where one lies.
 
 from dataclasses import replace
 
-import numpy as np
 import torch
 
 from rgm_sdrl.align.agreement import Scorer
 from rgm_sdrl.align.initializers.rotations import rotations
-from rgm_sdrl.align.matching import density_ratio
+from rgm_sdrl.align.matching import evening_weights
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
 
@@ -19,13 +18,6 @@ _ENOUGH_PAIRS = 20
 _MOST_PAIRS = 1000
 _ROUNDS = 3
 _STARTS = 3
-# Density ratios are noisy, so one above this counts as even.
-_EVEN_RATIO = 0.65
-_LEAST_WEIGHT = 0.01
-
-
-def _weights(ratios: np.ndarray) -> np.ndarray:
-    return ((ratios / _EVEN_RATIO) ** 2).clip(_LEAST_WEIGHT, 1)
 
 
 @torch.no_grad()
@@ -37,8 +29,8 @@ def _evened(problem: Problem, maps: MapPair) -> Problem:
     from_y = torch.cat([maps.backward(y[None])[0], y], 1).numpy()
     return replace(
         problem,
-        x=problem.x.reweighted(_weights(density_ratio(from_x, from_y))),
-        y=problem.y.reweighted(_weights(density_ratio(from_y, from_x))),
+        x=problem.x.reweighted(evening_weights(from_x, from_y)),
+        y=problem.y.reweighted(evening_weights(from_y, from_x)),
     )
 
 

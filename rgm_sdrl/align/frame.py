@@ -4,6 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from rgm_sdrl.rgm import Problem
+
+_MOST_ROWS = 20_000
+
 
 def _principal_axes(centred: Tensor) -> Tensor:
     """As columns, in falling order of variance."""
@@ -29,6 +33,12 @@ class Frame:
         self.axes = _principal_axes(self._centred(self.rows))[:, :most_axes]
         self.points = self.project(self.rows)
         self.paired = self.project(paired.float())
+
+    @classmethod
+    def of_both(cls, problem: Problem, most_axes: int | None = None, by_direction: bool = False) -> list["Frame"]:
+        """Of X and of Y, each from rows that follow its weights."""
+        sides = zip((problem.x, problem.y), problem.paired(_MOST_ROWS))
+        return [cls(cloud.sample(_MOST_ROWS), paired, most_axes, by_direction) for cloud, paired in sides]
 
     def _centred(self, rows: Tensor) -> Tensor:
         return normalize(rows - self.centre) if self.by_direction else (rows - self.centre) / self.size

@@ -1,5 +1,6 @@
 """Reads the labels of rows, and turns those of both sides into pairs of rows and weights."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,12 +30,13 @@ def labels_of(labels: Data, data: Data, rows: int, side: str) -> pd.Series:
     return values.mask(is_missing(as_labels(values)))
 
 
-class FromLabels(NamedTuple):
-    #: Between typical rows of each label that both sides have.
+class Hints(NamedTuple):
+    """What labels or shared columns say of two clouds."""
+
+    #: Of rows that are much alike.
     pairs: np.ndarray
-    #: Factors on the rows' weights, which give each label one share on both sides.
-    factors_x: np.ndarray
-    factors_y: np.ndarray
+    #: On the weights of the rows of X and of Y, so that each group has one share on both sides.
+    factors: Sequence[np.ndarray] = ()
 
 
 def _most_typical(cloud: Cloud, rows: np.ndarray, count: int) -> np.ndarray:
@@ -42,7 +44,8 @@ def _most_typical(cloud: Cloud, rows: np.ndarray, count: int) -> np.ndarray:
     return rows[(points - points.mean(0)).norm(dim=1).argsort()[:count].numpy()]
 
 
-def by_labels(x: Cloud, y: Cloud, labels_x: pd.Series, labels_y: pd.Series) -> FromLabels:
+def by_labels(x: Cloud, y: Cloud, labels_x: pd.Series, labels_y: pd.Series) -> Hints:
+    """The pairs join typical rows of each label that both sides have."""
     labels = [as_labels(side).mask(side.isna()) for side in (labels_x, labels_y)]
     shares = pd.concat([side.value_counts(normalize=True) for side in labels], axis=1).astype(float).fillna(0)
     common_shares = shares.min(axis=1)
@@ -60,4 +63,4 @@ def by_labels(x: Cloud, y: Cloud, labels_x: pd.Series, labels_y: pd.Series) -> F
     for side, (_, own_shares) in zip(labels, shares.items()):
         by_label = (common_shares / own_shares.clip(1e-12)).to_dict()
         factors.append(side.map(by_label).to_numpy(float, na_value=1.0))
-    return FromLabels(np.concatenate(pairs), *factors)
+    return Hints(np.concatenate(pairs), factors)

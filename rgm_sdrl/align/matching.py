@@ -20,6 +20,9 @@ _WEIGHT_DECAY = 2
 _DENSITY_ROWS = 10_000
 _ROWS_A_NEIGHBOUR = 25
 _NEIGHBOURHOOD_LIMITS = (5, 100)
+# Density ratios are noisy, so one above this counts as even.
+_EVEN_RATIO = 0.65
+_LEAST_WEIGHT = 0.01
 _FEWEST_ROWS_FOR_SUPPORT = 50
 # A row further than this many of the cloud's standard deviations from every row of it has no counterpart.
 _FAR = 2
@@ -67,13 +70,19 @@ def distinct_pairs(partners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows[taken >= 0], taken[taken >= 0]
 
 
-def completed(partners: np.ndarray, columns: int, match: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-    """A one-to-one matching that keeps these partners. `match` pairs off the rows and the columns that are left."""
+def without_repeats(partners: np.ndarray) -> np.ndarray:
+    """Of the rows that share a partner, all but the first get -1."""
     rows, taken = distinct_pairs(partners)
     result = np.full(len(partners), -1)
     result[rows] = taken
+    return result
+
+
+def completed(partners: np.ndarray, columns: int, match: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """A one-to-one matching that keeps these partners. `match` pairs off the rows and the columns that are left."""
+    result = without_repeats(partners)
     free_rows = np.flatnonzero(result < 0)
-    free_columns = np.setdiff1d(np.arange(columns), taken)
+    free_columns = np.setdiff1d(np.arange(columns), result)
     if len(free_rows) and len(free_columns):
         places = match(free_rows, free_columns)
         result[free_rows] = np.where(places < 0, -1, free_columns[places])
@@ -114,6 +123,11 @@ def density_ratio(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return votes[neighbourhoods].sum(1) / len(voters)
 
     return density(other) / density(own).clip(1e-12)
+
+
+def evening_weights(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each row of x a weight of at most 1, which is low where y has too few rows to match x's."""
+    return ((density_ratio(x, y) / _EVEN_RATIO) ** 2).clip(_LEAST_WEIGHT, 1)
 
 
 def support(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Pairs of rows from the columns that both sides measure."""
+"""Turns the columns that both sides measure into pairs of rows, and weights that even out the groups' sizes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,8 @@ import torch
 from sklearn.preprocessing import normalize, scale
 
 from rgm_sdrl.align.geometry import mutual_neighbours
+from rgm_sdrl.align.labels import Hints
+from rgm_sdrl.align.matching import evening_weights
 from rgm_sdrl.align.views import View
 from rgm_sdrl.columns.arrays import Data, Matrix, dense
 from rgm_sdrl.columns.schema import Schema
@@ -20,16 +22,22 @@ from rgm_sdrl.validation.copies import row_codes
 _ROWS_FOR_SHARED = 4000
 # Rows that have the same shared values as over this share of their cloud give no pairs.
 _MOST_TIED_SHARE = 0.05
+# The groups differ in size if evening them out would take this share of a side's weight.
+_UNEVEN = 0.1
+
+
+def common_names(schema_x: Schema, schema_y: Schema) -> list[Any]:
+    names_x, names_y = (pd.Index(schema.names or []).drop_duplicates(keep=False) for schema in (schema_x, schema_y))
+    return list(names_x.intersection(names_y))
 
 
 def _shared_columns(shared: Any, schema_x: Schema, schema_y: Schema) -> list[tuple[Any, Any]]:
     if isinstance(shared, str) and shared == "names":
-        names_x, names_y = (pd.Index(schema.names or []).drop_duplicates(keep=False) for schema in (schema_x, schema_y))
-        common = names_x.intersection(names_y)
-        if common.empty:
+        common = common_names(schema_x, schema_y)
+        if not common:
             raise InputError("shared='names', but no column has the same name in X and Y; list the pairs of columns")
         return [(name, name) for name in common]
-    if isinstance(shared, str) or not all(len(listed(pair)) == 2 for pair in shared):
+    if isinstance(shared, str | bool) or not all(len(listed(pair)) == 2 for pair in shared):
         raise InputError("shared must list (column of X, column of Y), such as [(0, 0), ('CD4', 'adt_CD4')]")
     return list(shared)
 
@@ -47,10 +55,13 @@ def _column_places(wanted: Sequence[Any], schema: Schema, side: str) -> list[int
     return [places[name] for name in wanted]
 
 
-def _shared_values(numbers: Matrix, places: list[int], view: View, side: str) -> tuple[np.ndarray, np.ndarray]:
-    """Some rows' numbers, and their values in the shared columns."""
-    rows = np.sort(subsample(numbers.shape[0], _ROWS_FOR_SHARED))
-    return rows, dense(view.comparable(numbers[rows], side)[:, places]).astype(float)
+def _some_rows(count: int) -> np.ndarray:
+    return np.sort(subsample(count, _ROWS_FOR_SHARED))
+
+
+def _shared_values(numbers: Matrix, places: list[int], view: View, side: str) -> np.ndarray:
+    """Those of some rows."""
+    return dense(view.comparable(numbers[_some_rows(numbers.shape[0])], side)[:, places]).astype(float)
 
 
 def _is_rare(rows: np.ndarray) -> np.ndarray:
@@ -65,24 +76,19 @@ def _gap(x: np.ndarray, y: np.ndarray) -> float:
 
 
 def _on_one_scale(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Standardized together or each side alone, whichever lays the sides closer on each other.
+    """As they are, or each side standardized alone, whichever lays the sides closer on each other.
 
     Other units call for the second. But where groups differ in size, it would shift one side against the other.
     """
-    together = tuple(np.split(scale(np.vstack([x, y])), [len(x)]))
-    return min((scale(x), scale(y)), together, key=lambda sides: _gap(*sides))
+    centre = np.vstack([x, y]).mean(0)
+    in_units_of_x = scale(y) * x.std(0) + x.mean(0)
+    if _gap(x - centre, y - centre) <= _gap(x - centre, in_units_of_x - centre):
+        return x - centre, y - centre
+    return scale(x), scale(y)
 
 
-def shared_pairs(shared: Any, X: Data, Y: Data, views: Sequence[View]) -> np.ndarray:
-    """Mutual nearest neighbours in the columns that both sides measure, standardized."""
-    if isinstance(X, Graph) or isinstance(Y, Graph):
-        raise InputError("a Graph has no columns to share; give pairs or labels")
-    schema_x, numbers_x = Schema.fit(X, "X")
-    schema_y, numbers_y = Schema.fit(Y, "Y")
-    wanted_x, wanted_y = zip(*_shared_columns(shared, schema_x, schema_y))
-    rows_x, x = _shared_values(numbers_x, _column_places(wanted_x, schema_x, "X"), views[0], "X")
-    rows_y, y = _shared_values(numbers_y, _column_places(wanted_y, schema_y, "Y"), views[1], "Y")
-
+def _hints(x: np.ndarray, y: np.ndarray, counts: Sequence[int]) -> Hints:
+    """From the shared values of some of each side's rows. Mutual nearest neighbours there become pairs."""
     varying = (np.ptp(x, axis=0) > 0) & (np.ptp(y, axis=0) > 0)
     if not varying.any():
         raise InputError("every shared column is constant in X or in Y, and so matches no rows; leave shared out")
@@ -96,4 +102,31 @@ def shared_pairs(shared: Any, X: Data, Y: Data, views: Sequence[View]) -> np.nda
     telling = _is_rare(x)[i] & _is_rare(y)[j]
     if not telling.any():
         raise InputError("the shared columns take too few values to match rows; give them as labels_x and labels_y")
-    return np.column_stack([rows_x[i[telling]], rows_y[j[telling]]])
+    rows_x, rows_y = map(_some_rows, counts)
+    pairs = np.column_stack([rows_x[i[telling]], rows_y[j[telling]]])
+
+    weights = evening_weights(x, y), evening_weights(y, x)
+    if min(side.mean() for side in weights) > 1 - _UNEVEN:
+        return Hints(pairs)
+    # The rows that were not looked at get no weight.
+    return Hints(pairs, (np.bincount(rows_x, weights[0], counts[0]), np.bincount(rows_y, weights[1], counts[1])))
+
+
+def by_shared_columns(shared: Any, X: Data, Y: Data, views: Sequence[View]) -> Hints:
+    if isinstance(X, Graph) or isinstance(Y, Graph):
+        raise InputError("a Graph has no columns to share; give it features, or give pairs or labels")
+    schema_x, numbers_x = Schema.fit(X, "X")
+    schema_y, numbers_y = Schema.fit(Y, "Y")
+    wanted_x, wanted_y = zip(*_shared_columns(shared, schema_x, schema_y))
+    x = _shared_values(numbers_x, _column_places(wanted_x, schema_x, "X"), views[0], "X")
+    y = _shared_values(numbers_y, _column_places(wanted_y, schema_y, "Y"), views[1], "Y")
+    return _hints(x, y, (numbers_x.shape[0], numbers_y.shape[0]))
+
+
+def by_shared_features(X: Graph, Y: Graph) -> Hints | None:
+    """None if the graphs have no features in common that tell their nodes apart."""
+    x, y = (values[_some_rows(len(values))] for values in X.features_shared_with(Y))
+    try:
+        return Hints(_hints(x, y, (len(X), len(Y))).pairs)
+    except InputError:
+        return None

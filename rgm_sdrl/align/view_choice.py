@@ -38,7 +38,10 @@ def named_views(preprocess: Any, X: Data, Y: Data) -> list[View]:
         if isinstance(data, Graph) and name in ("rows", "counts"):
             raise InputError(f"{side} is a Graph, which has no rows for preprocess={name!r}; leave that out")
         views.append((GraphCoordinates if isinstance(data, Graph) else VIEWS.get(name, View)).fit(data, side))
-    return GraphCoordinates.on_equal_axes(views)
+    views = GraphCoordinates.on_equal_axes(views)
+    return [
+        view.with_features(data) if isinstance(view, GraphCoordinates) else view for view, data in zip(views, (X, Y))
+    ]
 
 
 def _lengths_vary(points: np.ndarray) -> bool:

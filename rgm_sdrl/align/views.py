@@ -227,6 +227,11 @@ class GraphCoordinates(View):
             for view in views
         ]
 
+    def with_features(self, graph: Graph) -> Self:
+        if graph.features is None:
+            return self
+        return replace(self, coordinates=scaling.joined_with_features(self.coordinates, graph.features.to_numpy()))
+
     def transform(self, data: Data, name: str) -> Data:
         if not isinstance(data, Graph) or data.fingerprint != self.fingerprint:
             raise InputError(

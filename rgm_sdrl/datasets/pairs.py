@@ -10,7 +10,7 @@ from rgm_sdrl.datasets.records import Clouds
 from rgm_sdrl.errors import InputError, check_flag, listed
 from rgm_sdrl.files.annotated import obs_column, read_annotated
 from rgm_sdrl.files.binary import read_sparse
-from rgm_sdrl.files.graphs import read_graph
+from rgm_sdrl.files.graphs import read_graph, with_features_from
 from rgm_sdrl.files.options import ReadOptions, existing_file
 from rgm_sdrl.files.tables import TableFile
 from rgm_sdrl.graphs import Graph
@@ -93,6 +93,12 @@ class _Side:
         self.caveats = file.caveats()
         #: For each row that was kept, its place among the file's rows.
         self.places = pd.Index(file.cells.index.get_indexer(frame.index))
+
+    def add_features(self, path: Any, options: ReadOptions) -> None:
+        option = f"dataset.features_{self.side}"
+        if not isinstance(self.points, Graph):
+            raise InputError(f"{option} is for the nodes of a graph, and {self.path} is none; set dataset.form")
+        self.points = with_features_from(existing_file(path, option), self.points, options)
 
     def keys(self, option: str) -> pd.Index:
         if self.names is None or not self.names.is_unique:
@@ -181,6 +187,8 @@ def pair(
     form: Any = None,
     lengths: bool = False,
     edge_columns: Any = None,
+    features_x: Any = None,
+    features_y: Any = None,
     **reading: Any,
 ) -> Clouds:
     """Two tables, meshes, or graphs of some `form`. That, `matrix` and `edge_columns` may list one for each side.
@@ -198,6 +206,9 @@ def pair(
     options_y = ReadOptions(matrix=matrices[-1], edge_columns=columns[-1], **reading)
     first = _Side("x", x, label, weight_x, id, ignore, options_x, forms[0], lengths)
     second = _Side("y", y, label, weight_y, id, ignore, options_y, forms[-1], lengths)
+    for side, path in ((first, features_x), (second, features_y)):
+        if path is not None:
+            side.add_features(path, ReadOptions(**reading))
     for option, names in (("label", label), ("ignore", ignore)):
         if unknown := [name for name in listed(names) if name not in first.found + second.found]:
             raise InputError(f"neither file has the column {unknown[0]!r} of dataset.{option}; check its spelling")
@@ -213,11 +224,13 @@ def pair(
     if use_labels and (first.labels is None or second.labels is None):
         raise InputError("dataset.use_labels needs the column dataset.label in both files")
     data.use_labels = use_labels
-    if shared == "names":
+    if shared == "names" or shared is False:
         data.shared = shared
     elif shared:
         if not _lists_pairs(shared):
-            raise InputError("dataset.shared must be names, or list columns as in 'dataset.shared=[[CD4,adt_CD4]]'")
+            raise InputError(
+                "dataset.shared must be names or false, or list columns as in 'dataset.shared=[[CD4,adt_CD4]]'"
+            )
         data.shared = [(first.column(a), second.column(b)) for a, b in shared]
     if pairs:
         data.pairs = _known_pairs(pairs, first, second)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from rgm_sdrl.columns.kinds import as_labels
 from rgm_sdrl.errors import InputError, check_choice
 from rgm_sdrl.files.binary import read_sparse
 from rgm_sdrl.files.edge_lists import read_edges, with_one_name_a_node
@@ -72,6 +73,26 @@ def _matrix(path: Path, options: ReadOptions, may_have_gaps: bool) -> object:
     file.settle_decimal(columns)
     frame = file.read(columns, dict.fromkeys(columns, "number"), complete=() if may_have_gaps else columns)
     return frame.set_axis(pd.Index(file.ids(file.names[:1]).iloc[:, 0])) if has_names else frame.to_numpy()
+
+
+def with_features_from(path: Path, graph: Graph, options: ReadOptions) -> Graph:
+    """From a table whose first column has the nodes' names, or their numbers from 0 if they have none."""
+    file = TableFile(path, options)
+    node_column, *columns = file.names
+    if not columns:
+        raise InputError(f"{path} has one column; give the nodes first, and then their features")
+    file.settle_decimal(columns)
+    frame = file.read(columns, dict.fromkeys(columns, "number"), complete=columns)
+    listed = pd.Index(as_labels(file.ids([node_column]).loc[frame.index].iloc[:, 0]))
+    nodes = as_labels(pd.Series(range(len(graph)) if graph.node_names is None else graph.node_names))
+    if listed.has_duplicates:
+        raise InputError(f"{path} has two rows for the node {listed[listed.duplicated()][0]!r}; keep one")
+    rows = listed.get_indexer(nodes)
+    if (rows < 0).any():
+        raise InputError(
+            f"{path} has no row for the node {nodes.iloc[rows.argmin()]!r}; its first column must name them"
+        )
+    return graph.with_features(frame.iloc[rows].set_axis(nodes.index if graph.node_names is None else graph.node_names))
 
 
 def read_graph(path: Path, form: str | None, lengths: bool, options: ReadOptions) -> Graph | None:

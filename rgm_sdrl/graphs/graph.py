@@ -1,5 +1,6 @@
 """Nodes with distances between them, as a user gives them."""
 
+import copy
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from rgm_sdrl.errors import InputError, check_flag
 from rgm_sdrl.graphs.edge_lists import attributed_edges, edge_table
+from rgm_sdrl.graphs.features import node_features
 from rgm_sdrl.graphs.paths import shortest_paths
 from rgm_sdrl.host import to_host
 
@@ -113,6 +115,8 @@ class Graph:
             NetworkX graph. A DataFrame's index names the nodes.
         lengths: Whether the entries are the edges' lengths. Otherwise they are strengths, and each edge is one step.
             Of parallel edges, the shortest counts.
+        features: A row of numbers for each node, which joins its place in the graph. A DataFrame's index names the
+            nodes. Columns that two graphs both have, by name or else by their count, must mean the same.
 
     Examples:
         >>> path = Graph([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
@@ -128,8 +132,9 @@ class Graph:
     #: Of a mesh.
     vertices: np.ndarray | None = field(default=None)
     faces: np.ndarray | None = field(default=None)
+    features: pd.DataFrame | None = field(default=None)
 
-    def __init__(self, adjacency: Any, lengths: bool = False) -> None:
+    def __init__(self, adjacency: Any, lengths: bool = False, features: Any = None) -> None:
         check_flag("lengths", lengths)
         if hasattr(adjacency, "adjacency"):
             matrix, names = _network_matrix(adjacency, lengths)
@@ -150,9 +155,29 @@ class Graph:
         self.edges = sparse.csr_array(half + half.T)
         self.lengths = lengths
         self.node_names = names
+        self.features = None if features is None else node_features(features, len(self), names)
+
+    def with_features(self, features: Any) -> "Graph":
+        """The same graph, mesh or distances with these `features`."""
+        graph = copy.copy(self)
+        graph.features = None if features is None else node_features(features, len(self), self.node_names)
+        return graph
+
+    def features_shared_with(self, other: "Graph") -> tuple[np.ndarray, np.ndarray]:
+        """Each graph's values in the columns that both have, which may be none."""
+        if self.features is not None and other.features is not None:
+            ours, theirs = self.features, other.features
+            if not any(isinstance(table.columns, pd.RangeIndex) for table in (ours, theirs)):
+                common = ours.columns.drop_duplicates(keep=False).intersection(
+                    theirs.columns.drop_duplicates(keep=False)
+                )
+                return ours[common].to_numpy(), theirs[common].to_numpy()
+            if ours.shape[1] == theirs.shape[1]:
+                return ours.to_numpy(), theirs.to_numpy()
+        return np.zeros((len(self), 0)), np.zeros((len(other), 0))
 
     @classmethod
-    def from_edges(cls, edges: Any, lengths: bool = False, nodes: Any = None) -> "Graph":
+    def from_edges(cls, edges: Any, lengths: bool = False, nodes: Any = None, features: Any = None) -> "Graph":
         """From rows of (node, node), or (node, node, weight). An edge may be listed in either direction, or both.
 
         A DataFrame's columns go by their names, such as source, target and weight, and others are left out.
@@ -171,10 +196,10 @@ class Graph:
         weights = table.iloc[:, 2] if table.shape[1] == 3 else np.ones(len(table))
         graph = cls(_edge_matrix(np.sort(ends, axis=0), weights, len(names), lengths), lengths)
         graph.node_names = names
-        return graph
+        return graph.with_features(features)
 
     @classmethod
-    def from_distances(cls, distances: Any) -> "Graph":
+    def from_distances(cls, distances: Any, features: Any = None) -> "Graph":
         """From a symmetric matrix with zeros on its diagonal. Infinity is between nodes that nothing connects.
 
         Half of it is enough: a NaN takes the value across the diagonal.
@@ -201,10 +226,10 @@ class Graph:
         graph.lengths = True
         graph.node_names = names
         graph.distances = matrix
-        return graph
+        return graph.with_features(features)
 
     @classmethod
-    def from_mesh(cls, vertices: Any, faces: Any) -> "Graph":
+    def from_mesh(cls, vertices: Any, faces: Any, features: Any = None) -> "Graph":
         """From `[vertices, 3]` or `[vertices, 2]` positions, and `[faces, 3]` numbers of vertices, from 0.
 
         The faces must all run the same way round, since that tells left from right.
@@ -226,7 +251,7 @@ class Graph:
         graph = cls(_edge_matrix(ends, lengths, len(points), lengths=True), lengths=True)
         graph.vertices = points
         graph.faces = triangles
-        return graph
+        return graph.with_features(features)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -241,6 +266,8 @@ class Graph:
         """A run's checksum goes by it, so it differs whenever the graph does."""
         names = "" if self.node_names is None else repr(self.node_names.tolist())
         shape = b"" if self.vertices is None or self.faces is None else self.vertices.tobytes() + self.faces.tobytes()
+        if self.features is not None:
+            shape += repr(self.features.columns.tolist()).encode() + self.features.to_numpy().tobytes()
         digest = hashlib.sha256(f"{self.fingerprint} {self.lengths} {names}".encode() + shape).hexdigest()
         return f"Graph({len(self)} nodes, {digest[:16]})"
 

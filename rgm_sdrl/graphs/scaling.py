@@ -5,6 +5,8 @@ See de Silva and Tenenbaum (2004). With every node a landmark, it is the classic
 
 import numpy as np
 from scipy.linalg import eigh
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import scale
 
 from rgm_sdrl.graphs.graph import Graph
 from rgm_sdrl.graphs.paths import components
@@ -16,8 +18,8 @@ _ENOUGH_VARIANCE = 0.9
 #: An axis with less than this share of the first one's variance is rounding.
 _LEAST_VARIANCE = 1e-7
 _LANDMARKS_OF_A_SURFACE = 400
-_LANDMARKS_OF_A_NETWORK = 2000
-_MOST_DISTANCES = 40_000_000
+#: Any other graph has as many landmarks as this many distances allow, but two for each axis at least.
+_DISTANCES = 2_000_000
 #: Nodes that no path connects lie this many times the longest path apart.
 _UNCONNECTED = 1.2
 
@@ -54,15 +56,21 @@ def scaled(distances: np.ndarray, landmarks: np.ndarray, axes: int) -> np.ndarra
 
 
 def coordinates(graph: Graph) -> np.ndarray:
-    most_landmarks = min(len(graph), _MOST_DISTANCES // len(graph))
     if graph.faces is not None:
-        landmarks, distances = _farthest_points(graph, min(most_landmarks, _LANDMARKS_OF_A_SURFACE))
+        landmarks, distances = _farthest_points(graph, min(len(graph), _LANDMARKS_OF_A_SURFACE))
         return scaled(distances, landmarks, FEW_AXES)
     # The best connected nodes are the likeliest to be the same in a copy whose nodes are in another order.
     degrees = np.zeros(len(graph)) if graph.edges is None else np.diff(graph.edges.indptr)
     order = np.lexsort([np.random.default_rng(0).random(len(graph)), -degrees])
-    landmarks = order[: min(most_landmarks, _LANDMARKS_OF_A_NETWORK)]
+    landmarks = order[: max(_DISTANCES // len(graph), 2 * MANY_AXES)]
     return scaled(graph.distances_from(landmarks), landmarks, MANY_AXES)
+
+
+def joined_with_features(points: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """With the standardized features' principal components as further axes, which vary as much in all as the first."""
+    standardized = scale(features)
+    added = PCA(min(MANY_AXES, *standardized.shape), random_state=0).fit_transform(standardized)
+    return np.hstack([points, added * np.sqrt(points.var(0).sum() / added.var(0).sum())])
 
 
 def needs_few_axes(points: np.ndarray) -> bool:

@@ -30,6 +30,17 @@ def sinkhorn_scalings(kernel: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
     return rows.mT, columns.mT
 
 
+def entropic_cost(costs: Tensor, epsilon: Tensor | float, iterations: int = 20) -> Tensor:
+    """The mean of `costs [..., m, n]` under Sinkhorn's coupling of equal masses, which carries no gradient."""
+    with torch.no_grad():
+        reduced = costs - costs.amin(-1, keepdim=True)
+        reduced -= reduced.amin(-2, keepdim=True)
+        kernel = reduced.div_(-epsilon).clamp_(min=-LARGEST_EXPONENT).exp_()
+        rows, columns = sinkhorn_scalings(kernel, iterations)
+        coupling = kernel.mul_(rows).mul_(columns.mT / costs.shape[-1])
+    return (coupling * costs).sum(-1).sum(-1)
+
+
 def _extent(*samples: Tensor) -> float:
     flat = torch.cat([floating(points).detach().flatten(0, -2) for points in samples])
     return (flat.amax(0) - flat.amin(0)).norm().item()

@@ -107,3 +107,34 @@ class StackedMLP(Network):
             if activation is not None:
                 rows = ACTIVATIONS[activation](rows)
         return rows if len(self.out_shape) == 1 else rows.unflatten(2, self.out_shape)
+
+
+@dataclass(frozen=True)
+class Residual(NetworkSpec):
+    """A fixed affine map between rows of numbers, plus a perceptron that starts at 0 and learns to bend it."""
+
+    bend: MLP = MLP(activation="relu")
+    static = True
+
+    def build(self, in_shape: Shape, out_shape: Shape, replicas: int = 1) -> "ResidualMLP":
+        return ResidualMLP(self, in_shape, out_shape, replicas)
+
+
+class ResidualMLP(Network):
+    light = True
+    matrix: Tensor
+    offset: Tensor
+
+    def __init__(self, spec: Residual, in_shape: Shape, out_shape: Shape, replicas: int) -> None:
+        super().__init__(spec, in_shape, out_shape, replicas)
+        self.register_buffer("matrix", torch.zeros(replicas, *in_shape, *out_shape))
+        self.register_buffer("offset", torch.zeros(replicas, 1, *out_shape))
+        self.bend = StackedMLP(spec.bend, in_shape, out_shape, replicas)
+        for weight in self.bend.layers[-1].parameters():
+            nn.init.zeros_(weight)
+
+    def replica_tensors(self, index: int) -> list[Tensor]:
+        return [self.matrix[index], self.offset[index], *self.bend.replica_tensors(index)]
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return inputs @ self.matrix + self.offset + self.bend(inputs)

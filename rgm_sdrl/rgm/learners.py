@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from rgm_sdrl.measures.static import is_static
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rgm.maps import MapPair
 from rgm_sdrl.rgm.objective import Objective
-from rgm_sdrl.rgm.terms import Maps
+from rgm_sdrl.rgm.terms import Maps, Term
 from rgm_sdrl.training.learner import Batch, Learner
 from rgm_sdrl.training.optimizers import Optimizer, OptimizerSpec
 
@@ -47,6 +48,22 @@ class RGMLearner(MapLearner):
         values, loss = self.objective.for_training(Maps(self.forward, self.backward, batch))
         self.optimizers["maps"].descend(loss)
         return values
+
+
+class TermLearner(MapLearner):
+    """Minimizes the weighted sum of some terms, in place of the whole objective."""
+
+    def __init__(self, forward: Network, backward: Network, terms: Sequence[Term], optimizer: OptimizerSpec) -> None:
+        super().__init__(forward, backward, optimizer)
+        self.terms = terms
+        self.static &= all(is_static(term) for term in terms)
+
+    def step(self, batch: Batch) -> dict[str, Tensor]:
+        maps = Maps(self.forward, self.backward, batch)
+        values = {term: value for term in self.terms if (value := term(maps)) is not None}
+        loss = torch.stack([term.weight * value for term, value in values.items()]).sum(0)
+        self.optimizers["maps"].descend(loss)
+        return {"loss": loss} | {term.name: value for term, value in values.items()}
 
 
 class LandmarkLearner(MapLearner):

@@ -12,6 +12,7 @@ from rgm_sdrl.validation.ridge import ridge
 
 #: From `[1, rows, width]` to the same in the other space.
 Map = Callable[[Tensor], Tensor]
+_AFFINE = MLP(hidden=())
 
 
 @dataclass(eq=False)
@@ -55,13 +56,19 @@ class MapPair:
         return cls.affine(ridge_matrix(x, y), ridge_matrix(y, x), centres, origin)
 
     @property
-    def are_networks(self) -> bool:
-        """Only networks can be saved, so only they can be a model's maps."""
-        return isinstance(self.forward, Network) and isinstance(self.backward, Network)
+    def are_affine(self) -> bool:
+        """Of the proposals, only these can be a model's maps as they are."""
+        return all(isinstance(side, Network) and side.spec == _AFFINE for side in (self.forward, self.backward))
+
+
+def affine_parts(affine: Map) -> list[Tensor]:
+    """Its matrix, and its offset."""
+    assert isinstance(affine, Network)
+    return affine.replica_tensors(0)
 
 
 def _affine(matrix: Tensor, centre: Tensor, image_of_centre: Tensor) -> Network:
-    network = MLP(hidden=()).skeleton(matrix.shape[:1], matrix.shape[1:])
+    network = _AFFINE.skeleton(matrix.shape[:1], matrix.shape[1:])
     weight, bias = network.replica_tensors(0)
     weight.copy_(matrix)
     bias.copy_(image_of_centre - centre @ matrix)

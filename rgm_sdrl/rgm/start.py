@@ -23,6 +23,10 @@ class Start:
     def propose(self, problem: Problem, count: int, seed: int) -> Sequence[MapPair]:
         return []
 
+    def polish(self, problem: Problem, maps: MapPair, seed: int) -> MapPair:
+        """A more exact form of the proposal that was selected, where that costs too much to make for all of them."""
+        return maps
+
 
 @dataclass
 class Proposed(Start):

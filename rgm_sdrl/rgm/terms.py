@@ -14,12 +14,12 @@ from rgm_sdrl.errors import check_number
 from rgm_sdrl.measures.costs import Cost
 from rgm_sdrl.measures.discrepancies import Discrepancy
 from rgm_sdrl.measures.joint_samples import JointSample, JointSamples, Pairs
+from rgm_sdrl.measures.pairwise import squared_distances
+from rgm_sdrl.measures.transport import entropic_cost
 from rgm_sdrl.rgm.maps import Map
 from rgm_sdrl.training.learner import Batch
 
 PENALTIES = ("joint", "marginal_x", "marginal_y")
-# The round trip through X counts less, since the term serves the sampler, whose X is only Gaussian noise.
-_WEIGHT_OF_TRIP_IN_X = 0.1
 
 
 class Maps:
@@ -119,6 +119,21 @@ class Penalty(Term):
 
 
 @dataclass(frozen=True)
+class JointTransport(Term):
+    """The joint penalty in Wasserstein form: the mean of |x - B y|^2 + |F x - y|^2 under an entropic coupling.
+
+    The batch brings the coupling's `blur`, so that it can fall from step to step.
+    """
+
+    name = "joint_transport"
+    static = True
+
+    def __call__(self, maps: Maps) -> Tensor:
+        across = maps.samples.across
+        return entropic_cost(across.x.base(squared_distances) + across.y.base(squared_distances), maps.batch["blur"])
+
+
+@dataclass(frozen=True)
 class KnownPairs(Term):
     """Ours: how far the maps are from sending each paired row to its partner."""
 
@@ -135,15 +150,17 @@ class KnownPairs(Term):
 
 @dataclass(frozen=True)
 class RoundTrip(Term):
-    """Ours: mean (F(B y) - y)^2 + 0.1 mean (B(F x) - x)^2, over all entries.
+    """Ours: mean (F(B y) - y)^2 + share_in_x mean (B(F x) - x)^2, over all entries.
 
     It is zero wherever the binding constraint holds, and unlike an MMD it sees speckle.
     """
 
+    #: By default the trip through X counts less, since the sampler's X is only Gaussian noise.
+    share_in_x: float = 0.1
     name = "round_trip"
     static = True
 
     def __call__(self, maps: Maps) -> Tensor:
         in_y = (maps.forward(maps.by) - maps.y).square().mean(-1) @ maps.samples.backward.masses
         in_x = (maps.backward(maps.fx) - maps.x).square().mean(-1) @ maps.samples.forward.masses
-        return in_y + _WEIGHT_OF_TRIP_IN_X * in_x
+        return in_y + self.share_in_x * in_x

@@ -1,10 +1,12 @@
 """Trains restarts of RGM's two networks: from an initializer's proposals, through a trial, to the end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle, islice
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 
 from rgm_sdrl.errors import InputError, check_count
@@ -69,6 +71,19 @@ class Setup:
 
 
 @dataclass
+class Record:
+    """What a fitted aligner tells of its training."""
+
+    history: pd.DataFrame
+    steps: int
+    #: Of each restart that was trained to the end.
+    losses: np.ndarray
+    snapshots: dict[int, MapPair]
+    diverged: int = 0
+    choices: dict[str, Choice] = field(default_factory=dict)
+
+
+@dataclass
 class TrainedMaps:
     """All the candidates that a training leaves."""
 
@@ -84,19 +99,16 @@ class TrainedMaps:
     def lowest_loss(self) -> MapPair:
         return next(iter(self.trained.values()))
 
-    @property
-    def choice(self) -> Choice:
-        """Among the restarts, by their loss."""
-        losses = {number + 1: float(self.ranking.losses[number]) for number in self.trained}
-        return Choice(self.ranking.survivors[0] + 1, "RGM's loss", losses)
-
-    def restart_of(self, maps: MapPair) -> int:
-        """Whose history and snapshots go with `maps`. For a pair that was not trained, the best restart's."""
-        return next((number for number, own in self.trained.items() if own is maps), self.ranking.survivors[0])
-
-    def snapshots(self, restart: int) -> dict[int, MapPair]:
+    def record(self, kept: MapPair) -> Record:
+        """With the history and snapshots of the restart that `kept` is, or else of the best one."""
+        best = self.ranking.survivors[0]
+        restart = next((number for number, own in self.trained.items() if own is kept), best)
         learner = self.ranking.learner
-        return at_snapshots(learner, self.history, lambda: learner.maps_of(restart, "trained"))
+        snapshots = at_snapshots(learner, self.history, lambda: learner.maps_of(restart, "trained"))
+        losses = self.ranking.losses.numpy()
+        choice = Choice(best + 1, "RGM's loss", {number + 1: float(losses[number]) for number in self.trained})
+        history = self.history
+        return Record(history.frame(restart), history.step, losses, snapshots, self.diverged, {"restart": choice})
 
 
 def proposals_of(problem: Problem, setup: Setup, seed: int) -> list[MapPair]:
@@ -141,7 +153,7 @@ def _fit_to_proposals(learner: RGMLearner, problem: Problem, proposals: list[Map
     train(regression, lambda _: targets, plan.preliminary("landmarks", _LANDMARK_STEPS), seed)
 
 
-def _batches(x: Cloud, y: Cloud, paired: Batch, batch_size: int, seeds: Seeds) -> Source:
+def batches_of(x: Cloud, y: Cloud, paired: Batch, batch_size: int, seeds: Seeds) -> Source:
     """Rows of the two clouds, drawn independently, and of any known pairs."""
     sources = []
     for name, cloud in (("x", x), ("y", y)):
@@ -178,7 +190,7 @@ def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seed
     paired = {}
     if problem.pairs is not None:
         paired = {name: points.to(device) for name, points in zip(("paired_x", "paired_y"), problem.paired())}
-    batches = _batches(x, y, paired, plan.batch_size, seeds)
+    batches = batches_of(x, y, paired, plan.batch_size, seeds)
 
     diverged_in_trial = 0
     if proposals and setup.restarts > 1:
@@ -195,6 +207,6 @@ def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seed
         ranking,
         history,
         trained={restart: learner.maps_of(restart, "trained") for restart in ranking.survivors},
-        proposed=[proposal for proposal in proposals if proposal.are_networks],
+        proposed=[proposal for proposal in proposals if proposal.are_affine],
         diverged=diverged_in_trial + ranking.diverged,
     )

@@ -4,15 +4,18 @@ The parts are the functions in `PARTS`. `calibration` is run only if it is named
 """
 
 import argparse
+import sys
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import combinations
-from typing import Any
+from itertools import combinations, repeat
+from typing import Any, NamedTuple
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import normalize
 
@@ -20,7 +23,6 @@ from rgm_sdrl import Graph, RGMAligner, Trainer
 from rgm_sdrl.align.views import Geodesic
 from rgm_sdrl.graphs.scaling import with_unconnected_far
 from rgm_sdrl.metrics.scores import foscttm_one_way
-from rgm_sdrl.training import Adam
 from scripts.bench.timing import in_fresh_process
 from scripts.compare import alignment_cases as cases
 from scripts.compare import cells as subsets
@@ -29,10 +31,20 @@ from scripts.compare.alignment_cases import Case
 
 #: POT's solvers take hours on whole meshes, so it gets this many of the vertices, the same on both sides.
 _POT_VERTICES = 1000
-#: The form of the diagnosis's rule was settled with earlier seeds of the reported cases in view.
+#: The search was tuned on earlier seeds of some of the diagnosis's cases.
 _FIRST_UNSEEN_SEED = 10
 _PAIR_COUNTS = (100, 500)
-_UNTRAINED: dict[str, Any] = {"optimizer": Adam(1e-12), "trainer": Trainer(steps=1)}
+_TOP_1_ROWS = 1000
+_CONFIDENCES = (0, 0.2, 0.4, 0.6, 0.8, 1)
+#: From a fitted aligner, or one of its snapshots.
+Score = Callable[[RGMAligner], float]
+
+
+class Work(NamedTuple):
+    x: Any
+    y: Any
+    score: Score
+    known: Mapping[str, Any] = {}
 
 
 def _header(*columns: str) -> str:
@@ -45,57 +57,107 @@ def _fit(x: Any, y: Any, seed: int, known: Mapping[str, Any] = {}, **options: An
     return aligner, time.process_time() - start
 
 
-def _ours(fits: list[tuple[RGMAligner, float]], scores: list[float]) -> str:
-    """The median score and its range, how many fits were clear, and the mean seconds."""
-    clear = sum(aligner.diagnosis_ == "clear" for aligner, _ in fits)
-    spread = f"{np.median(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})"
-    return f"{spread} | {clear} of {len(fits)} | {np.mean([seconds for _, seconds in fits]):.0f}"
+def _spread(scores: Sequence[float]) -> str:
+    return f"{np.median(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})"
 
 
-def _clouds(name: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    return cases.swiss_roll(seed) if name == "roll" else cases.cells(name)
+def _rows(works: Mapping[str, Callable[[int], Iterable[Work]]], seeds: range, trains: bool = True) -> Iterator[str]:
+    """The median score and its range. If training bears on it, also the start's and the refined maps' medians."""
+    yield _header("Data and metric", "Ours", *["Start", "Refined", "Refined kept"] * trains, "Clear", "CPU seconds")
+    for name, make in works.items():
+        fits = []
+        for seed in seeds:
+            for work in make(seed):
+                # The first snapshot is the start. Taking snapshots changes nothing else.
+                aligner, seconds = _fit(work.x, work.y, seed, work.known, trainer=Trainer(snapshots=(0, 1)))
+                stages = [work.score(each) for each in aligner.snapshots_.values()] if trains else [np.nan] * 2
+                is_kept = aligner.choices_["maps"] == "refined"
+                fits.append((work.score(aligner), *stages, is_kept, aligner.diagnosis_ == "clear", seconds))
+        kept, start, refined, were_kept, clear, times = zip(*fits)
+        training = [f"{np.median(start):.3f}", f"{np.median(refined):.3f}", f"{sum(were_kept)} of {len(fits)}"]
+        cells = [name, _spread(kept), *training * trains, f"{sum(clear)} of {len(fits)}", f"{np.mean(times):.0f}"]
+        yield f"| {' | '.join(cells)} |"
+
+
+def _by_outcome(case: Case) -> list[Work]:
+    return [Work(case.x, case.y, lambda aligner: case.outcome(aligner)[0], case.known)]
+
+
+def _by_top_1(case: Case) -> list[Work]:
+    assert case.test is not None
+    x, y = (side[:_TOP_1_ROWS] for side in case.test)
+    return [Work(case.x, case.y, lambda aligner: np.mean(aligner.match(x, y) == np.arange(len(x))), case.known)]
+
+
+def _cells(name: str, seed: int, rows: int | None = None) -> list[Work]:
+    clouds = cases.swiss_roll(seed) if name == "roll" else cases.cells(name)
+    return _by_outcome(Case.of_partners(name, *clouds, seed, rows))
+
+
+def _digits(first: str, second: str, pairs: int, seed: int) -> Case:
+    return cases.with_pairs("", cases.digit_view(first), cases.digit_view(second), pairs, seed)
 
 
 def clouds(seeds: range) -> Iterator[str]:
-    """The last column has RGM's training all but switched off."""
-    yield _header("Clouds", "FOSCTTM", "Clear", "CPU seconds", "`preprocess_`", "Starts alone")
-    for name in (*cases.CELLS, "roll"):
-        each = [Case.of_partners(name, *_clouds(name, seed), seed) for seed in seeds]
-        fits = [_fit(case.x, case.y, seed) for seed, case in zip(seeds, each)]
-        scores = [case.outcome(aligner)[0] for case, (aligner, _) in zip(each, fits)]
-        untrained = [
-            case.outcome(_fit(case.x, case.y, seed, preprocess=aligner.preprocess_, **_UNTRAINED)[0])[0]
-            for seed, case, (aligner, _) in zip(seeds, each, fits)
-        ]
-        views = ", ".join(sorted({str(aligner.preprocess_) for aligner, _ in fits}))
-        yield f"| {name} | {_ours(fits, scores)} | {views} | {np.median(untrained):.3f} |"
+    return _rows({f"{name}, FOSCTTM": partial(_cells, name) for name in (*cases.CELLS, "roll")}, seeds)
 
 
-def align_cat() -> float:
+def views(seeds: range) -> Iterator[str]:
+    works = {
+        "Fashion-MNIST's pixels and edges, top-1": lambda seed: _by_top_1(cases.pixels_and_edges(seed)),
+        "Digits' fac and kar with 30 pairs, top-1": lambda seed: _by_top_1(_digits("fac", "kar", 30, seed)),
+    }
+    return _rows(works, seeds)
+
+
+def _cat(pose: int, seed: int) -> Work:
+    rest, posed, truth = shapes.cat(pose, seed)
+    return Work(rest, posed, lambda aligner: shapes.geodesic_error(posed, aligner.match(rest, posed), truth))
+
+
+def meshes(seeds: range) -> Iterator[str]:
+    return _rows({"The cat's poses, geodesic error": lambda seed: map(_cat, range(shapes.POSES), repeat(seed))}, seeds)
+
+
+def _nodes(x: Graph, y: Graph, truth: np.ndarray, known: int = 0) -> list[Work]:
+    """The last few nodes have known partners, and the others are scored."""
+    others = len(x) - known
+    pairs = np.column_stack([np.arange(len(x)), truth])[others:]
+    return [Work(x, y, lambda aligner: np.mean((aligner.match(x, y, True) == truth)[:others]), {"pairs": pairs})]
+
+
+def _coauthors(with_features: bool, _: int) -> list[Work]:
+    x, y, known, (rows, partners) = shapes.coauthors(with_features)
+    return [Work(x, y, lambda aligner: np.mean(aligner.match(x, y)[rows] == partners), {"pairs": known})]
+
+
+def _preferential(nodes: int, seed: int) -> tuple[Graph, Graph, np.ndarray]:
+    return shapes.noisy_copy(nx.barabasi_albert_graph(nodes, 4, seed), seed)
+
+
+def networks(seeds: range) -> Iterator[str]:
+    works = {
+        "Yeast, 5% more edges": lambda seed: _nodes(*shapes.yeast(5, seed)),
+        "Yeast, 25% more edges": lambda seed: _nodes(*shapes.yeast(25, seed)),
+        "A noisy copy, 6,000 nodes": lambda seed: _nodes(*_preferential(6000, seed)),
+        "ACM and DBLP": partial(_coauthors, False),
+        "ACM and DBLP, with features": partial(_coauthors, True),
+    }
+    return _rows({f"{name}, top-1": make for name, make in works.items()}, seeds, trains=False)
+
+
+def align_large_network() -> float:
     """For its memory."""
-    rest, posed, _ = shapes.cat(0, 0)
+    (work,) = _nodes(*_preferential(100_000, 0), known=5000)
     start = time.process_time()
-    RGMAligner(random_state=0).fit(rest, posed).match(rest, posed, one_to_one=True)
+    aligner = RGMAligner(random_state=0).fit(work.x, work.y, **work.known)
+    print(f"top-1 {work.score(aligner):.3f}, {aligner.diagnosis_}", file=sys.stderr)
     return time.process_time() - start
 
 
-def graphs(seeds: range) -> Iterator[str]:
-    yield _header("Graphs", "Score", "Clear", "CPU seconds")
-    for more_edges in (5, 25):
-        each = [shapes.yeast(more_edges, seed) for seed in seeds]
-        fits = [_fit(x, y, seed) for seed, (x, y, _) in zip(seeds, each)]
-        scores = [np.mean(fit[0].match(x, y, one_to_one=True) == truth) for fit, (x, y, truth) in zip(fits, each)]
-        yield f"| Yeast, {more_edges}% more edges: top-1 | {_ours(fits, scores)} |"
-    fits = []
-    scores = []
-    for pose in range(shapes.POSES):
-        for seed in seeds:
-            rest, posed, truth = shapes.cat(pose, seed)
-            fits.append(_fit(rest, posed, seed))
-            scores.append(shapes.geodesic_error(posed, fits[-1][0].match(rest, posed), truth))
-    yield f"| The cat's nine poses: geodesic error | {_ours(fits, scores)} |"
-    seconds, memory = in_fresh_process("scripts.compare.aligner", "align_cat()")
-    yield f"\nA fit of the cat and a one-to-one match take {seconds:.0f} CPU seconds and {memory:.1f} GB."
+def large(_: range) -> Iterator[str]:
+    seconds, memory = in_fresh_process("scripts.compare.aligner", "align_large_network()")
+    yield f"100,000 nodes, 5% of them known: a fit and a match take {seconds:.0f} CPU seconds and {memory:.1f} GB."
 
 
 def _all_distances(graph: Graph, nodes: np.ndarray) -> np.ndarray:
@@ -136,10 +198,14 @@ def peers(_: range) -> Iterator[str]:
 def _verdicts(all_cases: Callable[[int], Iterable[Case]], seeds: range) -> Iterator[str]:
     counts: Counter[tuple[str, str]] = Counter()
     notable = []
+    carried = []
     for seed in seeds:
         for case in all_cases(seed):
             aligner, _ = _fit(case.x, case.y, seed, case.known)
             score, outcome = case.outcome(aligner)
+            if case.labels is not None:
+                found = aligner.transfer_labels(case.x, case.y, case.labels[1])
+                carried.append(found.assign(right=found["label"] == case.labels[0]))
             counts[outcome, aligner.diagnosis_] += 1
             if outcome != "between" and (outcome == "right") != (aligner.diagnosis_ == "clear"):
                 notable.append(f"- {case.name}, seed {seed}: {outcome} ({score:.2f}), and called {aligner.diagnosis_}")
@@ -147,7 +213,10 @@ def _verdicts(all_cases: Callable[[int], Iterable[Case]], seeds: range) -> Itera
     yield _header(f"Of {counts.total()} fits", *verdicts)
     for outcome in ("right", "between", "wrong", "unrelated"):
         yield f"| {outcome} | {' | '.join(str(counts[outcome, verdict]) for verdict in verdicts)} |"
-    yield from ["", *notable]
+    yield from ["", *notable, "", _header("Confidence", "Labels", "Mean confidence", "Share that is right")]
+    labels = pd.concat(carried)
+    for span, rows in labels.groupby(pd.cut(labels["confidence"], _CONFIDENCES, include_lowest=True), observed=True):
+        yield f"| up to {span.right} | {len(rows):,} | {rows['confidence'].mean():.2f} | {rows['right'].mean():.2f} |"
 
 
 def diagnosis(seeds: range) -> Iterator[str]:
@@ -187,9 +256,9 @@ def _by_regressions(case: Case, aligner: RGMAligner) -> list[float]:
 
 def pairs(seeds: range) -> Iterator[str]:
     yield _header("Views", "Pairs", "FOSCTTM", "Ridge", "Procrustes", "Most behind the better, on any seed")
-    views = {"zer and pix": (cases.digit_view("zer"), cases.digit_view("pix")), "citeseq": cases.cells("citeseq")}
-    views["fou and kar"] = cases.digit_view("fou"), cases.digit_view("kar")
-    for name, (x, y) in views.items():
+    sides = {"zer and pix": (cases.digit_view("zer"), cases.digit_view("pix")), "citeseq": cases.cells("citeseq")}
+    sides["fou and kar"] = cases.digit_view("fou"), cases.digit_view("kar")
+    for name, (x, y) in sides.items():
         for count in _PAIR_COUNTS:
             rows = []
             for seed in seeds:
@@ -207,34 +276,44 @@ def unequal(seeds: range) -> Iterator[str]:
         yield f"| {cut} | {np.median(scores):.3f} | {np.mean(found):.2f} |".replace("nan", "")
 
 
+def _sentences(first: str, second: str, _: int) -> list[Work]:
+    (x, x_test), (y, y_test) = map(sentences.embeddings, (first, second))
+    return _by_top_1(Case("", x, y, (x_test, y_test)))
+
+
 def embeddings(seeds: range) -> Iterator[str]:
-    yield _header("Sentence models", "Top-1 of 1,000", "Clear", "CPU seconds")
-    for first, second in combinations(sentences.MODELS, 2):
-        (x, x_test), (y, y_test) = map(sentences.embeddings, (first, second))
-        fits = [_fit(x, y, seed) for seed in seeds]
-        scores = [np.mean(aligner.match(x_test, y_test) == np.arange(len(x_test))) for aligner, _ in fits]
-        yield f"| {first} and {second} | {_ours(fits, scores)} |"
+    models = combinations(sentences.MODELS, 2)
+    return _rows({f"{a} and {b}, top-1": partial(_sentences, a, b) for a, b in models}, seeds)
 
 
 def counts(_: range) -> Iterator[str]:
     return subsets.counts()
 
 
-def _loss_of(make: Callable[[int], Case], seed: int) -> float:
-    case = make(seed)
-    return case.outcome(_fit(case.x, case.y, seed, case.known)[0])[0]
+def _loss_of(make: Callable[[int], list[Work]], is_top_1: bool, seed: int) -> float:
+    (work,) = make(seed)
+    score = work.score(_fit(work.x, work.y, seed, work.known)[0])
+    return 1 - score if is_top_1 else score
 
 
 def ablation_cases() -> dict[str, Callable[[int], float]]:
-    """Each gives a FOSCTTM."""
-    makers: dict[str, Callable[[int], Case]] = {
-        name: partial(Case.of_partners, name, *cases.cells(name), rows=1000) for name in cases.CELLS
+    """Each gives a FOSCTTM, a geodesic error, or the share of rows or labels that it gets wrong."""
+    errors: dict[str, Callable[[int], list[Work]]] = {
+        **{name: partial(_cells, name, rows=800) for name in ("citeseq", "pbmc", "roll")},
+        "100 pairs": lambda seed: _by_outcome(_digits("zer", "fou", 100, seed)),
+        "cat": lambda seed: [_cat(seed % shapes.POSES, seed)],
     }
-    makers["12 pairs"] = partial(cases.with_pairs, "", cases.digit_view("fac"), cases.digit_view("kar"), 12)
-    return {name: partial(_loss_of, make) for name, make in makers.items()}
+    shares: dict[str, Callable[[int], list[Work]]] = {
+        "Fashion-MNIST": lambda seed: _by_top_1(cases.pixels_and_edges(seed)),
+        "two batches": lambda seed: _by_outcome(cases.two_batches(seed)),
+        "yeast": lambda seed: _nodes(*shapes.yeast(25, seed)),
+        "10,000 nodes": lambda seed: _nodes(*_preferential(10_000, seed)),
+    }
+    return {name: partial(_loss_of, make, name in shares) for name, make in (errors | shares).items()}
 
 
-PARTS = {part.__name__: part for part in (clouds, graphs, peers, diagnosis, pairs, unequal, embeddings, counts)}
+_ALL = clouds, views, meshes, networks, large, peers, diagnosis, pairs, unequal, embeddings, counts
+PARTS = {part.__name__: part for part in _ALL}
 
 
 def main() -> None:

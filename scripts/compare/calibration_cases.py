@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from rgm_sdrl.datasets.downloads import data_folder
-from scripts.compare.alignment_cases import Case
+from scripts.compare.alignment_cases import Case, skewed_cloud
 from scripts.compare.tables import load_table
 
 _ROWS = 600
@@ -23,8 +23,8 @@ def _turned(points: np.ndarray, width: int, rng: np.random.Generator) -> np.ndar
     return points @ stats.ortho_group.rvs(width, random_state=rng)[: points.shape[1]]
 
 
-def simulated_cells(types: int, distortion: float, rng: np.random.Generator) -> Views:
-    """Types of unequal size and shape, which each side stretches, bends and blurs in its own way."""
+def simulated_types(types: int, distortion: float, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Types of unequal size and shape, which each side stretches, bends and blurs in its own way; and the types."""
     centres = rng.normal(size=(types, 10)) * 0.8 ** np.arange(10)
     kinds = rng.choice(types, 2 * _ROWS, p=rng.dirichlet(np.full(types, 3.0)))
     trends = rng.normal(size=(types, 10)) * 0.15
@@ -37,7 +37,12 @@ def simulated_cells(types: int, distortion: float, rng: np.random.Generator) -> 
         bent = _turned(stretched + distortion * np.tanh(_turned(stretched, 10, rng)), width, rng)
         return bent + 0.12 * rng.normal(size=bent.shape)
 
-    return view(20), view(30)
+    return view(20), view(30), kinds
+
+
+def simulated_cells(types: int, distortion: float, rng: np.random.Generator) -> Views:
+    x, y, _ = simulated_types(types, distortion, rng)
+    return x, y
 
 
 _FEATURES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -73,6 +78,10 @@ def _related(seed: int) -> Iterator[tuple[str, Views]]:
     rng = np.random.default_rng(seed)
     for types, distortion in product((3, 4, 6, 10), (0.1, 0.25, 0.5)):
         yield f"{types} simulated types, distorted by {distortion}", simulated_cells(types, distortion, rng)
+    for width in (2, 3, 5, 10):
+        cloud = skewed_cloud(2 * _ROWS, width, rng)
+        noisy = cloud + 0.05 * cloud.std() * rng.normal(size=cloud.shape)
+        yield f"a skewed cloud of {width} columns and a noisy copy", (cloud, _turned(noisy, width + 1, rng))
     for name in ("MNIST", "FashionMNIST"):
         for features in ("blurred", "edges", "outlines", "profiles", "spectrum", "top"):
             yield f"{name}: pixels and {features}", (image_view(name, "pixels"), image_view(name, features))
@@ -86,7 +95,7 @@ def _related(seed: int) -> Iterator[tuple[str, Views]]:
 
 def _unrelated(seed: int) -> Iterator[tuple[str, Views]]:
     rng = np.random.default_rng([seed, 1])
-    for first, second in [(3, 4), (4, 6), (6, 10), (3, 10), *((types, types) for types in (3, 4, 6, 8) * 4)]:
+    for first, second in [(3, 4), (4, 6), (6, 10), (3, 10), *((types, types) for types in (3, 4, 6, 8) * 2)]:
         clouds = simulated_cells(first, 0.1, rng)[0], simulated_cells(second, 0.1, rng)[1]
         yield f"{first} and {second} simulated types", clouds
     for count, spread in product((3, 4, 5, 8), (0.5, 2.0)):
@@ -95,11 +104,28 @@ def _unrelated(seed: int) -> Iterator[tuple[str, Views]]:
             make_blobs(_ROWS, 10, centers=count, cluster_std=spread, random_state=each)[0] for each in seeds
         )
         yield f"{count} round clusters with a spread of {spread}", (first_blobs, second_blobs)
+    for width in (2, 3, 4, 6, 10) * 2:
+        yield (
+            f"skewed clouds of {width} columns",
+            (skewed_cloud(_ROWS, width, rng), skewed_cloud(_ROWS, width + 1, rng)),
+        )
     for features in ("pixels", "profiles", "top"):
         yield f"MNIST and Fashion: {features}", (image_view("MNIST", features), image_view("FashionMNIST", features))
     yield "Fashion and simulated types", (image_view("FashionMNIST", "pixels"), simulated_cells(4, 0.1, rng)[0])
     for tables in (("housing", "wine"), ("abalone", "cancer"), ("penguins", "abalone"), ("cancer", "housing")):
         yield " and ".join(tables), (table_view(tables[0]), table_view(tables[1]))
+
+
+def _unequal(seed: int) -> Iterator[Case]:
+    """The same types on both sides, in other proportions."""
+    rng = np.random.default_rng([seed, 2])
+    for types in (2, 3, 4, 5, 6, 8):
+        x, y, kinds = simulated_types(types, 0.1, rng)
+        kept = [np.flatnonzero(rng.random(len(kinds)) < rng.uniform(0.15, 1, types)[kinds]) for _ in range(2)]
+        first, second = kept[0][kept[0] < _ROWS], kept[1][kept[1] >= _ROWS]
+        yield Case(
+            f"{types} simulated types of unequal size", x[first], y[second], labels=(kinds[first], kinds[second])
+        )
 
 
 def wide_cases(seed: int) -> Iterator[Case]:
@@ -119,4 +145,5 @@ def calibration_cases(seed: int) -> Iterator[Case]:
         yield Case.of_partners(name, x, y, seed, rows=_ROWS, disjoint=bool(seed % 2))
     for name, (x, y) in _unrelated(seed):
         yield Case(name, x[:_ROWS], y[:_ROWS])
+    yield from _unequal(seed)
     yield from wide_cases(seed)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from rgm_sdrl.align.initializers.gromov import GromovStart
-from rgm_sdrl.align.initializers.rotations import rotations
+from rgm_sdrl.align.initializers.rotations import rotations, settled
 from rgm_sdrl.errors import component, listed
 from rgm_sdrl.measures.names import is_default_cost
 from rgm_sdrl.rgm import MapPair, Problem, Start
 
-__all__ = ["ConsensusStart", "GromovStart", "start_of"]
+__all__ = ["ConsensusStart", "GromovStart", "has_own_loss", "start_of"]
 
 
 class RandomStart(Start):
@@ -31,6 +31,9 @@ class ConsensusStart(Start):
             return GromovStart().propose(problem, count, seed)
         return rotations(problem, count, seed)
 
+    def polish(self, problem: Problem, maps: MapPair, seed: int) -> MapPair:
+        return settled(problem, maps, seed)
+
 
 STARTS = {"auto": ConsensusStart, "consensus": ConsensusStart, "gw": GromovStart, "random": RandomStart}
 
@@ -39,6 +42,12 @@ def has_own_parts(estimator: Any) -> bool:
     """Whether it has the user's own network, cost or terms, which a rotation knows nothing of."""
     parts = [estimator.network, estimator.network_back, estimator.cost_y, *listed(estimator.terms)]
     return any(part is not None for part in parts) or bool(estimator.lam_cycle) or not is_default_cost(estimator.cost)
+
+
+def has_own_loss(estimator: Any) -> bool:
+    """Whether it sets anything that only a training on RGM's whole loss would heed."""
+    names = "lam", "lam_joint", "lam_x", "lam_y", "discrepancy"
+    return has_own_parts(estimator) or any(getattr(estimator, name) != getattr(type(estimator), name) for name in names)
 
 
 def start_of(estimator: Any) -> Start:

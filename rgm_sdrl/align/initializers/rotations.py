@@ -16,9 +16,9 @@ from rgm_sdrl.align.geometry import mutual_neighbours, nearest_both_ways, nearne
 from rgm_sdrl.align.initializers.clusters import cluster_votes
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
+from rgm_sdrl.rgm.maps import affine_parts
 from rgm_sdrl.validation.ablation import in_use
 
-_MOST_ROWS = 20_000
 #: So many leading axes tell two rotations apart, screen the guesses, and polish the best.
 _TELLING_AXES = 6
 _SCREENING_AXES = 16
@@ -49,7 +49,7 @@ _MOST_MIRROR_ROUNDS = 6
 #: Settling goes through these numbers of axes, and then takes all.
 _STAGES = (16, 24, 32, 48, 96, 192)
 _ROUNDS = 10
-_ROWS = 600
+_ROWS = 1000
 _WIDE_ROWS = 3000
 #: A wide map cycles while that brings neighbours this much nearer.
 _WORTHWHILE_GAIN = 0.003
@@ -74,10 +74,7 @@ class _Search:
         self.generator = torch.Generator().manual_seed(seed)
         self.grain = _OF_MANY_AXES if problem.has_telling_directions else _OF_FEW_AXES
         self.is_wide = problem.is_wide
-        self.x, self.y = (
-            Frame(cloud.sample(_MOST_ROWS), paired, by_direction=by_direction)
-            for cloud, paired in zip((problem.x, problem.y), problem.paired())
-        )
+        self.x, self.y = Frame.of_both(problem, by_direction=by_direction)
         self.leading_x, self.paired_x = self.x.leading(_ASCENT_AXES)
         self.leading_y, self.paired_y = self.y.leading(_ASCENT_AXES)
         self.rows = _WIDE_ROWS if problem.is_wide else _ROWS
@@ -184,6 +181,16 @@ def _searched(problem: Problem, by_direction: bool, count: int, seed: int) -> li
         found, few = [], [*found, *few]
     found += [search.settled(start, search.stages).covariance for start in few]
     return [search.as_maps(covariance) for covariance in found]
+
+
+def settled(problem: Problem, maps: MapPair, seed: int) -> MapPair:
+    """The rotation that was selected, made exact on its minor axes. Among few axes or very many, it is already."""
+    if problem.is_wide or not problem.has_telling_directions or not in_use("settling the selected rotation"):
+        return maps
+    search = _Search(problem, True, seed)
+    x, y = search.x, search.y
+    covariance = x.points.std(0)[:, None] * (x.axes.T @ affine_parts(maps.forward)[0] @ y.axes) * y.points.std(0)
+    return search.as_maps(search.settled(covariance, search.stages).covariance)
 
 
 def rotations(problem: Problem, count: int, seed: int) -> list[MapPair]:

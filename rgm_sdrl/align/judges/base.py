@@ -1,19 +1,36 @@
 """What every judge does: it rates a view, selects one of the candidate maps, and says whether to trust it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from rgm_sdrl.align.diagnosis import Findings
+from rgm_sdrl.align.refinement import Refinement
 from rgm_sdrl.align.rivals import Rival
 from rgm_sdrl.align.setting import Setting
 from rgm_sdrl.rgm import MapPair, Problem
-from rgm_sdrl.validation.choices import Choice
+from rgm_sdrl.rgm.training import Setup, proposals_of
+from rgm_sdrl.validation.choices import Choice, choose
 
-Search = Callable[[Problem], list[MapPair]]
+#: Bending lowers the cost of a matching a little even between two samples of one cloud. It must save this share.
+_WORTHWHILE_SAVING = 0.1
+
+
+@dataclass
+class Search:
+    """An initializer, with all that it needs but the problem."""
+
+    setup: Setup
+    seed: int
+
+    def propose(self, problem: Problem) -> list[MapPair]:
+        return proposals_of(problem, self.setup, self.seed)
+
+    def polish(self, problem: Problem, maps: MapPair) -> MapPair:
+        return self.setup.start.polish(problem, maps, self.seed) if maps.are_affine else maps
 
 
 @dataclass
@@ -26,7 +43,7 @@ class Decision:
 
 
 class Judge(ABC):
-    """Of one kind of evidence, for two clouds under one view. Call `select`, and then `decide`."""
+    """Of one kind of evidence, for two clouds under one view. Call `select` first, and `decide` last."""
 
     #: What `view_loss` measures, and whether that takes a search.
     view_basis: str
@@ -41,7 +58,7 @@ class Judge(ABC):
 
     @cached_property
     def proposals(self) -> list[MapPair]:
-        return self.search(self.problem)
+        return self.search.propose(self.problem)
 
     @abstractmethod
     def view_loss(self) -> float:
@@ -50,6 +67,15 @@ class Judge(ABC):
     @abstractmethod
     def select(self, candidates: Sequence[MapPair]) -> MapPair:
         """Any that were trained come first, in the order of their loss."""
+
+    def _weigh(self, refinement: Refinement) -> Choice:
+        costs = {"start": refinement.costs_before, "refined": refinement.costs_after}
+        return choose(costs, "held-out cost of a matching", errors=2, margin=_WORTHWHILE_SAVING * costs["start"].mean())
+
+    def better_of(self, refinement: Refinement) -> MapPair:
+        """The selected start, or the maps that were trained from it."""
+        self.choices["maps"] = self._weigh(refinement)
+        return refinement.maps if self.choices["maps"].winner == "refined" else refinement.start
 
     @abstractmethod
     def decide(self, maps: MapPair) -> Decision:

@@ -1,49 +1,70 @@
-"""Judges two networks by the edges that a matching of their nodes keeps."""
+"""Judges two networks by the edges that a matching of their nodes keeps, beside what a rewired network allows."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rgm_sdrl.align import node_matching
 from rgm_sdrl.align.diagnosis import TIED, Findings
 from rgm_sdrl.align.judges.base import Decision
 from rgm_sdrl.align.judges.shape import ShapeJudge
+from rgm_sdrl.align.matching import without_repeats
+from rgm_sdrl.align.nodes.cores import Cores
+from rgm_sdrl.align.nodes.growth import Matching, grown, with_lookalikes
+from rgm_sdrl.align.nodes.networks import Side, sides_of
 from rgm_sdrl.rgm import MapPair
+from rgm_sdrl.validation.ablation import in_use
+from rgm_sdrl.validation.choices import Choice
 
-#: Of the edges that chance does not keep, a clear matching keeps this share.
-_LEAST_LEAD = 0.6
-#: Two matchings of nodes tie if their overlaps differ by less than this, and they agree on less than this share.
+#: Of the edges that chance does not keep, a clear matching keeps the first share. Below the second, it is poor.
+_CLEAR_LEAD = 0.6
+_POOR_LEAD = 0.25
+_TRIED_MAPS = 3
+#: Two matchings tie if their overlaps differ by less than this, and they agree on less than this share of the nodes.
 _SAME_OVERLAP = 0.01
 _SAME_NODES = 0.4
 
 
-def _unconfirmed(rough: Decision, why: str, evidence: dict[str, float]) -> Decision:
-    """Coordinates place a node only roughly, and networks of one kind have like ones. They make nothing clear."""
-    findings = replace(rough.findings, evidence=evidence)
-    if findings.verdict == "clear":
-        findings = replace(findings, verdict="ambiguous", reason=f"the networks have like outlines, but {why}")
-    return replace(rough, findings=findings)
+def _tie(best: Matching, other: Matching) -> bool:
+    return best.overlap - other.overlap < _SAME_OVERLAP and np.mean(other.partners == best.partners) < _SAME_NODES
 
 
 class EdgeJudge(ShapeJudge):
+    def _matchings(self, x: Side, y: Side, candidates: Sequence[MapPair]) -> Iterator[tuple[str, Matching]]:
+        """Grown from each source of seeds, which is named."""
+        known = without_repeats(self.setting.known_partners())
+        if (known >= 0).any():
+            yield "the known pairs", grown(x, y, known, known)
+        cores = Cores(x.profiled(), y.profiled(), known)
+        seeds = with_lookalikes(x, y, cores.seeds(cores.costs_by_features()))
+        yield "the nodes' profiles", grown(cores.x, cores.y, seeds, known)
+        for number, maps in enumerate(candidates if in_use("seeds from the coordinates") else [], 1):
+            yield f"coordinates {number}", grown(x, y, cores.seeds(cores.costs_by_maps(maps, self.problem)), known)
+
     def decide(self, maps: MapPair) -> Decision:
-        X, Y = self.setting.inputs.X, self.setting.inputs.Y
-        rough = super().decide(maps)
-        evidence = rough.findings.evidence
-        if max(len(X), len(Y)) > node_matching.MOST_NODES:
-            why = f"edges are matched only up to {node_matching.MOST_NODES:,} nodes; align smaller parts"
-            return _unconfirmed(rough, why, evidence)
-        candidates = [maps, *(score.maps for score in sorted(self.rivals, key=lambda score: -score.total))]
-        best, *others = node_matching.match_nodes(candidates, self.problem, X, Y, self.setting.known_partners())
-        null = node_matching.null_overlap(X, Y)
-        evidence = evidence | {"edge_overlap": best.overlap, "null_edge_overlap": null}
-        if best.overlap - null < _LEAST_LEAD * (1 - null):
-            why = f"the best matching keeps only {best.overlap:.0%} of the edges; give more known pairs"
-            return _unconfirmed(rough, why, evidence)
-        if any(
-            best.overlap - other.overlap < _SAME_OVERLAP and np.mean(other.partners == best.partners) < _SAME_NODES
-            for other in others
-        ):
-            return Decision(maps, Findings("ambiguous", TIED, evidence), rough.rivals, best.partners)
-        reason = f"the matching keeps {best.overlap:.1%} of the edges, and chance {null:.1%}"
-        return Decision(maps, Findings("clear", reason, evidence), [], best.partners)
+        x, y = sides_of(self.setting.inputs.X, self.setting.inputs.Y)
+        null = next(self._matchings(x, y.rewired(), []))[1].overlap
+
+        def lead(matching: Matching) -> float:
+            return (matching.overlap - null) / max(1 - null, 1e-6)
+
+        rivals = sorted(self.rivals, key=lambda score: -score.total)
+        found = {}
+        for name, matching in self._matchings(x, y, [maps, *(score.maps for score in rivals)][:_TRIED_MAPS]):
+            found[name] = matching
+            if len(self.setting.listed_pairs) and lead(matching) >= _CLEAR_LEAD:
+                break
+        winner = max(found, key=lambda name: found[name].overlap)
+        self.choices["seeds"] = Choice(winner, "edges lost", {name: 1 - each.overlap for name, each in found.items()})
+
+        best = found[winner]
+        evidence = {"agreement": self.kept.agreement, "edge_overlap": best.overlap, "null_edge_overlap": null}
+        measured = f"the matching keeps {best.overlap:.1%} of the edges, and chance {null:.1%}"
+        if lead(best) < _CLEAR_LEAD:
+            is_poor = lead(best) < _POOR_LEAD
+            reason = f"{measured}; give more known pairs, or the nodes' features"
+            findings = Findings("poor" if is_poor else "ambiguous", reason, evidence, max(lead(best), 0))
+            # Edges that say nothing leave the nodes to their coordinates.
+            return Decision(maps, findings, [], None if is_poor else best.partners)
+        if any(_tie(best, other) for other in found.values() if other is not best):
+            return Decision(maps, Findings("ambiguous", TIED, evidence), self.weighted_rivals(), best.partners)
+        return Decision(maps, Findings("clear", measured, evidence), [], best.partners)

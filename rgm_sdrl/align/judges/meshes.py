@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 from rgm_sdrl.align.agreement import Score
-from rgm_sdrl.align.diagnosis import CLEAR, POOR, TIED, Findings
+from rgm_sdrl.align.diagnosis import CLEAR, TIED, Findings
 from rgm_sdrl.align.judges.base import Decision
-from rgm_sdrl.align.judges.shape import ShapeJudge, beats_luck
+from rgm_sdrl.align.judges.shape import ShapeJudge, doubt_of_luck
 from rgm_sdrl.align.rivals import rivals_of
 from rgm_sdrl.graphs import Graph
 from rgm_sdrl.graphs.surfaces import Surface, handedness
@@ -67,7 +67,7 @@ class MeshJudge(ShapeJudge):
     def _upright(self) -> dict[Score, _Fit]:
         """The candidates that distort little, and of those the ones that keep the orientation best."""
         fits = {score: self._fit(score.maps) for score in self.scores}
-        least = max(min(fit.distortion for fit in fits.values()), _LEAST_DISTORTION / 2)
+        least = max(min(fit.distortion for fit in fits.values()), _LEAST_DISTORTION)
         contending = {score: fit for score, fit in fits.items() if fit.distortion <= _CONTENDING * least}
         best = max(fit.handedness for fit in contending.values())
         return {score: fit for score, fit in contending.items() if fit.handedness >= best - _SAME_HANDEDNESS}
@@ -80,11 +80,10 @@ class MeshJudge(ShapeJudge):
         rivals = [score for score in self._upright if score.distance(self.kept) > _DIFFERENT]
         kept_handedness = self._fit(maps).handedness
         evidence = self.evidence() | {"handedness": kept_handedness}
-        if not beats_luck(evidence):
-            findings = Findings("poor", POOR, evidence, 0.0)
-        elif kept_handedness < _LEAST_HANDEDNESS:
+        if kept_handedness < _LEAST_HANDEDNESS:
             reason = "parts of the mesh are mirrored, as when two limbs are swapped; give a few known pairs"
             findings = Findings("ambiguous", reason, evidence, kept_handedness**2)
         else:
             findings = Findings("ambiguous", TIED, evidence) if rivals else Findings("clear", CLEAR, evidence)
+        findings = doubt_of_luck(evidence) or findings
         return Decision(maps, findings, rivals_of(dict.fromkeys(rivals, 0.0), self.scorer))

@@ -14,12 +14,13 @@ import torch
 from rgm_sdrl.align.diagnosis import Findings
 from rgm_sdrl.align.judges.base import Decision, Search
 from rgm_sdrl.align.judges.shape import ShapeJudge
+from rgm_sdrl.align.refinement import Refinement
 from rgm_sdrl.align.regressions import regressions
 from rgm_sdrl.align.setting import Setting
 from rgm_sdrl.metrics.scores import shares_closer
 from rgm_sdrl.rgm import MapPair
 from rgm_sdrl.rows import subsample
-from rgm_sdrl.validation.choices import choose
+from rgm_sdrl.validation.choices import Choice, choose
 from rgm_sdrl.validation.compare import clearly_better
 from rgm_sdrl.validation.splits import folds
 
@@ -91,6 +92,14 @@ class PairJudge(ShapeJudge):
         self.kept = self.scorer.score(finalists[self.choices["start"].winner])
         return self.kept.maps
 
+    def _weigh(self, refinement: Refinement) -> Choice:
+        # A few pairs can only show that training has done harm, so the burden of proof is on the start.
+        candidates = {"refined": refinement.maps, "start": refinement.start}
+        ranks = {name: self._ranks(maps, self.held_out) for name, maps in candidates.items()}
+        if np.array_equal(*ranks.values()):  # as when both are perfect
+            return super()._weigh(refinement)
+        return choose(ranks, _BASIS, errors=1)
+
     def decide(self, maps: MapPair) -> Decision:
         ranks = self._ranks(maps, self.held_out)
         if maps is self.regression:  # which costs so little that it was scored on all the pairs, and now gets them all
@@ -98,7 +107,7 @@ class PairJudge(ShapeJudge):
             ranks = self._cross_validated[name]
             maps = self._regressions(self.pairs)[name]
         foscttm = float(ranks.mean())
-        evidence = self.evidence() | {"held_out_foscttm": foscttm}
+        evidence = {"agreement": self.kept.agreement, "held_out_foscttm": foscttm}
         measured = f"held-out pairs have a FOSCTTM of {foscttm:.2f}, where chance is {_CHANCE}"
         if clearly_better(ranks, _CLEAR_FOSCTTM):
             return Decision(maps, Findings("clear", measured, evidence))

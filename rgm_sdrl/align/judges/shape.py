@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import numpy as np
+from scipy.special import expit
 
 from rgm_sdrl.align.agreement import DIFFERENT, Score, Scorer
 from rgm_sdrl.align.diagnosis import ADVICE, CLEAR, POOR, TIED, Findings
 from rgm_sdrl.align.judges.base import Decision, Judge, numbered
 from rgm_sdrl.align.judges.neighbours import Spacing, neighbour_likeness
 from rgm_sdrl.align.judges.null import Null
-from rgm_sdrl.align.rivals import rivals_of
+from rgm_sdrl.align.rivals import Rival, rivals_of
 from rgm_sdrl.rgm import MapPair
 from rgm_sdrl.validation.ablation import in_use
 from rgm_sdrl.validation.choices import Choice
@@ -21,18 +21,15 @@ _TIE = 0.1
 _SPACING_OF_TWINS = 0.65
 #: Even two samples of one cloud fall short of an agreement of 1, by up to about this number divided by their rows.
 _SAMPLING_NOISE = 15
-#: A rival that leads by this much once rows may share a partner suggests that the groups differ in size.
-_UNEQUAL_GROUPS_LEAD = 0.15
 
-_LEAST_LEAD_OVER_TYPICAL_NULL = 0.25
-#: Luck is ruled out if the clusters' insides match this well; or if their layout does, and the agreement is this high.
-_LEAST_LEAD_WITHIN_CLUSTERS = 0.21
-_LEAST_LEAD_OVER_NULL = 0.13
-_LEAST_AGREEMENT = 0.88
+# These were chosen on the cases of `scripts/compare/calibration_cases.py`.
+#: A match is poor below this lead over the typical null, and may be luck below this `lead_over_null`.
+_LEAST_LEAD = 0.25
+#: By logistic regression, half the fits are right at this `lead_over_null`, and the odds grow e-fold with each step.
+_EVEN_ODDS = 0.185
+_ODDS_STEP = 0.06
 #: Wide clouds may instead show that their rows' nearest neighbours are nearly as near across the clouds as within.
 _LEAST_NEIGHBOUR_LIKENESS = 0.7
-#: The most trust in an alignment that luck could explain.
-_LUCKY_TRUST = 0.7
 
 #: Pairs that no map was held out from vouch for it if they are this many, since a map can fit fewer whatever they are.
 _ENOUGH_PAIRS = 10
@@ -47,9 +44,14 @@ _FEW_CLUSTERS = f"two or three clusters may be swapped, as shapes cannot tell; s
 _CONTRADICTED = "the known pairs do not fit the alignment that the shapes suggest; check them, or give 20 or more"
 
 
-def beats_luck(evidence: dict[str, float]) -> bool:
-    by_layout = evidence["lead_over_null"] >= _LEAST_LEAD_OVER_NULL and evidence["agreement"] >= _LEAST_AGREEMENT
-    return by_layout or evidence["lead_within_clusters"] >= _LEAST_LEAD_WITHIN_CLUSTERS
+def doubt_of_luck(evidence: dict[str, float]) -> Findings | None:
+    """None if the clouds match far better than unrelated ones with such clusters do."""
+    if evidence.get("neighbour_likeness", 0) >= _LEAST_NEIGHBOUR_LIKENESS:
+        return None
+    trust = float(expit((evidence["lead_over_null"] - _EVEN_ODDS) / _ODDS_STEP))
+    if evidence["lead_over_typical_null"] < _LEAST_LEAD:
+        return Findings("poor", POOR, evidence, trust * max(evidence["lead_over_typical_null"], 0) / _LEAST_LEAD)
+    return Findings("ambiguous", _LUCKY, evidence, trust) if evidence["lead_over_null"] < _LEAST_LEAD else None
 
 
 class ShapeJudge(Judge):
@@ -78,7 +80,7 @@ class ShapeJudge(Judge):
     def select(self, candidates: Sequence[MapPair]) -> MapPair:
         self.scores = [self.scorer.score(maps) for maps in candidates]
         self.kept, self.choices["start"] = self._best()
-        return self.kept.maps
+        return self.search.polish(self.problem, self.kept.maps)
 
     def _lowest(self, losses: dict[Score, float], basis: str) -> tuple[Score, Choice]:
         # Maps that give the very same matching tie, and then the more exact one is better.
@@ -94,14 +96,7 @@ class ShapeJudge(Judge):
         on_twins = [score for score in self.scores if self._lies_on_twins(score)]
         if on_twins and in_use("twin rows"):
             return self._lowest({score: self.spacing(score.maps) for score in self.scores}, "spacing of twin rows")
-        # A one-to-one matching favours maps that move whatever surplus of rows the weights have left.
-        is_free = self.setting.unbalanced
-        disagreements = {score: 1 - (score.free_total if is_free else score.total) for score in self.scores}
-        best, choice = self._lowest(disagreements, "disagreement")
-        tied = [score for score in self.scores if best.lead_over(score, is_free) < _TIE]
-        if len(tied) > 1 and in_use("ties go by the finer shapes"):
-            return self._lowest({score: 1 - self.scorer.local_agreement(score) for score in tied}, "fine disagreement")
-        return best, choice
+        return self._lowest({score: 1 - score.total for score in self.scores}, "disagreement")
 
     @cached_property
     def rivals(self) -> list[Score]:
@@ -119,43 +114,45 @@ class ShapeJudge(Judge):
             "lead_within_clusters": within_clusters,
             "lead_over_typical_null": self.null.lead_over_typical(kept),
             "lead_over_rivals": min((kept.lead_over(rival) for rival in self.rivals), default=1.0),
-            "free_lead_over_rivals": min((kept.lead_over(rival, free=True) for rival in self.rivals), default=1.0),
             "pair_agreement": kept.pair_agreement,
         }
         if self.problem.is_wide:
             evidence["neighbour_likeness"] = neighbour_likeness(kept.maps, self.problem)
         return evidence
 
-    def _findings(self) -> Findings:
-        evidence = self.evidence()
-        kept = self.kept
-        pairs = self.scorer.pairs
-        unbalanced = self.setting.unbalanced
-        needed = max(_LEAST_PAIR_AGREEMENT, _CHANCE_PAIR_AGREEMENT / pairs**0.5 if pairs >= _ENOUGH_PAIRS else 0)
-        pairs_vouch = pairs >= _ENOUGH_PAIRS and kept.pair_agreement >= needed
-        by_neighbours = evidence.get("neighbour_likeness", 0) / _LEAST_NEIGHBOUR_LIKENESS
-        likeness = max(evidence["lead_over_typical_null"] / _LEAST_LEAD_OVER_TYPICAL_NULL, by_neighbours)
-        trust_if_lucky = _LUCKY_TRUST * float(np.clip(evidence["lead_over_typical_null"], 0, 1))
-        if likeness < 1 and not pairs_vouch:
-            return Findings("poor", POOR, evidence, trust_if_lucky * max(likeness, 0) ** 2)
-        # Two or three clusters fit whichever goes where, and so do their outlines. Only pairs or twin rows can tell.
-        may_be_swapped = not pairs and self.null.has_few_clusters and not self._lies_on_twins(kept)
-        may_be_luck = (may_be_swapped or not beats_luck(evidence)) and by_neighbours < 1 and not pairs_vouch
-        trust = trust_if_lucky if may_be_luck else 1.0
-        if pairs and kept.pair_agreement < needed:
-            return Findings("ambiguous", _CONTRADICTED, evidence, trust)
+    def _has_equal(self, evidence: dict[str, float]) -> bool:
+        """Whether a different answer does about as well."""
+        if evidence.get("neighbour_likeness", 0) >= _LEAST_NEIGHBOUR_LIKENESS:  # which no wrong map reaches
+            return False
+        as_good_as_perfect = 1 + self.kept.pair_agreement - _SAMPLING_NOISE / len(self.kept.matching)
+        is_any_perfect = any(rival.agreement + rival.pair_agreement > as_good_as_perfect for rival in self.rivals)
+        return is_any_perfect or evidence["lead_over_rivals"] < _TIE
 
-        as_good_as_perfect = 1 + kept.pair_agreement - _SAMPLING_NOISE / len(kept.matching)
-        tied = evidence["lead_over_rivals"] < _TIE or any(rival.total > as_good_as_perfect for rival in self.rivals)
-        # The agreement sees only a few axes, and a wrong map has no such neighbours.
-        if tied and by_neighbours < 1 and not (pairs and unbalanced):
-            return Findings("ambiguous", TIED, evidence, trust)
-        if not pairs and (unbalanced or evidence["free_lead_over_rivals"] < -_UNEQUAL_GROUPS_LEAD):
-            return Findings("ambiguous", _UNEQUAL, evidence, trust)
-        if may_be_luck:
-            return Findings("ambiguous", _FEW_CLUSTERS if may_be_swapped else _LUCKY, evidence, trust)
+    @cached_property
+    def findings(self) -> Findings:
+        evidence = self.evidence()
+        pairs = self.scorer.pairs
+        by_chance = _CHANCE_PAIR_AGREEMENT / pairs**0.5 if pairs >= _ENOUGH_PAIRS else 0
+        pairs_agree = self.kept.pair_agreement >= max(_LEAST_PAIR_AGREEMENT, by_chance)
+        luck = None if pairs >= _ENOUGH_PAIRS and pairs_agree else doubt_of_luck(evidence)
+        if luck is not None and luck.verdict == "poor":
+            return luck
+        # Two or three clusters fit whichever goes where, and so do their outlines. Only pairs or twin rows can tell.
+        may_be_swapped = not pairs and self.null.has_few_clusters and not self._lies_on_twins(self.kept)
+        doubts = {
+            _CONTRADICTED: pairs and not pairs_agree,
+            TIED: self._has_equal(evidence),
+            _UNEQUAL: self.setting.unbalanced and not pairs,
+            _FEW_CLUSTERS: may_be_swapped,
+            _LUCKY: luck is not None,
+        }
+        for reason, applies in doubts.items():
+            if applies:
+                return Findings("ambiguous", reason, evidence, 1.0 if luck is None else luck.trust)
         return Findings("clear", CLEAR, evidence)
 
+    def weighted_rivals(self) -> list[Rival]:
+        return rivals_of({rival: self.kept.lead_over(rival) for rival in self.rivals}, self.scorer)
+
     def decide(self, maps: MapPair) -> Decision:
-        leads = {rival: self.kept.lead_over(rival, self.setting.unbalanced) for rival in self.rivals}
-        return Decision(maps, self._findings(), rivals_of(leads, self.scorer))
+        return Decision(maps, self.findings, self.weighted_rivals())

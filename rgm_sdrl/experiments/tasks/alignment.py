@@ -108,7 +108,8 @@ class Alignment:
         )
         if self.training_rows > (limit := min(EVALUATION_ROWS, model.objective_.discrepancy.max_rows)):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
-        outcome.metrics |= {name: model.diagnosis_.evidence[name] for name in ("agreement", "null_agreement")}
+        evidence = model.diagnosis_.evidence
+        outcome.metrics |= {name: evidence[name] for name in ("agreement", "null_agreement") if name in evidence}
         if model.preprocess == "auto" and model.preprocess_ != "none":
             outcome.remarks.append(f"preprocess: {model.preprocess_}")
         # The paper's simulated clouds are symmetric, and any one map is the answer, so no doubt qualifies its tables.
