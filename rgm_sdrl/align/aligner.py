@@ -48,7 +48,6 @@ from rgm_sdrl.training.context import fits, one_thread
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
-from rgm_sdrl.validation.ablation import in_use
 from rgm_sdrl.validation.choices import Choice, Choices
 
 if TYPE_CHECKING:
@@ -209,8 +208,7 @@ class RGMAligner(TwoSidedEstimator):
     def _trained(self, judge: Judge, objective: Objective, setup: Setup, seeds: Seeds) -> tuple[MapPair, Record]:
         """The maps to keep, and the record of their training."""
         proposals = judge.proposals
-        can_refine = bool(proposals) and all(maps.are_affine for maps in proposals) and not has_own_loss(self)
-        if can_refine and in_use("refinement in place of trained restarts"):
+        if proposals and all(maps.are_affine for maps in proposals) and not has_own_loss(self):
             start = judge.select(proposals)
             refinement = refined(start, judge.problem, setup, seeds)
             return judge.better_of(refinement), refinement.record

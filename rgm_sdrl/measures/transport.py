@@ -22,10 +22,10 @@ LARGEST_EXPONENT = 30
 
 def sinkhorn_scalings(kernel: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
     """Factors `[..., m, 1]` and `[..., n, 1]` that bring the rows and columns of `[..., m, n]` near to sums of one."""
-    # They are held as row vectors, whose product with a batch of matrices is several times faster.
+    # They are held as row vectors, in which layout their products with a batch of matrices are faster.
     columns = kernel.new_ones(*kernel.shape[:-2], 1, kernel.shape[-1])
     for _ in range(iterations):
-        rows = (columns @ kernel.mT).reciprocal_()
+        rows = (kernel @ columns.mT).mT.reciprocal_()
         columns = (rows @ kernel).reciprocal_()
     return rows.mT, columns.mT
 

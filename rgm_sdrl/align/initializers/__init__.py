@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rgm_sdrl.align.initializers.gromov import GromovStart
-from rgm_sdrl.align.initializers.rotations import rotations, settled
+from rgm_sdrl.align.initializers.rotations import rotations, sharpened
 from rgm_sdrl.errors import component, listed
 from rgm_sdrl.measures.names import is_default_cost
 from rgm_sdrl.rgm import MapPair, Problem, Start
@@ -32,7 +32,7 @@ class ConsensusStart(Start):
         return rotations(problem, count, seed)
 
     def polish(self, problem: Problem, maps: MapPair, seed: int) -> MapPair:
-        return settled(problem, maps, seed)
+        return sharpened(problem, maps, seed)
 
 
 STARTS = {"auto": ConsensusStart, "consensus": ConsensusStart, "gw": GromovStart, "random": RandomStart}

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from rgm_sdrl.align.ascent import POLISHING, SCREENING, ascended, axis_guesses, some_rows
+from rgm_sdrl.align.ascent import POLISHING, SCREENING, Schedule, ascended, axis_guesses, some_rows
 from rgm_sdrl.align.frame import Frame
 from rgm_sdrl.align.geometry import mutual_neighbours, nearest_both_ways, nearness, procrustes
 from rgm_sdrl.align.initializers.clusters import cluster_votes
@@ -40,17 +40,21 @@ class _Grain(NamedTuple):
 
 
 _OF_FEW_AXES = _Grain(blur=0.04, distinct=0.05, finalists=8, neighbours=nearest_both_ways)
-_OF_MANY_AXES = _Grain(blur=0.1, distinct=0.3, finalists=3, neighbours=mutual_neighbours)
+_OF_MANY_AXES = _Grain(blur=0.1, distinct=0.1, finalists=4, neighbours=mutual_neighbours)
 
 #: Mirrors lie within this many leading axes. Each of those axes is flipped, and as many pairs of rows are swapped.
 _MIRROR_AXES = 10
-_MOST_MIRROR_ROUNDS = 6
+#: The search ends once no mirror has won in so many rounds in a row.
+_PATIENCE = 3
+_MOST_MIRROR_ROUNDS = 8
 
 #: Settling goes through these numbers of axes, and then takes all.
 _STAGES = (16, 24, 32, 48, 96, 192)
 _ROUNDS = 10
 _ROWS = 1000
 _WIDE_ROWS = 3000
+#: The selected rotation ascends once more on each stage, more sharply.
+_SHARPENING = Schedule(_ROWS, (0.4,) * _ROUNDS)
 #: A wide map cycles while that brings neighbours this much nearer.
 _WORTHWHILE_GAIN = 0.003
 _MOST_CYCLES = 12
@@ -121,10 +125,12 @@ class _Search:
 
     def mirrored(self, found: list[Tensor]) -> list[Tensor]:
         """An ascent ends in a local optimum, most often with one axis mirrored. Mirrors are tried until none wins."""
+        idle_rounds = 0
         for _ in tracked(range(_MOST_MIRROR_ROUNDS), "trying reflections"):
             best = found[0]
             found = self.ascended(self._mirror_images(best), found)
-            if len(self.distinct([best, found[0]])) == 1:
+            idle_rounds = idle_rounds + 1 if len(self.distinct([best, found[0]])) == 1 else 0
+            if idle_rounds == _PATIENCE:
                 break
         return found
 
@@ -173,7 +179,7 @@ def _searched(problem: Problem, by_direction: bool, count: int, seed: int) -> li
     search = _Search(problem, by_direction, seed)
     many, few = search.guesses(count)
     found = search.ascended(many)
-    if in_use("mirrors of the best rotation"):
+    if by_direction and in_use("mirrors of the best rotation"):
         found = search.mirrored(found)
     if problem.is_wide:
         return [search.as_maps(search.settled_in_heats([*few, *found]))]
@@ -183,21 +189,27 @@ def _searched(problem: Problem, by_direction: bool, count: int, seed: int) -> li
     return [search.as_maps(covariance) for covariance in found]
 
 
-def settled(problem: Problem, maps: MapPair, seed: int) -> MapPair:
+def sharpened(problem: Problem, maps: MapPair, seed: int) -> MapPair:
     """The rotation that was selected, made exact on its minor axes. Among few axes or very many, it is already."""
-    if problem.is_wide or not problem.has_telling_directions or not in_use("settling the selected rotation"):
+    if problem.is_wide or not problem.has_telling_directions or not in_use("sharpening the selected rotation"):
         return maps
     search = _Search(problem, True, seed)
     x, y = search.x, search.y
     covariance = x.points.std(0)[:, None] * (x.axes.T @ affine_parts(maps.forward)[0] @ y.axes) * y.points.std(0)
-    return search.as_maps(search.settled(covariance, search.stages).covariance)
+    if problem.pairs is not None:  # which an ascent would ignore
+        return search.as_maps(search.settled(covariance, search.stages).covariance)
+    for axes in search.stages:
+        a, b = x.leading(axes)[0], y.leading(axes)[0]
+        covariance = ascended(a, b, _resized(covariance, a, b)[None], _SHARPENING, search.grain.blur, search.generator)[
+            0
+        ]
+    return search.as_maps(covariance)
 
 
 def rotations(problem: Problem, count: int, seed: int) -> list[MapPair]:
     """Different ones, with mirror images among them. The more `count`, the more is guessed."""
-    found = []
-    if not problem.is_wide:
-        found += _searched(problem, False, count, seed)
-    if problem.is_wide or (problem.has_telling_directions and in_use("search by directions")):
-        found += _searched(problem, True, count, seed)
-    return found
+    if problem.is_wide or not problem.has_telling_directions:
+        return _searched(problem, problem.is_wide, count, seed)
+    found = _searched(problem, True, count, seed)
+    # Directions show the minor axes best, but forget how far out each group lies.
+    return found + (_searched(problem, False, count, seed)[:2] if in_use("a second search, on the points") else [])

@@ -64,10 +64,10 @@ class ColumnJudge(ShapeJudge):
         return MapPair(forward, backward)
 
     def _columns(self, by_shape: MapPair) -> list[tuple[object, object]]:
-        """Those of the same name. Nameless ones only settle a doubt, and only if the rows lie together as they are."""
+        """Those of the same name. Nameless ones only tell a few clusters apart, if the rows lie together as they are."""
         if names := common_names(*self.setting.schemas):
             return [(name, name) for name in names]
-        if self.findings.verdict == "clear":
+        if not self.null.has_few_clusters:
             return []
         if self._gaps(self._unmoved()).mean() > _NEAR * self._gaps(by_shape).mean():
             return []

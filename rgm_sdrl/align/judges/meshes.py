@@ -22,7 +22,7 @@ from rgm_sdrl.validation.choices import Choice
 #: Orientation decides among the maps within this factor of the least distortion.
 _CONTENDING = 1.5
 #: A mirror image can fit exactly where the right map fits only well, so no distortion counts as less than this.
-_LEAST_DISTORTION = 0.05
+_LEAST_DISTORTION = 0.025
 #: Handedness is a share of a few hundred patches. Within this of the best, the least distortion decides.
 _SAME_HANDEDNESS = 0.03
 _LEAST_HANDEDNESS = 0.8

@@ -128,8 +128,7 @@ class ShapeJudge(Judge):
         is_any_perfect = any(rival.agreement + rival.pair_agreement > as_good_as_perfect for rival in self.rivals)
         return is_any_perfect or evidence["lead_over_rivals"] < _TIE
 
-    @cached_property
-    def findings(self) -> Findings:
+    def _findings(self) -> Findings:
         evidence = self.evidence()
         pairs = self.scorer.pairs
         by_chance = _CHANCE_PAIR_AGREEMENT / pairs**0.5 if pairs >= _ENOUGH_PAIRS else 0
@@ -155,4 +154,4 @@ class ShapeJudge(Judge):
         return rivals_of({rival: self.kept.lead_over(rival) for rival in self.rivals}, self.scorer)
 
     def decide(self, maps: MapPair) -> Decision:
-        return Decision(maps, self.findings, self.weighted_rivals())
+        return Decision(maps, self._findings(), self.weighted_rivals())
