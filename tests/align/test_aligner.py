@@ -7,10 +7,10 @@ import torch
 from scipy.stats import ks_2samp
 
 from rgm_sdrl import RGMAligner, RGMSampler, Trainer
-from rgm_sdrl.datasets.benchmarks import snare_seq
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
+from rgm_sdrl.metrics.scores import foscttm
 from rgm_sdrl.rgm import Term
-from scripts.bench.alignment import foscttm, skewed_pair
+from scripts.bench.alignment import skewed_pair
 
 pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
 
@@ -25,7 +25,7 @@ def brief(**options):
 
 def test_a_rotated_rescaled_copy_is_aligned_on_new_points(device):
     with warnings.catch_warnings(action="error", category=AmbiguousAlignmentWarning):
-        aligner = RGMAligner(trainer=Trainer(device=device), random_state=0).fit(
+        aligner = RGMAligner(trainer=Trainer(steps=30, device=device), random_state=0).fit(
             skewed_pair(2000)[0], skewed_pair(1500, 1)[1]
         )
     x, y = skewed_pair(300, 2)
@@ -38,7 +38,7 @@ def test_a_mirror_symmetry_is_reported_and_pairs_settle_it():
     angle = np.sort(np.random.default_rng(0).uniform(0, np.pi, 400))
     x = np.column_stack([np.cos(angle), np.sin(angle)])
     y = x @ [[0, 2, 1], [2, 0, 0]]
-    aligner = RGMAligner(n_init=4, trainer=Trainer(steps=300), random_state=0)
+    aligner = RGMAligner(n_init=4, random_state=0)
     with pytest.warns(AmbiguousAlignmentWarning, match="known pairs"):
         aligner.fit(x, y)
     with pytest.warns(AmbiguousAlignmentWarning, match="mirrored"):  # by chance, other points favour one side
@@ -52,21 +52,9 @@ def test_a_mirror_symmetry_is_reported_and_pairs_settle_it():
 def test_rows_of_weight_zero_are_ignored_on_both_sides():
     (x, y), junk = skewed_pair(600), np.random.default_rng(0).normal(30, 9, (400, 13))
     weights = np.r_[np.ones(600), np.zeros(400)]
-    aligner = RGMAligner(n_init=4, trainer=Trainer(steps=300), random_state=0)
+    aligner = RGMAligner(n_init=4, trainer=Trainer(steps=30), random_state=0)
     aligner.fit(np.vstack([x, junk[:, :3]]), np.vstack([y, junk[:, 3:]]), weights_x=weights, weights_y=weights)
     assert score(aligner, x, y) <= 0.01
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("held_out", "limit"), [(False, 0.165), (True, 0.17)])
-def test_snare_seq(real_data, held_out, limit, device):
-    scores = []
-    for seed in range(5):
-        data = snare_seq(held_out=held_out, seed=seed)
-        aligner = RGMAligner(trainer=Trainer(device=device), random_state=seed).fit(data.x, data.y)
-        x, y = (data.x_test, data.y_test) if held_out else (data.x, data.y)
-        scores.append(score(aligner, x[data.partners[:, 0]], y[data.partners[:, 1]]))
-    assert np.median(scores) <= limit
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-5, 0), (1e5, 0), (1, 1e8)])

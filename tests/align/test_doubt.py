@@ -1,14 +1,11 @@
 """A match that the data cannot vouch for is not called clear, and carries no label with confidence."""
 
-import networkx as nx
 import numpy as np
 import pytest
 
-from rgm_sdrl import Graph, RGMAligner, Trainer, load
-from rgm_sdrl.align import node_matching
+from rgm_sdrl import RGMAligner, Trainer, load
 from rgm_sdrl.align.judges.layout import Layout
 from rgm_sdrl.errors import AmbiguousAlignmentWarning
-from rgm_sdrl.graphs.scaling import coordinates
 from tests.align.starts import choosing_among, mirror
 
 
@@ -54,11 +51,10 @@ def test_one_restart_from_random_weights_warns_too():
     assert aligner.ambiguous_
 
 
-@pytest.mark.parametrize("known", [0, 30])
-def test_networks_too_large_for_their_edges_to_be_matched_are_never_clear(known, monkeypatch):
-    monkeypatch.setattr(node_matching, "MOST_NODES", 50)
-    network = Graph(nx.barabasi_albert_graph(60, 2, seed=0))
-    identity = mirror(*[1] * coordinates(network).shape[1])
+def test_two_lumps_that_are_skewed_each_in_its_own_way_are_not_clear():
+    rng = np.random.default_rng(0)
+    x, y = (rng.gamma(shapes, size=(300, 3)) for shapes in ([1, 2, 4], [4, 1, 0.7]))
+    y *= [1, 0.6, 0.3]
     with pytest.warns(AmbiguousAlignmentWarning):
-        aligner = choosing_among(identity).fit(network, network, pairs=[(node, node) for node in range(known)])
-    assert aligner.diagnosis_ == "ambiguous"
+        aligner = choosing_among(mirror(1, 1, 1)).fit(x[:, ::-1], y)
+    assert aligner.diagnosis_ != "clear" and aligner.findings_["trust"] < 0.7

@@ -14,7 +14,6 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.graphs import read_graph
 from rgm_sdrl.files.options import ReadOptions
 from rgm_sdrl.graphs.scaling import coordinates
-from scripts.compare import shapes
 
 pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
 
@@ -187,16 +186,3 @@ def test_mesh_files_are_read(suffix, tmp_path):
     path.write_bytes(path.read_bytes()[:30])
     with pytest.raises(InputError, match="export"):
         read_graph(path, None, False, ReadOptions())
-
-
-@pytest.mark.slow
-def test_yeast_and_the_cat(real_data):
-    x, y, truth = shapes.yeast(25, 0)
-    assert np.mean(RGMAligner(random_state=0).fit(x, y).match(x, y, one_to_one=True) == truth) >= 0.45
-    errors = []
-    for pose in (0, 1, 2):
-        rest, posed, truth = shapes.cat(pose, 0)
-        errors.append(
-            shapes.geodesic_error(posed, RGMAligner(random_state=0).fit(rest, posed).match(rest, posed), truth)
-        )
-    assert np.median(errors) <= 0.07

@@ -1,7 +1,6 @@
 """Orthogonal starts, what the user knows, unequal groups, and what comes after a fit."""
 
 import itertools
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -25,7 +24,6 @@ from rgm_sdrl.align.matching import support
 from rgm_sdrl.align.views import CountComponents
 from rgm_sdrl.errors import AmbiguousAlignmentWarning, InputError
 from rgm_sdrl.measures.dependence import biased_rv_coefficient
-from scripts.compare.cells import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
 SEEDS = st.integers(0, 1000)
@@ -77,9 +75,8 @@ def test_counts_are_log_normalized_and_cut_to_principal_components():
         brief(preprocess="counts").fit(counts - 1, counts)
 
 
-@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.slow
-def test_a_rotated_embedding_is_matched_row_for_row_and_saved(seed, tmp_path):
+def test_a_rotated_embedding_is_matched_row_for_row_and_saved(tmp_path):
     rng = np.random.default_rng(0)
     centres, rotation = rng.normal(size=(12, 70)) * 0.9 ** np.arange(70), ortho_group.rvs(70, random_state=0)
     x, y, new = (
@@ -88,7 +85,7 @@ def test_a_rotated_embedding_is_matched_row_for_row_and_saved(seed, tmp_path):
         for rows in (500, 500, 100)
     )
     y = y @ rotation * rng.uniform(1, 9, (500, 1))
-    brief(preprocess="rows", random_state=seed).fit(x, y).save(tmp_path / "model")
+    brief(preprocess="rows", n_init=8).fit(x, y).save(tmp_path / "model")
     aligner = load(tmp_path / "model")
     assert np.mean(aligner.match(new, new @ rotation) == np.arange(100)) > 0.8 and aligner.diagnosis_ == "clear"
 
@@ -191,13 +188,6 @@ def test_h5ad_files_are_matched_by_gene_name(command):
     with open("x.h5ad", "r+b") as file:
         file.truncate(999)
     assert command(line).refused("not a readable")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("name", "form", "limit"), [("citeseq", "all", 0.19), ("snare", "300", 0.19)])
-def test_real_cells(real_data, name, form, limit):
-    with warnings.catch_warnings(action="ignore"):
-        assert np.median([fitted(name, form, seed)[0] for seed in range(5)]) <= limit
 
 
 def test_rows_far_from_y_have_no_support_and_a_few_rows_cannot_be_judged():

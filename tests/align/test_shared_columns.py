@@ -1,11 +1,14 @@
-"""Shared columns pair the right rows, whether the units or the groups' sizes differ."""
+"""Shared columns pair the right rows, whether the units or the groups' sizes differ. Others may only seem shared."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from rgm_sdrl.align.shared_columns import shared_pairs
+from rgm_sdrl import RGMAligner, Trainer
+from rgm_sdrl.align.shared_columns import by_shared_columns
 from rgm_sdrl.align.views import View
 
+pytestmark = pytest.mark.filterwarnings("ignore::rgm_sdrl.errors.AmbiguousAlignmentWarning")
 CENTRES = np.array([[0, 0], [6, 0], [2, 7]])
 
 
@@ -17,5 +20,43 @@ def clusters(sizes, seed):
 @pytest.mark.parametrize(("sizes", "unit"), [((40, 100, 160), 1), ((180, 90, 30), 1000)])
 def test_pairs_join_rows_that_lie_at_the_same_place(sizes, unit):
     (x, of_x), (y, of_y) = clusters((180, 90, 30), 0), clusters(sizes, 1)
-    i, j = shared_pairs([(0, 0), (1, 1)], x, unit * y, [View(), View()]).T
+    i, j = by_shared_columns([(0, 0), (1, 1)], x, unit * y, [View(), View()]).pairs.T
     assert (of_x[i] == of_y[j]).all() and np.linalg.norm(x[i] - y[j], axis=1).mean() < 0.3
+
+
+def brief():
+    return RGMAligner(n_init=1, trainer=Trainer(steps=1), random_state=0)
+
+
+def two_batches():
+    """Two like groups, mixed 70:30 and 30:70, so that the swapped match has the better shape."""
+    labels = np.repeat([0, 1], [105, 45]), np.repeat([0, 1], [45, 105])
+    x, y = (np.random.default_rng(n).normal(size=(150, 2)) + np.outer(side, [10, 0]) for n, side in enumerate(labels))
+    return x, y, *labels
+
+
+@pytest.mark.parametrize(
+    ("names", "shared", "accuracy", "is_clear"),
+    [
+        (None, None, 1, False),
+        (["a", "b"], None, 1, False),
+        (["a", "b"], "names", 1, True),
+        (["a", "b"], False, 0, False),
+    ],
+)
+def test_common_columns_keep_unequal_groups_in_place_and_vouch_only_if_they_are_given(
+    names, shared, accuracy, is_clear
+):
+    x, y, of_x, of_y = two_batches()
+    x, y = (pd.DataFrame(side, columns=names) for side in (x, y))
+    aligner = brief().fit(x, y, shared=shared)
+    carried = aligner.transfer_labels(x, y, of_y)
+    assert np.mean(carried["label"] == of_x) == pytest.approx(accuracy, abs=0.02)
+    assert (aligner.diagnosis_ == "clear") == is_clear == (carried["confidence"].max() > 0.6)
+
+
+def test_a_turned_shape_keeps_its_names_and_is_not_misled_by_them():
+    x = pd.DataFrame(np.random.default_rng(0).exponential([1, 2, 4], size=(150, 3)), columns=list("xyz"))
+    y = -x[list("yzx")].set_axis(list("xyz"), axis=1)
+    aligner = brief().fit(x, y)
+    assert aligner.choices_["common columns"] == "ignored" and aligner.match(x, y).tolist() == list(range(150))

@@ -20,10 +20,11 @@ from rgm_sdrl.graphs import Graph
 from rgm_sdrl.rgm import MapPair
 from rgm_sdrl.validation.choices import choose
 
-#: The columns are followed unless the shapes' alignment brings the rows nearer, by this share of their gap.
-_BENEFIT_OF_THE_DOUBT = 0.1
+#: Another answer than the shapes' is followed unless theirs brings the rows nearer, by this share of their gap.
+_BENEFIT_OF_THE_DOUBT = 0.2
 #: Nameless columns are worth trying if the rows as they are lie within this factor of that gap.
 _NEAR = 1.7
+_NEIGHBOUR = 5
 _BASIS = "gap to the nearest row"
 _UNCONFIRMED = (
     "the columns that both sides seem to share were followed, but the shapes do not confirm them; "
@@ -47,9 +48,13 @@ class ColumnJudge(ShapeJudge):
     is_confirmed = False
 
     def _gaps(self, maps: MapPair) -> np.ndarray:
-        """From each row of either cloud to the nearest of the other."""
+        """From each row of either cloud to the nearest of the other, in units of how far apart the rows lie there."""
         distances = self.scorer.distances(maps).sqrt()
-        return torch.cat([distances.amin(0), distances.amin(1)]).numpy()
+        gaps = []
+        for frame, (nearest, rows) in ((self.scorer.x, distances.min(0)), (self.scorer.y, distances.min(1))):
+            spacings = torch.cdist(frame.rows, frame.rows).kthvalue(min(_NEIGHBOUR + 1, len(frame.rows)), 1)[0]
+            gaps.append(nearest / spacings.clamp_min(spacings.mean() / _NEIGHBOUR + 1e-30)[rows])  # rows may repeat
+        return torch.cat(gaps).numpy()
 
     def _unmoved(self) -> MapPair:
         """Each row keeps its numbers."""
@@ -64,7 +69,7 @@ class ColumnJudge(ShapeJudge):
         return MapPair(forward, backward)
 
     def _columns(self, by_shape: MapPair) -> list[tuple[object, object]]:
-        """Those of the same name. Nameless ones only tell a few clusters apart, if the rows lie together as they are."""
+        """Those of the same name. Nameless ones only tell a few clusters apart, if they lie together already."""
         if names := common_names(*self.setting.schemas):
             return [(name, name) for name in names]
         if not self.null.has_few_clusters:
@@ -84,12 +89,12 @@ class ColumnJudge(ShapeJudge):
             return by_shape
         by_columns = informed.select(informed.proposals)
         gaps = {"followed": self._gaps(by_columns), "ignored": self._gaps(by_shape)}
-        margin = _BENEFIT_OF_THE_DOUBT * gaps["ignored"].mean()
+        self.is_confirmed = self.scorer.score(by_columns).distance(self.kept) < DIFFERENT
+        margin = 0 if self.is_confirmed else _BENEFIT_OF_THE_DOUBT * gaps["ignored"].mean()
         self.choices["common columns"] = choose(gaps, _BASIS, margin=margin)
         self.is_followed = self.choices["common columns"].winner == "followed"
         if not self.is_followed:
             return by_shape
-        self.is_confirmed = self.scorer.score(by_columns).distance(self.kept) < DIFFERENT
         self.choices["start"] = informed.choices["start"]
         self.problem = informed.problem
         return by_columns
@@ -98,4 +103,5 @@ class ColumnJudge(ShapeJudge):
         decision = super().decide(maps)
         if not self.is_followed or (self.is_confirmed and decision.findings.verdict != "ambiguous"):
             return decision
-        return Decision(maps, replace(decision.findings, verdict="ambiguous", reason=_UNCONFIRMED, trust=1.0))
+        findings = replace(decision.findings, verdict="ambiguous", reason=_UNCONFIRMED, trust=1.0)
+        return Decision(maps, findings, decision.rivals if self.is_confirmed else [])

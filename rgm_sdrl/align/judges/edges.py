@@ -8,8 +8,8 @@ from rgm_sdrl.align.diagnosis import TIED, Findings
 from rgm_sdrl.align.judges.base import Decision
 from rgm_sdrl.align.judges.shape import ShapeJudge
 from rgm_sdrl.align.matching import without_repeats
-from rgm_sdrl.align.nodes.cores import Cores
-from rgm_sdrl.align.nodes.growth import Matching, grown, with_lookalikes
+from rgm_sdrl.align.nodes.cores import CORE_NODES, Cores
+from rgm_sdrl.align.nodes.growth import Matching, grown, with_lookalikes, with_unique_twins
 from rgm_sdrl.align.nodes.networks import Side, sides_of
 from rgm_sdrl.rgm import MapPair
 from rgm_sdrl.validation.ablation import in_use
@@ -37,12 +37,15 @@ class EdgeJudge(ShapeJudge):
         cores = Cores(x.profiled(), y.profiled(), known)
         seeds = with_lookalikes(x, y, cores.seeds(cores.costs_by_features()))
         yield "the nodes' profiles", grown(cores.x, cores.y, seeds, known)
+        # The cores' blur can swap two like branches of a network. In an exact copy, the profiles tell those apart.
+        yield "unique profiles", grown(cores.x, cores.y, with_unique_twins(x, y, known), known)
         for number, maps in enumerate(candidates if in_use("seeds from the coordinates") else [], 1):
             yield f"coordinates {number}", grown(x, y, cores.seeds(cores.costs_by_maps(maps, self.problem)), known)
 
     def decide(self, maps: MapPair) -> Decision:
         x, y = sides_of(self.setting.inputs.X, self.setting.inputs.Y)
-        null = next(self._matchings(x, y.rewired(), []))[1].overlap
+        by_chance = self._matchings(x, y.rewired(), [])
+        null = 0.0
 
         def lead(matching: Matching) -> float:
             return (matching.overlap - null) / max(1 - null, 1e-6)
@@ -51,7 +54,10 @@ class EdgeJudge(ShapeJudge):
         found = {}
         for name, matching in self._matchings(x, y, [maps, *(score.maps for score in rivals)][:_TRIED_MAPS]):
             found[name] = matching
-            if len(self.setting.listed_pairs) and lead(matching) >= _CLEAR_LEAD:
+            if rewired := next(by_chance, None):  # from the same source of seeds
+                null = max(null, rewired[1].overlap)
+            # Known pairs rule out the rivals, and in a large network the cores would add little to them.
+            if len(self.setting.listed_pairs) and len(x) > CORE_NODES and lead(matching) >= _CLEAR_LEAD:
                 break
         winner = max(found, key=lambda name: found[name].overlap)
         self.choices["seeds"] = Choice(winner, "edges lost", {name: 1 - each.overlap for name, each in found.items()})

@@ -25,6 +25,9 @@ _SAMPLING_NOISE = 15
 # These were chosen on the cases of `scripts/compare/calibration_cases.py`.
 #: A match is poor below this lead over the typical null, and may be luck below this `lead_over_null`.
 _LEAST_LEAD = 0.25
+#: A smaller lead will do below this spacing, where the clouds lie on each other as two samples of one would.
+_SPACING_OF_SAMPLES = 1.1
+_LEAST_LEAD_OF_SAMPLES = 0.15
 #: By logistic regression, half the fits are right at this `lead_over_null`, and the odds grow e-fold with each step.
 _EVEN_ODDS = 0.185
 _ODDS_STEP = 0.06
@@ -44,14 +47,20 @@ _FEW_CLUSTERS = f"two or three clusters may be swapped, as shapes cannot tell; s
 _CONTRADICTED = "the known pairs do not fit the alignment that the shapes suggest; check them, or give 20 or more"
 
 
+def _has_like_neighbours(evidence: dict[str, float]) -> bool:
+    """The agreement sees only a few axes of wide clouds, but no wrong map gives their rows such neighbours."""
+    return evidence.get("neighbour_likeness", 0) >= _LEAST_NEIGHBOUR_LIKENESS
+
+
 def doubt_of_luck(evidence: dict[str, float]) -> Findings | None:
     """None if the clouds match far better than unrelated ones with such clusters do."""
-    if evidence.get("neighbour_likeness", 0) >= _LEAST_NEIGHBOUR_LIKENESS:
+    if _has_like_neighbours(evidence):
         return None
     trust = float(expit((evidence["lead_over_null"] - _EVEN_ODDS) / _ODDS_STEP))
     if evidence["lead_over_typical_null"] < _LEAST_LEAD:
         return Findings("poor", POOR, evidence, trust * max(evidence["lead_over_typical_null"], 0) / _LEAST_LEAD)
-    return Findings("ambiguous", _LUCKY, evidence, trust) if evidence["lead_over_null"] < _LEAST_LEAD else None
+    needed = _LEAST_LEAD_OF_SAMPLES if evidence["spacing"] < _SPACING_OF_SAMPLES else _LEAST_LEAD
+    return Findings("ambiguous", _LUCKY, evidence, trust) if evidence["lead_over_null"] < needed else None
 
 
 class ShapeJudge(Judge):
@@ -104,6 +113,11 @@ class ShapeJudge(Judge):
         others = [score for score in self.scores if score.distance(self.kept) > DIFFERENT]
         return list(filter(self._lies_on_twins, others)) if self._lies_on_twins(self.kept) else others
 
+    def _lead_over(self, rival: Score) -> float:
+        """There is none over a rival that agrees as well as two samples of one cloud would."""
+        as_good_as_perfect = 1 + self.kept.pair_agreement - _SAMPLING_NOISE / len(self.kept.matching)
+        return 0.0 if rival.agreement + rival.pair_agreement > as_good_as_perfect else self.kept.lead_over(rival)
+
     def evidence(self) -> dict[str, float]:
         kept = self.kept
         of_layout, within_clusters = self.null.leads(kept)
@@ -113,20 +127,13 @@ class ShapeJudge(Judge):
             "lead_over_null": (of_layout + within_clusters) / 2,
             "lead_within_clusters": within_clusters,
             "lead_over_typical_null": self.null.lead_over_typical(kept),
-            "lead_over_rivals": min((kept.lead_over(rival) for rival in self.rivals), default=1.0),
+            "lead_over_rivals": min(map(self._lead_over, self.rivals), default=1.0),
+            "spacing": self.spacing(kept.maps),
             "pair_agreement": kept.pair_agreement,
         }
         if self.problem.is_wide:
             evidence["neighbour_likeness"] = neighbour_likeness(kept.maps, self.problem)
         return evidence
-
-    def _has_equal(self, evidence: dict[str, float]) -> bool:
-        """Whether a different answer does about as well."""
-        if evidence.get("neighbour_likeness", 0) >= _LEAST_NEIGHBOUR_LIKENESS:  # which no wrong map reaches
-            return False
-        as_good_as_perfect = 1 + self.kept.pair_agreement - _SAMPLING_NOISE / len(self.kept.matching)
-        is_any_perfect = any(rival.agreement + rival.pair_agreement > as_good_as_perfect for rival in self.rivals)
-        return is_any_perfect or evidence["lead_over_rivals"] < _TIE
 
     def _findings(self) -> Findings:
         evidence = self.evidence()
@@ -134,13 +141,15 @@ class ShapeJudge(Judge):
         by_chance = _CHANCE_PAIR_AGREEMENT / pairs**0.5 if pairs >= _ENOUGH_PAIRS else 0
         pairs_agree = self.kept.pair_agreement >= max(_LEAST_PAIR_AGREEMENT, by_chance)
         luck = None if pairs >= _ENOUGH_PAIRS and pairs_agree else doubt_of_luck(evidence)
+        if luck is not None and pairs_agree:  # too few to vouch for it, they still count
+            luck.trust = max(luck.trust, pairs / _ENOUGH_PAIRS)
         if luck is not None and luck.verdict == "poor":
             return luck
         # Two or three clusters fit whichever goes where, and so do their outlines. Only pairs or twin rows can tell.
         may_be_swapped = not pairs and self.null.has_few_clusters and not self._lies_on_twins(self.kept)
         doubts = {
             _CONTRADICTED: pairs and not pairs_agree,
-            TIED: self._has_equal(evidence),
+            TIED: evidence["lead_over_rivals"] < _TIE and not _has_like_neighbours(evidence),
             _UNEQUAL: self.setting.unbalanced and not pairs,
             _FEW_CLUSTERS: may_be_swapped,
             _LUCKY: luck is not None,
@@ -151,7 +160,7 @@ class ShapeJudge(Judge):
         return Findings("clear", CLEAR, evidence)
 
     def weighted_rivals(self) -> list[Rival]:
-        return rivals_of({rival: self.kept.lead_over(rival) for rival in self.rivals}, self.scorer)
+        return rivals_of({rival: self._lead_over(rival) for rival in self.rivals}, self.scorer)
 
     def decide(self, maps: MapPair) -> Decision:
         return Decision(maps, self._findings(), self.weighted_rivals())

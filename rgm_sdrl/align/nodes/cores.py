@@ -13,7 +13,7 @@ from rgm_sdrl.measures.transport import LARGEST_EXPONENT, sinkhorn_scalings
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
 
-_NODES = 1200
+CORE_NODES = 1200
 #: The blur of the first soft matching, in units of a node's cost to its tenth nearest.
 _FIRST_BLUR = 0.25
 _BLUR_NEIGHBOUR = 10
@@ -37,7 +37,7 @@ class Cores:
         self.x = x
         self.y = y
         self.known = known
-        self.rows, self.columns = (np.sort(np.argsort(-side.degrees, kind="stable")[:_NODES]) for side in (x, y))
+        self.rows, self.columns = (np.sort(np.argsort(-side.degrees, kind="stable")[:CORE_NODES]) for side in (x, y))
 
     @torch.no_grad()
     def costs_by_maps(self, maps: MapPair, problem: Problem) -> Tensor:

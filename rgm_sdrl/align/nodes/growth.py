@@ -14,6 +14,7 @@ from rgm_sdrl.align.matching import distinct_pairs, without_repeats
 from rgm_sdrl.align.nodes.networks import Side, overlap
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rows import blocks
+from rgm_sdrl.validation.copies import row_codes
 
 #: Two hubs witness very many pairs and say little of each, so a round has this many testimonies for each edge.
 _TESTIMONIES_AN_EDGE = 50
@@ -96,12 +97,25 @@ def _greedily(candidates: _Candidates, partners: np.ndarray, columns: int) -> np
     return partners
 
 
+def _joined(seeds: np.ndarray, more: np.ndarray) -> np.ndarray:
+    return np.where((seeds < 0) & ~np.isin(more, seeds), more, seeds)
+
+
 def with_lookalikes(x: Side, y: Side, seeds: np.ndarray) -> np.ndarray:
     """Also pairs the other nodes whose profiles are each other's nearest. Few are right, but those are enough."""
     to_y = KDTree(y.profiles).query(x.profiles)[1]
     to_x = KDTree(x.profiles).query(y.profiles)[1]
-    is_new = (to_x[to_y] == np.arange(len(x))) & (seeds < 0) & ~np.isin(to_y, seeds)
-    return np.where(is_new, to_y, seeds)
+    return _joined(seeds, np.where(to_x[to_y] == np.arange(len(x)), to_y, -1))
+
+
+def with_unique_twins(x: Side, y: Side, seeds: np.ndarray) -> np.ndarray:
+    """Also pairs the other nodes that have the same profile, where no third node has it."""
+    codes_x, codes_y = np.split(row_codes(np.vstack([x.profiles, y.profiles])), [len(x)])
+    size = len(x) + len(y)
+    is_unique = (np.bincount(codes_x, minlength=size) == 1) & (np.bincount(codes_y, minlength=size) == 1)
+    node_of_y = np.zeros(size, int)
+    node_of_y[codes_y] = np.arange(len(y))
+    return _joined(seeds, np.where(is_unique[codes_x], node_of_y[codes_x], -1))
 
 
 def grown(x: Side, y: Side, seeds: np.ndarray, known: np.ndarray) -> Matching:
@@ -115,11 +129,11 @@ def grown(x: Side, y: Side, seeds: np.ndarray, known: np.ndarray) -> Matching:
         if not len(rows) or idle_rounds == _PATIENCE:
             break
         candidates = _witnessed(x, y, rows, columns)
-        # The noise breaks ties, as between the leaves of one parent.
-        noise = 1e-6 * rng.random(len(candidates.scores))
+        # A tie, as between two like branches, goes to the standing pair, or else by lot.
+        noise = 1e-6 * (rng.random(len(candidates.scores)) + (partners[candidates.rows] == candidates.columns))
         scores = np.log(candidates.scores) + _FEATURE_WEIGHT * _likeness(x, y, rows, columns, candidates) + noise
         partners = without_repeats(_greedily(candidates._replace(scores=scores), known, len(y)))
         found = Matching(partners, overlap(x, y, partners))
         idle_rounds = 0 if found.overlap > (1 + _LEAST_GAIN) * best.overlap else idle_rounds + 1
-        best = max(best, found, key=lambda matching: matching.overlap)
+        best = max(found, best, key=lambda matching: matching.overlap)
     return best
