@@ -52,7 +52,7 @@ _MOST_MIRROR_ROUNDS = 8
 _STAGES = (16, 24, 32, 48, 96, 192)
 _ROUNDS = 10
 _ROWS = 1000
-_WIDE_ROWS = 3000
+_MANY_ROWS = 3000
 #: The selected rotation ascends once more on each stage, more sharply.
 _SHARPENING = Schedule(_ROWS, (0.4,) * _ROUNDS)
 #: A wide map cycles while that brings neighbours this much nearer.
@@ -81,7 +81,7 @@ class _Search:
         self.x, self.y = Frame.of_both(problem, by_direction=by_direction)
         self.leading_x, self.paired_x = self.x.leading(_ASCENT_AXES)
         self.leading_y, self.paired_y = self.y.leading(_ASCENT_AXES)
-        self.rows = _WIDE_ROWS if problem.is_wide else _ROWS
+        self.rows = _MANY_ROWS if problem.is_wide else _ROWS
         fewer, more = sorted(frame.axes.shape[1] for frame in (self.x, self.y))
         self.stages = [*(axes for axes in _STAGES if axes < fewer), more]
 
@@ -190,19 +190,21 @@ def _searched(problem: Problem, by_direction: bool, count: int, seed: int) -> li
 
 
 def sharpened(problem: Problem, maps: MapPair, seed: int) -> MapPair:
-    """The rotation that was selected, made exact on its minor axes. Among few axes or very many, it is already."""
-    if problem.is_wide or not problem.has_telling_directions or not in_use("sharpening the selected rotation"):
+    """The rotation that was selected, made more exact. Between wide clouds it is the only one, and has been already."""
+    if problem.is_wide or not in_use("sharpening the selected rotation"):
         return maps
-    search = _Search(problem, True, seed)
+    search = _Search(problem, problem.has_telling_directions, seed)
     x, y = search.x, search.y
     covariance = x.points.std(0)[:, None] * (x.axes.T @ affine_parts(maps.forward)[0] @ y.axes) * y.points.std(0)
     if problem.pairs is not None:  # which an ascent would ignore
         return search.as_maps(search.settled(covariance, search.stages).covariance)
     for axes in search.stages:
         a, b = x.leading(axes)[0], y.leading(axes)[0]
-        covariance = ascended(a, b, _resized(covariance, a, b)[None], _SHARPENING, search.grain.blur, search.generator)[
-            0
-        ]
+        covariance = _resized(covariance, a, b)
+        (covariance,) = ascended(a, b, covariance[None], _SHARPENING, search.grain.blur, search.generator)
+    if not problem.has_telling_directions:  # only closest points lay twin rows exactly on each other
+        search.rows = _MANY_ROWS
+        covariance = search.settled(covariance, search.stages).covariance
     return search.as_maps(covariance)
 
 
