@@ -69,13 +69,14 @@ def _with_known_nodes(decision: Decision, setting: Setting) -> Decision:
 class RGMAligner(TwoSidedEstimator):
     """Learns maps F: X -> Y and B: Y -> X from two unpaired clouds of any sizes and widths.
 
-    It minimizes (3.5) of Hur, Guo and Liang (arXiv:2109.14090), where D is the discrepancy:
+    By default it selects a rotation, and trains residual maps from it. If you set any part of the loss or the
+    networks, or `init="gw"` or `"random"`, it trains restarts on (3.5) of Hur, Guo and Liang (arXiv:2109.14090):
 
         mean (c_X(x, B y) - c_Y(F x, y))^2
             + lam_joint D({(x, F x)}, {(B y, y)}) + lam_x D({x}, {B y}) + lam_y D({F x}, {y})
 
     Parameters:
-        lam: The weight of each of the three penalties.
+        lam: The weight of each of the three penalties, where D is the discrepancy.
         lam_joint: The weight of the joint penalty alone.
         lam_x: The weight of the penalty on the marginal in X alone.
         lam_y: The weight of the penalty on the marginal in Y alone.
@@ -85,7 +86,7 @@ class RGMAligner(TwoSidedEstimator):
         network: F: a spec, a name, or your own `factory(inputs, outputs)`. None is an MLP of 64 and 64 units.
         network_back: The network of B, if it differs from that of F.
         optimizer: "adam", "adamw", "sgd" or a spec.
-        n_init: The number of restarts, which train side by side.
+        n_init: The breadth of the search for rotations, and the number of any restarts, which train side by side.
         init: "consensus" starts from rotations, "gw" from Gromov-Wasserstein couplings, and "random" from neither.
             "auto" takes the first, or "gw" under your own network, cost or terms. Or your own `Start`.
         scale: Whether each cloud is centred and scaled as a whole.
@@ -101,11 +102,11 @@ class RGMAligner(TwoSidedEstimator):
         diagnosis_ (str): "clear", "ambiguous" or "poor", with a `reason` and its `evidence`. Read it first.
         ambiguous_ (bool): Whether a warning was given: the diagnosis is not "clear".
         preprocess_ (str): What was done to the rows; a pair if the sides differ.
-        origin_ (str): Which candidate was kept: a trained one, or a start as it was.
+        origin_ (str): Which maps were kept: a start as it was, a refined one, or a trained restart.
         choices_ (Choices): What was tried, what won, and by how much.
         forward_ (Network): F, between the scaled clouds.
         backward_ (Network): B, between the scaled clouds.
-        restart_scores_ (ndarray): The loss of each restart that was trained to the end.
+        restart_scores_ (ndarray): The loss of each restart that was trained to the end, or of the refinement.
         history_ (DataFrame): The terms, step by step.
         columns_ (DataFrame): How each column was read.
 

@@ -10,9 +10,9 @@ from rgm_sdrl.rgm.problem import Problem
 class Start:
     """An initializer. This one proposes nothing, so the networks start from random weights, as in the paper.
 
-    A subclass writes `propose(problem, count, seed)`, which returns a list of `MapPair`, the likeliest first. The
-    `count` restarts are fitted to the first of them, and then trained. Affine pairs also compete as they are.
-    An empty list leaves the restarts at random weights.
+    A subclass writes `propose(problem, count, seed)`, which returns a list of `MapPair`, the likeliest first. If all
+    are affine, the aligner selects one and refines it. Otherwise, or under a loss of your own, the `count` restarts
+    are fitted to the first of them and then trained, and affine pairs also compete as they are.
     """
 
     #: Whether the trained restart of the lowest loss is kept, as in the paper. Otherwise the clouds' shapes decide.

@@ -31,8 +31,8 @@ from scripts.compare.alignment_cases import Case
 
 #: POT's solvers take hours on whole meshes, so it gets this many of the vertices, the same on both sides.
 _POT_VERTICES = 1000
-#: The search was tuned on earlier seeds of some of the diagnosis's cases.
-_FIRST_UNSEEN_SEED = 10
+#: The search, and the form of the diagnosis's rule, were settled with earlier seeds of the reported cases in view.
+_FIRST_UNSEEN_SEED = 11
 _PAIR_COUNTS = (100, 500)
 _TOP_1_ROWS = 1000
 _CONFIDENCES = (0, 0.2, 0.4, 0.6, 0.8, 1)
@@ -136,7 +136,7 @@ def _preferential(nodes: int, seed: int) -> tuple[Graph, Graph, np.ndarray]:
 
 
 def networks(seeds: range) -> Iterator[str]:
-    works = {
+    works: dict[str, Callable[[int], list[Work]]] = {
         "Yeast, 5% more edges": lambda seed: _nodes(*shapes.yeast(5, seed)),
         "Yeast, 25% more edges": lambda seed: _nodes(*shapes.yeast(25, seed)),
         "A noisy copy, 6,000 nodes": lambda seed: _nodes(*_preferential(6000, seed)),
@@ -272,7 +272,7 @@ def pairs(seeds: range) -> Iterator[str]:
 def unequal(seeds: range) -> Iterator[str]:
     yield _header("PBMC, 1,000 cells, 50 pairs", "Median FOSCTTM", "AUC of `support`")
     for cut in subsets.CUTS:
-        scores, _, found, _ = zip(*(subsets.fitted("pbmc", cut, seed, "pairs") for seed in seeds))
+        scores, _, found, _ = zip(*(subsets.fitted("pbmc", cut, seed) for seed in seeds))
         yield f"| {cut} | {np.median(scores):.3f} | {np.mean(found):.2f} |".replace("nan", "")
 
 

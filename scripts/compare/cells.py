@@ -1,10 +1,9 @@
-"""Parts of the cell data sets, with unequal groups or with what a user may know; and simulated counts."""
+"""Parts of the cell data sets with unequal groups, and simulated counts."""
 
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -31,33 +30,28 @@ class Case:
 
 
 def case(name: str, form: str, seed: int) -> Case:
-    """`form` is "all", "held out", a number of cells, or one of the cuts to a thousand cells."""
+    """A thousand cells, of which one side lacks some. `form` is one of the `CUTS`."""
     x, y = cells(name)
     rng = np.random.default_rng(seed)
-    order = rng.permutation(len(x))
-    if form == "held out":
-        first, second, test = np.split(order, [2 * len(x) // 5, 4 * len(x) // 5])
-        return Case(x[first], y[second], x[test], y[test])
-    rows = order if form == "all" else order[: int(form) if form.isdigit() else 1000]
-    cut = cell_types(name)[rows] == CUTS[form][0] if form in CUTS else np.zeros(len(rows), bool)
-    kept = rng.permutation(np.flatnonzero(~cut | (rng.random(len(rows)) < CUTS.get(form, ("", 0))[1])))
+    rows = rng.permutation(len(x))[:1000]
+    cut = cell_types(name)[rows] == CUTS[form][0]
+    kept = rng.permutation(np.flatnonzero(~cut | (rng.random(len(rows)) < CUTS[form][1])))
     pairs = np.column_stack([kept[:50], np.arange(50)])
     return Case(
         x[rows],
         y[rows[kept]],
-        x[rows[kept[50:] if cut.any() else kept]],
-        y[rows[kept[50:] if cut.any() else kept]],
+        x[rows[kept[50:]]],
+        y[rows[kept[50:]]],
         pairs,
         cut,
     )
 
 
 @cache
-def fitted(name: str, form: str, seed: int, given: str = "") -> tuple[float, str, float, float]:
+def fitted(name: str, form: str, seed: int) -> tuple[float, str, float, float]:
     """FOSCTTM, the diagnosis, the AUC with which `support` finds an absent type, and the seconds."""
     data, start = case(name, form, seed), time.process_time()
-    known: Any = {"pairs": {"pairs": data.pairs}, "shared": {"shared": [(n, n) for n in range(25)]}, "": {}}[given]
-    aligner = RGMAligner(preprocess="rows", unbalanced=given == "pairs", random_state=seed).fit(data.x, data.y, **known)
+    aligner = RGMAligner(preprocess="rows", unbalanced=True, random_state=seed).fit(data.x, data.y, data.pairs)
     seconds, maps = (
         time.process_time() - start,
         (aligner.transform(data.x_test), aligner.inverse_transform(data.y_test)),

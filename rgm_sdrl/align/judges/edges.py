@@ -42,6 +42,11 @@ class EdgeJudge(ShapeJudge):
         for number, maps in enumerate(candidates if in_use("seeds from the coordinates") else [], 1):
             yield f"coordinates {number}", grown(x, y, cores.seeds(cores.costs_by_maps(maps, self.problem)), known)
 
+    def select(self, candidates: Sequence[MapPair]) -> MapPair:
+        # The seeds come from this. Refined maps bend one network's coordinates onto the other's, and seed worse.
+        self.start = super().select(candidates)
+        return self.start
+
     def decide(self, maps: MapPair) -> Decision:
         x, y = sides_of(self.setting.inputs.X, self.setting.inputs.Y)
         by_chance = self._matchings(x, y.rewired(), [])
@@ -52,7 +57,7 @@ class EdgeJudge(ShapeJudge):
 
         rivals = sorted(self.rivals, key=lambda score: -score.total)
         found = {}
-        for name, matching in self._matchings(x, y, [maps, *(score.maps for score in rivals)][:_TRIED_MAPS]):
+        for name, matching in self._matchings(x, y, [self.start, *(score.maps for score in rivals)][:_TRIED_MAPS]):
             found[name] = matching
             if rewired := next(by_chance, None):  # from the same source of seeds
                 null = max(null, rewired[1].overlap)

@@ -62,7 +62,7 @@ class PairJudge(ShapeJudge):
         ):
             among = np.union1d(partners, subsample(len(other), _MOST_ROWS))
             images = apply(own.points[rows][None])[0].numpy()
-            ranks.append(shares_closer(images, other.points[among].numpy(), among.searchsorted(partners)))
+            ranks.append(shares_closer(images, other.points[among].numpy(), np.asarray(among.searchsorted(partners))))
         return np.mean(ranks, 0)
 
     def _regressions(self, pairs: np.ndarray) -> dict[str, MapPair]:
@@ -96,7 +96,7 @@ class PairJudge(ShapeJudge):
         # A few pairs can only show that training has done harm, so the burden of proof is on the start.
         candidates = {"refined": refinement.maps, "start": refinement.start}
         ranks = {name: self._ranks(maps, self.held_out) for name, maps in candidates.items()}
-        if np.array_equal(*ranks.values()):  # as when both are perfect
+        if np.array_equal(ranks["refined"], ranks["start"]):  # as when both are perfect
             return super()._weigh(refinement)
         return choose(ranks, _BASIS, errors=1)
 

@@ -25,9 +25,11 @@ _SAMPLING_NOISE = 15
 # These were chosen on the cases of `scripts/compare/calibration_cases.py`.
 #: A match is poor below this lead over the typical null, and may be luck below this `lead_over_null`.
 _LEAST_LEAD = 0.25
-#: A smaller lead will do below this spacing, where the clouds lie on each other as two samples of one would.
+#: Where one rearrangement was lucky, this lead over the typical one will do, if the clusters' insides match at all.
+_WIDE_LEAD = 0.35
+_LEAST_LEAD_WITHIN_CLUSTERS = 0.05
+#: Below this spacing, the clouds lie on each other as two samples of one would.
 _SPACING_OF_SAMPLES = 1.1
-_LEAST_LEAD_OF_SAMPLES = 0.15
 #: By logistic regression, half the fits are right at this `lead_over_null`, and the odds grow e-fold with each step.
 _EVEN_ODDS = 0.185
 _ODDS_STEP = 0.06
@@ -59,8 +61,15 @@ def doubt_of_luck(evidence: dict[str, float]) -> Findings | None:
     trust = float(expit((evidence["lead_over_null"] - _EVEN_ODDS) / _ODDS_STEP))
     if evidence["lead_over_typical_null"] < _LEAST_LEAD:
         return Findings("poor", POOR, evidence, trust * max(evidence["lead_over_typical_null"], 0) / _LEAST_LEAD)
-    needed = _LEAST_LEAD_OF_SAMPLES if evidence["spacing"] < _SPACING_OF_SAMPLES else _LEAST_LEAD
-    return Findings("ambiguous", _LUCKY, evidence, trust) if evidence["lead_over_null"] < needed else None
+    # Any two skewed lumps match well, and no better than with their axes shuffled. They must lie on each other.
+    is_no_lump = evidence["lead_over_shuffled_axes"] >= _LEAST_LEAD or evidence["spacing"] < _SPACING_OF_SAMPLES
+    leads_widely = (
+        evidence["lead_over_typical_null"] >= _WIDE_LEAD
+        and evidence["lead_within_clusters"] >= _LEAST_LEAD_WITHIN_CLUSTERS
+    )
+    if evidence["lead_over_null"] >= _LEAST_LEAD or (leads_widely and is_no_lump):
+        return None
+    return Findings("ambiguous", _LUCKY, evidence, trust)
 
 
 class ShapeJudge(Judge):
@@ -128,6 +137,7 @@ class ShapeJudge(Judge):
             "lead_within_clusters": within_clusters,
             "lead_over_typical_null": self.null.lead_over_typical(kept),
             "lead_over_rivals": min(map(self._lead_over, self.rivals), default=1.0),
+            "lead_over_shuffled_axes": self.null.lead_over_shuffled_axes(kept),
             "spacing": self.spacing(kept.maps),
             "pair_agreement": kept.pair_agreement,
         }
