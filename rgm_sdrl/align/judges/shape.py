@@ -25,8 +25,10 @@ _SAMPLING_NOISE = 15
 # These were chosen on the cases of `scripts/compare/calibration_cases.py`.
 #: A match is poor below this lead over the typical null, and may be luck below this `lead_over_null`.
 _LEAST_LEAD = 0.25
-#: Where one rearrangement was lucky, this lead over the typical one will do, if the clusters' insides match at all.
+#: Where one rearrangement was lucky, this lead over the typical one will do, if no rival is near and the
+#: clusters' insides match at all.
 _WIDE_LEAD = 0.35
+_WIDE_LEAD_OVER_RIVALS = 0.5
 _LEAST_LEAD_WITHIN_CLUSTERS = 0.05
 #: Below this spacing, the clouds lie on each other as two samples of one would.
 _SPACING_OF_SAMPLES = 1.1
@@ -65,6 +67,7 @@ def doubt_of_luck(evidence: dict[str, float]) -> Findings | None:
     is_no_lump = evidence["lead_over_shuffled_axes"] >= _LEAST_LEAD or evidence["spacing"] < _SPACING_OF_SAMPLES
     leads_widely = (
         evidence["lead_over_typical_null"] >= _WIDE_LEAD
+        and evidence["lead_over_rivals"] >= _WIDE_LEAD_OVER_RIVALS
         and evidence["lead_within_clusters"] >= _LEAST_LEAD_WITHIN_CLUSTERS
     )
     if evidence["lead_over_null"] >= _LEAST_LEAD or (leads_widely and is_no_lump):
