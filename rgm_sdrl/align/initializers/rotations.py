@@ -134,6 +134,13 @@ class _Search:
                 break
         return found
 
+    def with_minor_axes_tried(self, covariance: Tensor) -> Tensor:
+        """Rotations that differ only by the flip of a minor axis count as one, and the wrong one may have been kept."""
+        x, y = self.leading_x, self.leading_y
+        flips = (1 - 2 * torch.eye(x.shape[1]))[min(covariance.shape) // 2 : min(covariance.shape), :, None]
+        variants = torch.cat([covariance[None], flips * covariance])
+        return ascended(x, y, variants, POLISHING, self.grain.blur, self.generator)[0]
+
     def settled(self, covariance: Tensor, stages: Sequence[int]) -> _Settled:
         """Iterated closest points: each round moves the map towards the cross-covariance of neighbours."""
         gap = 0.0
@@ -184,7 +191,7 @@ def _searched(problem: Problem, by_direction: bool, count: int, seed: int) -> li
     if problem.is_wide:
         return [search.as_maps(search.settled_in_heats([*few, *found]))]
     if not problem.has_telling_directions:  # among few axes, closest points make an ascent exact
-        found, few = [], [*found, *few]
+        found, few = [], [*map(search.with_minor_axes_tried, found), *few]
     found += [search.settled(start, search.stages).covariance for start in few]
     return [search.as_maps(covariance) for covariance in found]
 
