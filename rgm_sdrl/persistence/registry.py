@@ -35,7 +35,7 @@ _CLASSES_BY_MODULE = {
     "networks.convnet": ["ConvNet"],
     "networks.densenet": ["DenseNet", "ImageDecoder"],
     "networks.flow": ["Flow"],
-    "networks.mlp": ["MLP"],
+    "networks.mlp": ["MLP", "Residual"],
     "networks.pretrained": ["Pretrained", "Head"],
     "rgm.convex.estimator": ["ConvexRGM"],
     "rgm.gromov.bounds": ["GromovWasserstein", "GromovBounds"],

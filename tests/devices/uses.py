@@ -180,6 +180,7 @@ DISCREPANCIES = ["mmd", "mmd_polynomial", "energy", "sinkhorn", "wasserstein"]
 TRAINED = {
     "aligner": aligning(init="auto", network=None, n_init=4),
     "aligner, gw start": aligning(init="gw", known={"pairs": PAIRS[:5]}),
+    "aligner, refined with pairs": aligning(init="auto", network=None, known={"pairs": PAIRS}),
     "aligner, consensus start": aligning(init="consensus"),
     "aligner, own start": aligning(init=FirstRows(), saved=False),
     **{f"aligner, {cost}": aligning(cost=cost) for cost in COSTS},

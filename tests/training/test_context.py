@@ -73,4 +73,6 @@ def test_every_long_stage_has_a_bar_if_the_trainer_asks(monkeypatch):
     RGMAligner(n_init=2, init="consensus", **BRIEF).fit(X, X)
     assert not labels
     RGMAligner(n_init=2, init="consensus", trainer=Trainer(steps=5, progress=True)).fit(X, X)
-    assert labels >= {"matching clusters", "trying reflections", "landmarks", "trial", "training", "evaluating"}
+    assert labels >= {"settling a map", "training"}
+    RGMAligner(n_init=2, init="gw", trainer=Trainer(steps=5, progress=True)).fit(X, X)
+    assert labels >= {"landmarks", "trial", "evaluating"}
