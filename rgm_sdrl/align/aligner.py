@@ -4,7 +4,6 @@ import copy
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,13 +11,15 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from rgm_sdrl.align import known_pairs, matching, supervision
+from rgm_sdrl.align import matching
 from rgm_sdrl.align.balancing import balanced
-from rgm_sdrl.align.decision import Decision, decide
 from rgm_sdrl.align.diagnosis import Diagnosis
-from rgm_sdrl.align.initializers import ConsensusStart, GromovStart, MixedStart, start_of
+from rgm_sdrl.align.initializers import has_own_loss, start_of
+from rgm_sdrl.align.judges import Decision, Judge, Search, judge_for
+from rgm_sdrl.align.labels import labels_of
+from rgm_sdrl.align.refinement import refined
 from rgm_sdrl.align.setting import FitInputs, Setting
-from rgm_sdrl.align.view_choice import AUTO, best_setting, named_views
+from rgm_sdrl.align.view_choice import AUTO, named_views, other_views, under_best_view
 from rgm_sdrl.align.views import View
 from rgm_sdrl.columns.arrays import Data, row_names
 from rgm_sdrl.columns.encoding import Encoding
@@ -40,32 +41,42 @@ from rgm_sdrl.networks.base import Network
 from rgm_sdrl.rgm import MapPair, Start, Term
 from rgm_sdrl.rgm.clouds import encoded_cloud
 from rgm_sdrl.rgm.objective import EVALUATION_ROWS, Objective
-from rgm_sdrl.rgm.training import Setup, TrainedMaps, train_maps
+from rgm_sdrl.rgm.start import Proposed
+from rgm_sdrl.rgm.training import Record, Setup, TrainedMaps, train_maps
 from rgm_sdrl.rows import Inputs
 from rgm_sdrl.training.context import fits, one_thread
 from rgm_sdrl.training.optimizers import OptimizerLike
 from rgm_sdrl.training.seeds import RandomState, Seeds
 from rgm_sdrl.training.trainer import Trainer, as_trainer
+from rgm_sdrl.validation.choices import Choice, Choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _BATCH_SIZE = 128
-# Up to this many columns, the search is so light that threads would only wait for each other.
-_ONE_THREAD_COLUMNS = 64
+
+
+def _with_known_nodes(decision: Decision, setting: Setting) -> Decision:
+    """An aligner of two graphs will only ever see these nodes, so it can keep the partners that are known."""
+    if not len(setting.listed_pairs) or not setting.has_graphs:
+        return decision
+    known = setting.known_partners()
+    others = -1 if decision.node_partners is None else decision.node_partners
+    return replace(decision, node_partners=np.where(known < 0, others, known))
 
 
 @dataclass(repr=False, eq=False)
 class RGMAligner(TwoSidedEstimator):
     """Learns maps F: X -> Y and B: Y -> X from two unpaired clouds of any sizes and widths.
 
-    It minimizes (3.5) of Hur, Guo and Liang (arXiv:2109.14090), where D is the discrepancy:
+    By default it selects a rotation, and trains residual maps from it. If you set any part of the loss or the
+    networks, or `init="gw"` or `"random"`, it trains restarts on (3.5) of Hur, Guo and Liang (arXiv:2109.14090):
 
         mean (c_X(x, B y) - c_Y(F x, y))^2
             + lam_joint D({(x, F x)}, {(B y, y)}) + lam_x D({x}, {B y}) + lam_y D({F x}, {y})
 
     Parameters:
-        lam: The weight of each of the three penalties.
+        lam: The weight of each of the three penalties, where D is the discrepancy.
         lam_joint: The weight of the joint penalty alone.
         lam_x: The weight of the penalty on the marginal in X alone.
         lam_y: The weight of the penalty on the marginal in Y alone.
@@ -75,10 +86,9 @@ class RGMAligner(TwoSidedEstimator):
         network: F: a spec, a name, or your own `factory(inputs, outputs)`. None is an MLP of 64 and 64 units.
         network_back: The network of B, if it differs from that of F.
         optimizer: "adam", "adamw", "sgd" or a spec.
-        n_init: The number of restarts, which train side by side.
-        init: "gw" starts from Gromov-Wasserstein couplings, "consensus" from orthogonal maps, and "random" from
-            neither. "auto" takes the first two, or "gw" alone under your own network, cost or terms.
-            Or your own `Start`.
+        n_init: The breadth of the search for rotations, and the number of any restarts, which train side by side.
+        init: "consensus" starts from rotations, "gw" from Gromov-Wasserstein couplings, and "random" from neither.
+            "auto" takes the first, or "gw" under your own network, cost or terms. Or your own `Start`.
         scale: Whether each cloud is centred and scaled as a whole.
         trainer: The length, batch size and device.
         random_state: The seed.
@@ -92,10 +102,11 @@ class RGMAligner(TwoSidedEstimator):
         diagnosis_ (str): "clear", "ambiguous" or "poor", with a `reason` and its `evidence`. Read it first.
         ambiguous_ (bool): Whether a warning was given: the diagnosis is not "clear".
         preprocess_ (str): What was done to the rows; a pair if the sides differ.
-        origin_ (str): Which candidate was kept: a trained one, or a start as it was.
+        origin_ (str): Which maps were kept: a start as it was, a refined one, or a trained restart.
+        choices_ (Choices): What was tried, what won, and by how much.
         forward_ (Network): F, between the scaled clouds.
         backward_ (Network): B, between the scaled clouds.
-        restart_scores_ (ndarray): The loss of each restart that was trained to the end.
+        restart_scores_ (ndarray): The loss of each restart that was trained to the end, or of the refinement.
         history_ (DataFrame): The terms, step by step.
         columns_ (DataFrame): How each column was read.
 
@@ -131,7 +142,7 @@ class RGMAligner(TwoSidedEstimator):
     saved_attributes = (
         *("views_", "encoding_x_", "encoding_y_", "forward_", "backward_", "objective_"),
         *("origin_", "findings_", "ambiguous_", "history_", "n_steps_", "restart_scores_", "n_diverged_"),
-        *("rivals_", "node_partners_"),
+        *("rivals_", "node_partners_", "choices_"),
     )
 
     @fits
@@ -145,7 +156,7 @@ class RGMAligner(TwoSidedEstimator):
         *,
         labels_x: Data = None,
         labels_y: Data = None,
-        shared: Sequence[tuple[Any, Any]] | str | None = None,
+        shared: Sequence[tuple[Any, Any]] | str | bool | None = None,
     ) -> Self:
         """Fit to two clouds: arrays, DataFrames, tensors, sparse matrices, AnnData or `Graph`s. Give what is known.
 
@@ -158,87 +169,85 @@ class RGMAligner(TwoSidedEstimator):
             labels_x: A label or a missing value for each row of X, or a column of its `obs`. It needs `labels_y`.
             labels_y: A label or a missing value for each row of Y.
             shared: (column of X, column of Y) that measure the same thing; or "names" for all that share one.
+                By default, columns that seem to be the same are used if the shapes allow it. False ignores them.
         """
         check_flag("unbalanced", self.unbalanced)
         if (labels_x is None) != (labels_y is None):
             raise UnusedOptionError("fit has no use for labels on one side alone; give them to transfer_labels")
         start = start_of(self)
-        # The paper's own starts are judged as the paper judges, by the loss.
-        setup = Setup.of(self, start, loss_decides=type(start) in (Start, GromovStart), batch_size=_BATCH_SIZE)
+        setup = Setup.of(self, start, start.loss_decides, _BATCH_SIZE)
         seeds = Seeds(self.random_state)
-
-        inputs = FitInputs(
-            X,
-            Y,
-            list(pairs) if isinstance(pairs, Iterator) else pairs,
-            weights_x,
-            weights_y,
-            labels_x,
-            labels_y,
-            shared,
-        )
+        pairs = list(pairs) if isinstance(pairs, Iterator) else pairs
+        inputs = FitInputs(X, Y, pairs, weights_x, weights_y, labels_x, labels_y, shared)
         setting = Setting.of(self, inputs, named_views(self.preprocess, X, Y), seeds["landmarks"])
 
-        widest = max(setting.problem.x.width, setting.problem.y.width)
-        with one_thread(self.network is None and widest <= _ONE_THREAD_COLUMNS):
-            # Your own start, network or loss is written for the rows as they are.
-            if listed(self.preprocess) == [AUTO] and type(start) in (MixedStart, ConsensusStart) and self.scale:
-                setting, setup = self._choose_views(setting, inputs, setup, seeds)
-            candidates, decision = self._align(setting, inputs, setup, seeds)
-        self.keep(candidates, decision.maps, *setting.encodings, setting.views, decision)
+        # Unless the clouds are wide, the search is so light that threads would only wait for each other.
+        with one_thread(self.network is None and not setting.problem.is_wide):
+            judge, view_choice = self._judge(setting, setup, seeds)
+            objective = Objective.of(self, judge.problem)
+            maps, record = self._trained(judge, objective, setup, seeds)
+            decision = _with_known_nodes(judge.decide(maps), judge.setting)
+        record.choices = {"preprocess": view_choice} | record.choices | judge.choices
+        self._set_fitted(objective, record, decision.maps, judge.setting.encodings, judge.setting.views, decision)
         if self.ambiguous_:
             warnings.warn(decision.findings.reason, AmbiguousAlignmentWarning, stacklevel=3)
         return self
 
-    def _choose_views(self, first: Setting, inputs: FitInputs, setup: Setup, seeds: Seeds) -> tuple[Setting, Setup]:
-        make = partial(Setting.of, self, inputs, seed=seeds["landmarks"])
-        search = partial(setup.start.propose, count=setup.restarts, seed=seeds["start"])
-        setting, proposed = best_setting(first, make, inputs.X, inputs.Y, search)
-        # Balancing changes the clouds' weights, and so calls for a new search.
-        return setting, setup if proposed is None or self.unbalanced else replace(setup, start=proposed)
-
-    def _align(self, setting: Setting, inputs: FitInputs, setup: Setup, seeds: Seeds) -> tuple[TrainedMaps, Decision]:
-        """Train the candidates, select one, and diagnose it."""
-        judged = setting if known_pairs.can_judge(setting) and not setup.loss_decides else None
-        if judged is not None:
-            setting = replace(setting, problem=known_pairs.without_held_out_pairs(setting))
+    def _judge(self, first: Setting, setup: Setup, seeds: Seeds) -> tuple[Judge, Choice]:
+        """The judge of the best evidence at hand, with the clouds under their best view; and the choice of that."""
+        settings = [first]
+        if listed(self.preprocess) == [AUTO] and setup.start.suits_any_view and self.scale:
+            others = other_views(first.inputs.X, first.inputs.Y, first.problem)
+            settings += [Setting.of(self, first.inputs, views, seeds["landmarks"]) for views in others]
+        kind = judge_for(first, setup.start)
+        search = Search(setup, seeds["start"])
+        judge, choice = under_best_view([kind(setting, search) for setting in settings])
         if self.unbalanced:
-            setting = replace(setting, problem=balanced(setting.problem, seeds["balancing"]))
-        problem = setting.problem
-        rows = max(len(problem.x), len(problem.y))
-        candidates = train_maps(problem, Objective.of(self, problem), setup, seeds, rows)
-        # The score matches every row, and so favours maps that move whatever surplus the weights have left.
-        has_surplus = self.unbalanced and problem.pairs is not None and not problem.is_wide
-        by_loss = setup.loss_decides or has_surplus
-        return candidates, decide(candidates, setting, inputs, by_loss, self.unbalanced, judged)
+            judge = kind(replace(judge.setting, problem=balanced(judge.problem, seeds["balancing"])), search)
+        return judge, choice
 
-    def keep(
+    def _trained(self, judge: Judge, objective: Objective, setup: Setup, seeds: Seeds) -> tuple[MapPair, Record]:
+        """The maps to keep, and the record of their training."""
+        proposals = judge.proposals
+        if proposals and all(maps.are_affine for maps in proposals) and not has_own_loss(self):
+            start = judge.select(proposals)
+            refinement = refined(start, judge.problem, setup, seeds)
+            return judge.better_of(refinement), refinement.record
+        problem = judge.problem
+        rows = max(len(problem.x), len(problem.y))
+        restarts = train_maps(problem, objective, replace(setup, start=Proposed(proposals)), seeds, rows)
+        maps = judge.select([*restarts.trained.values(), *restarts.proposed])
+        return maps, restarts.record(maps)
+
+    def keep(self, candidates: TrainedMaps, kept: MapPair, encoding_x: Encoding, encoding_y: Encoding) -> Self:
+        """Set the fitted attributes, without a diagnosis, from a training between clouds that were encoded so."""
+        objective = candidates.ranking.learner.objective
+        return self._set_fitted(objective, candidates.record(kept), kept, (encoding_x, encoding_y), (View(), View()))
+
+    def _set_fitted(
         self,
-        candidates: TrainedMaps,
-        kept: MapPair,
-        encoding_x: Encoding,
-        encoding_y: Encoding,
-        views: Sequence[View] = (View(), View()),
+        objective: Objective,
+        record: Record,
+        maps: MapPair,
+        encodings: Sequence[Encoding],
+        views: Sequence[View],
         decision: Decision | None = None,
     ) -> Self:
-        """Set the fitted attributes from a training between clouds that were encoded so."""
-        restart = candidates.restart_of(kept)
         self.views_ = list(views)
-        self.encoding_x_ = encoding_x
-        self.encoding_y_ = encoding_y
-        self.objective_ = candidates.ranking.learner.objective
+        self.encoding_x_, self.encoding_y_ = encodings
+        self.objective_ = objective
         self.findings_ = None if decision is None else asdict(decision.findings)
         self.rivals_ = [] if decision is None else decision.rivals
         self.node_partners_ = None if decision is None else decision.node_partners
         self.ambiguous_ = decision is not None and decision.findings.verdict != "clear"
-        self.history_ = candidates.history.frame(restart)
-        self.n_steps_ = candidates.history.step
-        self.restart_scores_ = candidates.ranking.losses.numpy()
-        self.n_diverged_ = candidates.diverged
-        self._set_maps(kept)
+        self.history_ = record.history
+        self.n_steps_ = record.steps
+        self.restart_scores_ = record.losses
+        self.n_diverged_ = record.diverged
+        self.choices_ = Choices(record.choices)
+        self._set_maps(maps)
         self.snapshots_: dict[int, Self] = {}  # which is what the copies get
-        snapshots = candidates.snapshots(restart)
-        self.snapshots_ = {step: copy.copy(self)._set_maps(maps) for step, maps in snapshots.items()}
+        self.snapshots_ = {step: copy.copy(self)._set_maps(each) for step, each in record.snapshots.items()}
         return self
 
     def _set_maps(self, maps: MapPair) -> Self:
@@ -314,7 +323,10 @@ class RGMAligner(TwoSidedEstimator):
         y = self._scaled(Y, "Y")
         settled = np.full(len(x), -1) if self.node_partners_ is None else self.node_partners_
         if not one_to_one:
-            return np.where(settled < 0, matching.nearest_rows(self._images(x, "X"), y[:]), settled)
+            partners = settled.copy()
+            if (settled < 0).any():
+                partners[settled < 0] = matching.nearest_rows(self._images(x, "X")[settled < 0], y[:])
+            return partners
         from_x, from_y = self.embed(X, Y)
         return matching.completed(settled, len(y), lambda i, j: matching.one_to_one(from_x[i], from_y[j]))
 
@@ -346,7 +358,7 @@ class RGMAligner(TwoSidedEstimator):
         diagnosis doubts the match. Unless the diagnosis is "clear", it is at most 0.6.
         """
         from_x, from_y = self.embed(X, Y)
-        codes, labels = pd.factorize(supervision.labels_of(labels_y, Y, len(from_y), "Y"))
+        codes, labels = pd.factorize(labels_of(labels_y, Y, len(from_y), "Y"))
         if not len(labels):
             raise InputError("labels_y holds no label; check it")
         rows = np.arange(len(from_x))
@@ -374,7 +386,7 @@ class RGMAligner(TwoSidedEstimator):
         def legend(labels: Data, data: Data, rows: int, side: str) -> np.ndarray | None:
             if labels is None:
                 return None
-            return as_labels(supervision.labels_of(labels, data, rows, side)).replace("", "no label").to_numpy(str)
+            return as_labels(labels_of(labels, data, rows, side)).replace("", "no label").to_numpy(str)
 
         from_x, from_y = self.embed(X, Y)
         x, fx = np.hsplit(from_x, self.encoding_x_.shape)

@@ -16,6 +16,30 @@ from rgm_sdrl.measures.joint_samples import JointSample, JointSamples
 from rgm_sdrl.measures.pairwise import floating, squared_distances
 from rgm_sdrl.shortcuts.sinkhorn import divergence, ground_costs
 
+#: Sinkhorn's kernel is no smaller than exp(-this), so that its scalings stay finite in float32.
+LARGEST_EXPONENT = 30
+
+
+def sinkhorn_scalings(kernel: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
+    """Factors `[..., m, 1]` and `[..., n, 1]` that bring the rows and columns of `[..., m, n]` near to sums of one."""
+    # They are held as row vectors, in which layout their products with a batch of matrices are faster.
+    columns = kernel.new_ones(*kernel.shape[:-2], 1, kernel.shape[-1])
+    for _ in range(iterations):
+        rows = (kernel @ columns.mT).mT.reciprocal_()
+        columns = (rows @ kernel).reciprocal_()
+    return rows.mT, columns.mT
+
+
+def entropic_cost(costs: Tensor, epsilon: Tensor | float, iterations: int = 20) -> Tensor:
+    """The mean of `costs [..., m, n]` under Sinkhorn's coupling of equal masses, which carries no gradient."""
+    with torch.no_grad():
+        reduced = costs - costs.amin(-1, keepdim=True)
+        reduced -= reduced.amin(-2, keepdim=True)
+        kernel = reduced.div_(-epsilon).clamp_(min=-LARGEST_EXPONENT).exp_()
+        rows, columns = sinkhorn_scalings(kernel, iterations)
+        coupling = kernel.mul_(rows).mul_(columns.mT / costs.shape[-1])
+    return (coupling * costs).sum(-1).sum(-1)
+
 
 def _extent(*samples: Tensor) -> float:
     flat = torch.cat([floating(points).detach().flatten(0, -2) for points in samples])

@@ -1,10 +1,12 @@
 """Trains restarts of RGM's two networks: from an initializer's proposals, through a trial, to the end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle, islice
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 
 from rgm_sdrl.errors import InputError, check_count
@@ -26,6 +28,7 @@ from rgm_sdrl.training.loop import train
 from rgm_sdrl.training.optimizers import Adam, OptimizerLike, as_optimizer
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Plan, Trainer, as_trainer
+from rgm_sdrl.validation.choices import Choice
 
 # The default (steps, rate): networks that were fitted to a proposal need fewer steps than random ones.
 _FROM_PROPOSALS = (200, 5e-3)
@@ -68,6 +71,19 @@ class Setup:
 
 
 @dataclass
+class Record:
+    """What a fitted aligner tells of its training."""
+
+    history: pd.DataFrame
+    steps: int
+    #: Of each restart that was trained to the end.
+    losses: np.ndarray
+    snapshots: dict[int, MapPair]
+    diverged: int = 0
+    choices: dict[str, Choice] = field(default_factory=dict)
+
+
+@dataclass
 class TrainedMaps:
     """All the candidates that a training leaves."""
 
@@ -77,24 +93,26 @@ class TrainedMaps:
     trained: dict[int, MapPair]
     #: The initializer's proposals that can be kept as they are.
     proposed: list[MapPair]
-    #: The first restart before RGM's loss moved it, if it was fitted to a proposal.
-    untrained: MapPair | None
     diverged: int
 
     @property
     def lowest_loss(self) -> MapPair:
         return next(iter(self.trained.values()))
 
-    def restart_of(self, maps: MapPair) -> int:
-        """Whose history and snapshots go with `maps`. For a pair that was not trained, the best restart's."""
-        return next((number for number, own in self.trained.items() if own is maps), self.ranking.survivors[0])
-
-    def snapshots(self, restart: int) -> dict[int, MapPair]:
+    def record(self, kept: MapPair) -> Record:
+        """With the history and snapshots of the restart that `kept` is, or else of the best one."""
+        best = self.ranking.survivors[0]
+        restart = next((number for number, own in self.trained.items() if own is kept), best)
         learner = self.ranking.learner
-        return at_snapshots(learner, self.history, lambda: learner.maps_of(restart, "trained"))
+        snapshots = at_snapshots(learner, self.history, lambda: learner.maps_of(restart, "trained"))
+        losses = self.ranking.losses.numpy()
+        choice = Choice(best + 1, "RGM's loss", {number + 1: float(losses[number]) for number in self.trained})
+        history = self.history
+        return Record(history.frame(restart), history.step, losses, snapshots, self.diverged, {"restart": choice})
 
 
-def _proposals(problem: Problem, setup: Setup, seed: int) -> list[MapPair]:
+def proposals_of(problem: Problem, setup: Setup, seed: int) -> list[MapPair]:
+    """Those of the setup's initializer, checked."""
     proposals = list(setup.start.propose(problem, setup.restarts, seed) or ())
     if not all(isinstance(proposal, MapPair) for proposal in proposals):
         raise InputError(f"{type(setup.start).__name__}.propose must return a list of MapPair")
@@ -135,7 +153,7 @@ def _fit_to_proposals(learner: RGMLearner, problem: Problem, proposals: list[Map
     train(regression, lambda _: targets, plan.preliminary("landmarks", _LANDMARK_STEPS), seed)
 
 
-def _batches(x: Cloud, y: Cloud, paired: Batch, batch_size: int, seeds: Seeds) -> Source:
+def batches_of(x: Cloud, y: Cloud, paired: Batch, batch_size: int, seeds: Seeds) -> Source:
     """Rows of the two clouds, drawn independently, and of any known pairs."""
     sources = []
     for name, cloud in (("x", x), ("y", y)):
@@ -160,21 +178,19 @@ def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seed
         forward = _build(setup.forward, problem.x, problem.y, setup)
         backward = _build(setup.backward, problem.y, problem.x, setup)
 
-    proposals = _proposals(problem, setup, seeds["start"])
+    proposals = proposals_of(problem, setup, seeds["start"])
     steps, rate = _FROM_PROPOSALS if proposals else _FROM_RANDOM
     plan = setup.trainer.planned(rows, setup.steps or steps, setup.batch_size)
     learner = RGMLearner(forward, backward, objective, as_optimizer("optimizer", setup.optimizer, rate, "cosine"))
-    untrained = None
     if proposals:
         _fit_to_proposals(learner, problem, proposals, plan, seeds["landmarks"])
-        untrained = learner.maps_of(0, "first start, untrained")
 
     x = problem.x.to(device)
     y = problem.y.to(device)
     paired = {}
     if problem.pairs is not None:
         paired = {name: points.to(device) for name, points in zip(("paired_x", "paired_y"), problem.paired())}
-    batches = _batches(x, y, paired, plan.batch_size, seeds)
+    batches = batches_of(x, y, paired, plan.batch_size, seeds)
 
     diverged_in_trial = 0
     if proposals and setup.restarts > 1:
@@ -191,7 +207,6 @@ def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seed
         ranking,
         history,
         trained={restart: learner.maps_of(restart, "trained") for restart in ranking.survivors},
-        proposed=[proposal for proposal in proposals if proposal.are_networks],
-        untrained=untrained,
+        proposed=[proposal for proposal in proposals if proposal.are_affine],
         diverged=diverged_in_trial + ranking.diverged,
     )

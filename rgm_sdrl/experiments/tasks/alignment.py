@@ -78,7 +78,7 @@ class Alignment:
         outcome = self._terms(model, x, fx) if isinstance(model, RGMAligner) else Outcome(dict(model.terms_))
         if data.partners is not None:
             i, j = data.partners.T
-            outcome.metrics["foscttm"] = (scores.foscttm_one_way(fx[i], y[j]) + scores.foscttm_one_way(by[j], x[i])) / 2
+            outcome.metrics["foscttm"] = scores.foscttm(x[i], y[j], fx[i], by[j])
         rows_x = subsample(len(x), DRAWN_ROWS)
         rows_y = subsample(len(y), DRAWN_ROWS)
         for name, labels, rows in (("labels_x", data.labels_x, rows_x), ("labels_y", data.labels_y, rows_y)):
@@ -108,7 +108,8 @@ class Alignment:
         )
         if self.training_rows > (limit := min(EVALUATION_ROWS, model.objective_.discrepancy.max_rows)):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
-        outcome.metrics |= {name: model.diagnosis_.evidence[name] for name in ("agreement", "null_agreement")}
+        evidence = model.diagnosis_.evidence
+        outcome.metrics |= {name: evidence[name] for name in ("agreement", "null_agreement") if name in evidence}
         if model.preprocess == "auto" and model.preprocess_ != "none":
             outcome.remarks.append(f"preprocess: {model.preprocess_}")
         # The paper's simulated clouds are symmetric, and any one map is the answer, so no doubt qualifies its tables.
