@@ -28,7 +28,7 @@ Use a run. Files are CSV, TSV, xlsx, Parquet, npy, npz, mtx, h5ad and others.
   rgm-sdrl transform RUN_DIR new.csv -o out.csv     (also: inverse-transform)
   rgm-sdrl predict RUN_DIR new.csv -o out.csv       (--quantiles 0.05,0.95)
   rgm-sdrl match RUN_DIR x.csv y.csv -o out.csv
-  rgm-sdrl sample RUN_DIR -n 1000 -o out.csv        (also: impute)
+  rgm-sdrl sample RUN_DIR -n 1000 -o out.csv        (or --groups; also: impute)
 
 Report.
   rgm-sdrl reproduce rgm-table2 [--plan]        a paper's table or figure

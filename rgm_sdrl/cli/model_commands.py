@@ -76,7 +76,9 @@ def _match(arguments: list[str]) -> int:
 
 def _sample(arguments: list[str]) -> int:
     parser = Parser("sample", "Draw new rows from an RGM sampler, or parameters from a posterior.")
-    parser.add_argument("-n", type=int, help="the number of rows (default: 1000)")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("-n", type=int, help="the number of rows (default: 1000)")
+    size.add_argument("--groups", type=int, help="the number of people, each with a whole history")
     parser.add_argument("--seed", type=int)
     parser.add_argument(
         "--given", action="append", default=[], metavar="COLUMN=VALUE | COLUMN=LOW..HIGH | FILE", help="may be repeated"
@@ -84,7 +86,8 @@ def _sample(arguments: list[str]) -> int:
     given, reading = _parse(parser, arguments)
     from rgm_sdrl.cli.sampling import Request, sample_file
 
-    return _wrote(sample_file(Request(given.run, given.n, given.seed, given.given, reading), given.output), given)
+    request = Request(given.run, given.n, given.groups, given.seed, given.given, reading)
+    return _wrote(sample_file(request, given.output), given)
 
 
 def _impute(arguments: list[str]) -> int:

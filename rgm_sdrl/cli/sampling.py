@@ -29,6 +29,8 @@ _WithIds = tuple[pd.DataFrame, pd.DataFrame | None]
 class Request:
     folder: Path
     count: int | None
+    #: A number of people, in place of the `count` of rows.
+    groups: int | None
     seed: int | None
     #: COLUMN=VALUE words, or one file with a row for each sample.
     given: Sequence[str]
@@ -65,12 +67,19 @@ def _given_values(words: Sequence[str], model: Any) -> dict[str, Any]:
 
 def _from_sampler(sampler: Any, request: Request) -> _WithIds:
     if request.file is None:
+        known: Any = _given_values(request.given, sampler) or None
         ids = None
-        known = _given_values(request.given, sampler)
-        rows = sampler.sample(request.count_or_default, request.seed, given=known or None)
+        count = request.count_or_default
     else:
-        table, ids = read_given(request.file, sampler.encoding_, request.folder, request.options)
-        rows = sampler.sample(request.count or 1, request.seed, given=table)
+        known, ids = read_given(request.file, sampler.encoding_, request.folder, request.options)
+        count = request.count or 1
+    if request.groups is None:
+        rows = sampler.sample(count, request.seed, given=known)
+    else:  # each person gets a made-up id, and any number of rows
+        rows, ids = sampler.sample(random_state=request.seed, given=known, groups=request.groups), None
+    if isinstance(rows, pd.DataFrame) and rows.index.name is not None:  # it numbers people who had no column of ids
+        ids = rows.index.to_frame(index=False)
+        rows = rows.reset_index(drop=True)
     for name in sampler.columns_.query("kind == 'identifier'").index:
         rows[name] = as_its_kind(rows[name], "identifier")
     return without_made_up(as_frame(rows), sampler, ids), ids
@@ -96,6 +105,8 @@ def _observed(posterior: Posterior, request: Request) -> tuple[Any, pd.DataFrame
 
 def _from_posterior(posterior: Posterior, request: Request) -> _WithIds:
     """For each observation, and with its id or its row's number if there are several."""
+    if request.groups is not None:
+        raise InputError("--groups draws people from a sampler; give a posterior -n")
     observed, ids = _observed(posterior, request)
     observations = posterior.x_layout_.rows(observed)
     count = request.count_or_default
