@@ -273,3 +273,9 @@ def test_a_run_learns_the_histories_of_the_data_sets_groups(command, no_figures)
     assert {"row_detector_auc", "near_people_among_real"} <= answer.result["metrics"].keys()
     assert "totals, as shares of the real ones" in answer.out
     assert load(answer.folder).sample(groups=5)["worker"].nunique() == 5
+
+
+def test_an_imputed_time_lies_between_its_neighbours(sampler):
+    real = careers(12).sort_values(["worker", "year"], ignore_index=True)
+    filled = sampler.impute(real.assign(year=real["year"].mask(real.index % 3 == 1)), random_state=0)
+    assert filled["year"].notna().all() and filled.groupby("worker")["year"].diff().min() >= 0

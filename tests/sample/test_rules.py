@@ -267,3 +267,10 @@ def test_an_order_with_a_typo_is_kept_by_every_sample():
     sampler = RGMSampler(trainer=Trainer(steps=3, device="cpu"), random_state=0).fit(frame)
     assert sampler.rules_ == ["games >= starts, with a few exceptions"]
     assert sampler.sample(2000, 0).eval("games >= starts").all()
+
+
+def test_a_lookup_holds_for_the_named_keys_where_most_rows_are_pooled():
+    products = np.random.default_rng(0).zipf(1.15, 1000) % 5000
+    table = pd.DataFrame({"product": [f"item {n}" for n in products], "aisle": [f"a{n % 7}" for n in products]})
+    samples = RGMSampler(trainer=Trainer(steps=2), random_state=0).fit(table).sample(300).merge(table, on="product")
+    assert len(samples) and samples["aisle_x"].equals(samples["aisle_y"])

@@ -17,7 +17,7 @@ from rgm_sdrl.sample.given_rows import rows_given, with_pooled_values
 from rgm_sdrl.sample.histories.identifiers import with_identifiers
 from rgm_sdrl.sample.histories.later_rows import LaterRows
 from rgm_sdrl.sample.histories.past import Memory
-from rgm_sdrl.sample.histories.timeline import Timeline
+from rgm_sdrl.sample.histories.timeline import Timeline, kept_in_order
 from rgm_sdrl.sample.proposals import Proposer
 from rgm_sdrl.sample.rules.kinds import Rule
 
@@ -156,4 +156,8 @@ class HistoryModel(FlowModel):
         first = first[np.isnan(table[first][:, fixed]).any(1)]
         if len(first):
             table[first] = self.impute(table[first], seed)
-        return self.impute(shared(table), seed)
+        table = shared(table)
+        if self.time is not None and np.isnan(table[:, self.time]).any():
+            filled = self.impute(table, seed)[:, self.time]
+            table[:, self.time] = kept_in_order(table[:, self.time], filled, people)
+        return self.impute(table, seed)

@@ -70,6 +70,19 @@ class Timeline:
         return bool((steps >= 0).all() and (steps > 0).sum() >= _FEWEST_RISES)
 
 
+def kept_in_order(times: np.ndarray, filled: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """The `filled` times, each between its person's rows before and after, if the known `times` are in order.
+
+    Examples:
+        >>> kept_in_order(np.array([1, np.nan, np.nan, 5]), np.array([1.0, 3, 2, 5]), np.zeros(4, int)).tolist()
+        [1.0, 3.0, 3.0, 5.0]
+    """
+    if (Timeline.of(people).steps(times) < 0).any():  # then a row's place says nothing of its time
+        return filled
+    capped = np.minimum(filled, pd.Series(times).groupby(people).bfill().fillna(np.inf))
+    return capped.groupby(people).cummax().to_numpy()
+
+
 def _share_of_usual_step(people: np.ndarray, cells: np.ndarray) -> float:
     """Once each person's values are sorted."""
     steps = Timeline.of(people, cells).steps(cells)

@@ -91,7 +91,9 @@ def _lookup(facts: Facts, keys: list[Key], target: int, exceptions_allowed: floa
     fixed = stored[is_single]
     surprises = -np.log(pairs.groupby("value")["count"].transform("sum") / len(table))[fixed.index]
     least_covered = _LEAST_COVERED_BY_NUMBERS if keys[0].place in facts.quantities else _LEAST_COVERED
-    if fixed["count"].sum() < least_covered * len(table) or surprises @ (fixed["count"] - 1) < LEAST_SURPRISE:
+    # A pool stands for many keys, and so does not count against the others, however large it is.
+    is_covered = fixed["count"].sum() >= least_covered * pairs["count"][~pairs["pooled"]].sum()
+    if not is_covered or surprises @ (fixed["count"] - 1) < LEAST_SURPRISE:
         return None
 
     names = [f"the {key.field} of {facts.name(key.place)}" if key.field else facts.name(key.place) for key in keys]
