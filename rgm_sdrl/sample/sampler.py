@@ -270,7 +270,9 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         if n_samples != 1:
             raise InputError("n_samples counts rows, and groups counts people; leave one of them out")
         if not isinstance(self.model_, HistoryModel):
-            raise InputError("this sampler has learnt no histories; name the column of people's ids as groups when you fit it")
+            raise InputError(
+                "this sampler has learnt no histories; name the column of people's ids as groups when you fit it"
+            )
         return self.model_.sample_groups(check_count("groups", groups), seed, given)
 
     @available_if(_may_be_a_flow)

@@ -125,7 +125,7 @@ def test_a_value_on_the_command_line_changes_a_presets_component_and_an_option_r
 def test_the_sampler_has_a_version_of_its_own(monkeypatch):
     monkeypatch.setitem(METHOD_VERSIONS, "RGMSampler", 99)
     for two_clouds, version in ((False, 99), (True, METHOD_VERSIONS["RGMAligner"])):
-        config = composed("method=rgm", "dataset=gaussian")
+        config = composed("method=rgm", "dataset=gaussian", "preset=rgm")
         build_estimator(config, two_clouds)
         assert method_version(config) == version
 

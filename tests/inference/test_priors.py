@@ -186,7 +186,7 @@ class InTorch:
         return D.Exponential(ones(2)).sample(sample_shape)
 
     def log_prob(self, theta):
-        return D.Exponential(ones(2)).log_prob(theta).sum(-1)
+        return D.Exponential(ones(2), validate_args=True).log_prob(theta).sum(-1)
 
 
 @pytest.mark.parametrize(

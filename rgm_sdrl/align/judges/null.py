@@ -92,6 +92,7 @@ class Null:
         layouts = Layout.of(self.x.numpy()), Layout.of(self.y.numpy())
         self.clusters = [layout.clusters for layout in layouts]
         self.has_few_clusters = all(layout.has_few_clusters for layout in layouts)
+        self.has_gaps = all(layout.has_gaps for layout in layouts)
         agreements = [
             _best_agreement(kept, _rearranged(other, clusters, generator), generator)
             for kept, other, clusters in ((self.x, self.y, self.clusters[1]), (self.y, self.x, self.clusters[0]))

@@ -160,11 +160,15 @@ class ShapeJudge(Judge):
             return luck
         # Two or three clusters fit whichever goes where, and so do their outlines. Only pairs or twin rows can tell.
         may_be_swapped = not pairs and self.null.has_few_clusters and not self._lies_on_twins(self.kept)
+        # The search lays large clusters on large ones. Only a close fit that luck cannot rival tells more.
+        fits_closely = evidence["spacing"] < _SPACING_OF_SAMPLES and evidence["lead_over_null"] >= _LEAST_LEAD
+        is_confirmed = fits_closely or _has_like_neighbours(evidence) or self._lies_on_twins(self.kept)
+        may_go_by_size = self.null.has_gaps and not is_confirmed
         doubts = {
             _CONTRADICTED: pairs and not pairs_agree,
             TIED: evidence["lead_over_rivals"] < _TIE and not _has_like_neighbours(evidence),
-            _UNEQUAL: self.setting.unbalanced and not pairs,
             _FEW_CLUSTERS: may_be_swapped,
+            _UNEQUAL: not pairs and (self.setting.unbalanced or may_go_by_size),
             _LUCKY: luck is not None,
         }
         for reason, applies in doubts.items():
