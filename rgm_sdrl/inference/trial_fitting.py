@@ -24,12 +24,6 @@ _TRIALS_A_ROW = 64
 _KEPT_EXAMPLES = 2000
 
 
-def _smoothed(x: np.ndarray, channels: Channels, seed: int) -> np.ndarray:
-    """Counts are spread over their unit intervals, or a component would shrink onto each."""
-    are_counts = channels.are_numbers & np.all(x == x.round(), axis=(0, 1))
-    return x + are_counts * np.random.default_rng(seed).uniform(-0.5, 0.5, x.shape) if are_counts.any() else x
-
-
 def _in_rows(trials: np.ndarray, standard: np.ndarray) -> Examples:
     parts = math.ceil(trials.shape[1] / _TRIALS_A_ROW)
     size = trials.shape[1] // parts
@@ -61,10 +55,7 @@ def fit_trials(fit: Fit) -> Fitted:
         )
         warnings.warn(message, stacklevel=5)
     channels = Channels.fit(np.concatenate([side.x for side in fit.sides]))
-    training, held_out = (
-        _in_rows(channels(_smoothed(side.x, channels, fit.seeds["smoothing"])), standard)
-        for side, standard in zip(fit.sides, fit.standard)
-    )
+    training, held_out = (_in_rows(channels(side.x), standard) for side, standard in zip(fit.sides, fit.standard))
     decays = fit.decays(DECAYS[:2])
     architecture = TrialArchitecture(tuple(len(levels) for levels in channels.levels if levels is not None))
     with seeded(fit.seeds["network"]):

@@ -31,16 +31,18 @@ class Channels:
     levels: list[np.ndarray | None]
     #: Of the other channels, if there are any. Positive ones are taken in logs.
     scale: ParameterScale | None
+    #: Which of those hold whole numbers. They are spread over their unit intervals, in simulations and observations
+    #: alike, or a component would shrink onto each.
+    are_counts: np.ndarray
 
     @classmethod
     def fit(cls, x: np.ndarray) -> "Channels":
         trials = x.reshape(-1, x.shape[-1])
-        channels = cls([each if len(each) <= _MOST_LEVELS else None for each in map(np.unique, trials.T)], None)
-        numbers = trials[:, channels.are_numbers]
-        if numbers.size:
-            low = np.where(numbers.min(0) > 0, 0, -np.inf)
-            channels.scale = ParameterScale.fit(numbers, np.stack([low, np.full_like(low, np.inf)]))
-        return channels
+        levels = [each if len(each) <= _MOST_LEVELS else None for each in map(np.unique, trials.T)]
+        numbers = trials[:, [each is None for each in levels]]
+        low = np.where(numbers.min(0) > 0, 0, -np.inf)
+        scale = ParameterScale.fit(numbers, np.stack([low, np.full_like(low, np.inf)])) if numbers.size else None
+        return cls(levels, scale, np.all(numbers == numbers.round(), axis=0))
 
     @property
     def are_numbers(self) -> np.ndarray:
@@ -48,7 +50,9 @@ class Channels:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         trials = x.reshape(-1, x.shape[-1])
-        parts = [] if self.scale is None else [self.scale(trials[:, self.are_numbers])]
+        numbers = trials[:, self.are_numbers]
+        numbers = numbers + self.are_counts * np.random.default_rng(0).uniform(-0.5, 0.5, numbers.shape)
+        parts = [] if self.scale is None else [self.scale(numbers)]
         for cells, levels in zip(trials.T, self.levels):
             if levels is not None:
                 parts.append(np.isclose(cells[:, None], levels, rtol=1e-6, atol=0))

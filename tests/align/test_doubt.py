@@ -60,13 +60,12 @@ def test_two_lumps_that_are_skewed_each_in_its_own_way_are_not_clear():
     assert aligner.diagnosis_ != "clear" and aligner.findings_["trust"] < 0.7
 
 
-@pytest.mark.parametrize(("sizes_y", "is_clear"), [([100, 60, 40, 30, 20], True), ([20, 30, 40, 60, 100], False)])
-def test_five_clusters_are_clear_only_if_their_sizes_agree(sizes_y, is_clear):
+@pytest.mark.parametrize(("sizes_y", "sizes_agree"), [([100, 60, 40, 30, 20], True), ([20, 30, 40, 60, 100], False)])
+def test_five_clusters_that_were_matched_by_size_are_doubted_for_that(sizes_y, sizes_agree):
     rng = np.random.default_rng(0)
     centres = 3 * rng.normal(size=(5, 8))
     labels_x, labels_y = (np.repeat(np.arange(5), sizes) for sizes in ([100, 60, 40, 30, 20], sizes_y))
     x, y = (centres[labels] + rng.normal(size=(250, 8)) for labels in (labels_x, labels_y))
     aligner = RGMAligner(trainer=Trainer(steps=1), random_state=0).fit(x, y)
     is_right = np.mean(labels_y[aligner.match(x, y)] == labels_x) > 0.9
-    assert is_right == is_clear == (aligner.diagnosis_ == "clear")
-    assert is_clear or "differ in size" in aligner.diagnosis_.reason
+    assert is_right == sizes_agree != ("differ in size" in aligner.diagnosis_.reason)

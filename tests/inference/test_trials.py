@@ -13,6 +13,7 @@ from rgm_sdrl import SDRL, Posterior, Trainer, load
 from rgm_sdrl.errors import InputError, UnlikeSimulationsWarning
 from rgm_sdrl.flows.trial_mixtures import TrialArchitecture
 from rgm_sdrl.inference.adaptation import adapted
+from rgm_sdrl.inference.trials import Channels
 
 
 def brief(steps, *prior, **options):
@@ -117,3 +118,10 @@ def test_adaptation_finds_two_narrow_modes_and_their_masses(distance, log_odds):
     points, log_proposal = adapted(log_prior, log_likelihood, rng.normal(size=(1000, 2))).sample(4000, rng)
     weights = softmax(log_prior(points) + log_likelihood(points) - log_proposal)
     assert weights @ (points[:, 0] > 0) == pytest.approx(shares[0], abs=0.05) and weights @ weights < 1 / 1000
+
+
+def test_an_observations_counts_are_spread_as_the_simulated_ones_were():
+    counts = np.random.default_rng(0).poisson(np.geomspace(0.1, 100, 50)[:, None, None], (50, 20, 1)).astype(float)
+    channels = Channels.fit(counts)
+    zeros = channels.scale.inverse(channels(np.zeros((2000, 1))).astype(float))
+    assert np.quantile(zeros, [0, 0.25, 0.75, 1]) == pytest.approx([-0.5, -0.25, 0.25, 0.5], abs=0.03)

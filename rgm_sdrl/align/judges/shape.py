@@ -125,9 +125,13 @@ class ShapeJudge(Judge):
         others = [score for score in self.scores if score.distance(self.kept) > DIFFERENT]
         return list(filter(self._lies_on_twins, others)) if self._lies_on_twins(self.kept) else others
 
+    @property
+    def _as_good_as_perfect(self) -> float:
+        return 1 - _SAMPLING_NOISE / len(self.kept.matching)
+
     def _lead_over(self, rival: Score) -> float:
         """There is none over a rival that agrees as well as two samples of one cloud would."""
-        as_good_as_perfect = 1 + self.kept.pair_agreement - _SAMPLING_NOISE / len(self.kept.matching)
+        as_good_as_perfect = self._as_good_as_perfect + self.kept.pair_agreement
         return 0.0 if rival.agreement + rival.pair_agreement > as_good_as_perfect else self.kept.lead_over(rival)
 
     def evidence(self) -> dict[str, float]:
@@ -160,8 +164,8 @@ class ShapeJudge(Judge):
             return luck
         # Two or three clusters fit whichever goes where, and so do their outlines. Only pairs or twin rows can tell.
         may_be_swapped = not pairs and self.null.has_few_clusters and not self._lies_on_twins(self.kept)
-        # The search lays large clusters on large ones. Only a close fit that luck cannot rival tells more.
-        fits_closely = evidence["spacing"] < _SPACING_OF_SAMPLES and evidence["lead_over_null"] >= _LEAST_LEAD
+        # The search lays large clusters on large ones. That is trusted only if they fit as two samples would.
+        fits_closely = evidence["spacing"] < _SPACING_OF_SAMPLES and self.kept.agreement > self._as_good_as_perfect
         is_confirmed = fits_closely or _has_like_neighbours(evidence) or self._lies_on_twins(self.kept)
         may_go_by_size = self.null.has_gaps and not is_confirmed
         doubts = {
