@@ -47,7 +47,7 @@ _CLASSES_BY_MODULE = {
     "rgm.terms": ["RoundTrip"],
     "sample.calendars": ["Calendar"],
     "sample.flow_model": ["FlowModel"],
-    "sample.histories.changes": ["AsBefore", "Difference"],
+    "sample.changes": ["AsBefore", "Difference"],
     "sample.histories.later_rows": ["LaterRows"],
     "sample.histories.model": ["HistoryModel"],
     "sample.network_model": ["NetworkModel"],

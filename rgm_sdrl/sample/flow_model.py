@@ -29,8 +29,8 @@ from rgm_sdrl.sample.reparametrization import Parts
 from rgm_sdrl.sample.rules.declared import read_rules
 from rgm_sdrl.sample.rules.kinds import Lookup, Rule
 from rgm_sdrl.sample.rules.search import Relations, find_relations
-from rgm_sdrl.sample.rules.training_range import range_rules
 from rgm_sdrl.sample.serial_numbers import with_serial_numbers
+from rgm_sdrl.sample.training_range import range_rules
 from rgm_sdrl.training.precision import exact_float32
 from rgm_sdrl.training.seeds import Seeds
 

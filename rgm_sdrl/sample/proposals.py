@@ -17,8 +17,8 @@ from rgm_sdrl.columns.quantiles import Marginal, QuantileTransform, normal_score
 from rgm_sdrl.flows.table import SAMPLES_A_BLOCK, TableFlow
 from rgm_sdrl.flows.walk import Walk
 from rgm_sdrl.rows import blocks
+from rgm_sdrl.sample.changes import AsBefore, Change
 from rgm_sdrl.sample.constraints import Limits
-from rgm_sdrl.sample.histories.changes import AsBefore, Change
 from rgm_sdrl.sample.reparametrization import Parts
 from rgm_sdrl.sample.rules.kinds import Lookup, Rule
 from rgm_sdrl.training.precision import exact_float32

@@ -178,7 +178,7 @@ def reported_cases(seed: int) -> Iterator[Case]:
     for first, second in list(combinations(clouds, 2))[seed % 2 :: 2]:
         yield Case(f"{first} and {second}", some(clouds[first]), some(clouds[second]))
     for width in (3, 6):
-        yield Case(f"skewed clouds of {width} columns", *(skewed_cloud(600, width, rng) for _ in range(2)))
+        yield Case(f"skewed clouds of {width} columns", skewed_cloud(600, width, rng), skewed_cloud(600, width, rng))
     yield from (two_batches(seed, named) for named in (False, True))
     yield from (unequal_digits(first, "kar", seed) for first in ("pix", "fac"))
     x, y = digit_view("zer")[::3], digit_view("kar")[::3]

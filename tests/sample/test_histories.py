@@ -13,8 +13,8 @@ from rgm_sdrl import RGMSampler, Trainer, load
 from rgm_sdrl.columns.quantiles import QuantileTransform
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.metrics.samples import detector_auc
+from rgm_sdrl.sample.changes import AsBefore, Difference
 from rgm_sdrl.sample.constraints import Limits
-from rgm_sdrl.sample.histories.changes import AsBefore, Difference
 from rgm_sdrl.sample.histories.timeline import Timeline
 from rgm_sdrl.sample.people_report import match_rates
 

@@ -15,7 +15,7 @@ from rgm_sdrl.sample.histories.model import HistoryModel
 from rgm_sdrl.sample.histories.timeline import Timeline, find_time
 from rgm_sdrl.sample.model import Fitted, SamplerModel, Training
 from rgm_sdrl.sample.rules.kinds import Rule
-from rgm_sdrl.sample.rules.training_range import range_rules
+from rgm_sdrl.sample.training_range import range_rules
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.validation.choices import Choice
 

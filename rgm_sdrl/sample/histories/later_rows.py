@@ -11,9 +11,9 @@ from rgm_sdrl.columns.privacy.blurring import blurred
 from rgm_sdrl.errors import listed
 from rgm_sdrl.flows import TableFlow
 from rgm_sdrl.flows.fitting import FittedFlow
+from rgm_sdrl.sample.changes import AsBefore, Change, Difference, best_change, difference_for
 from rgm_sdrl.sample.constraints import Limits
 from rgm_sdrl.sample.flow_model import FlowModel, fit_parts
-from rgm_sdrl.sample.histories.changes import AsBefore, Change, Difference, best_change, difference_for
 from rgm_sdrl.sample.histories.past import Memory, Past
 from rgm_sdrl.sample.histories.timeline import Timeline
 from rgm_sdrl.sample.model import Training
@@ -22,7 +22,7 @@ from rgm_sdrl.sample.reparametrization import Parts
 from rgm_sdrl.sample.rules.facts import Facts
 from rgm_sdrl.sample.rules.kinds import Rule, comparable
 from rgm_sdrl.sample.rules.sums import entropy
-from rgm_sdrl.sample.rules.training_range import range_rules
+from rgm_sdrl.sample.training_range import range_rules
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.validation.ablation import in_use
 from rgm_sdrl.validation.choices import Choice
