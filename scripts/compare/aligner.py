@@ -302,7 +302,6 @@ def ablation_cases() -> dict[str, Callable[[int], float]]:
         **{name: partial(_cells, name, rows=800) for name in ("citeseq", "pbmc", "roll")},
         "100 pairs": lambda seed: _by_outcome(_digits("zer", "fou", 100, seed)),
         "30 pairs": lambda seed: _by_outcome(_digits("fac", "kar", 30, seed)),
-        "500 pairs": lambda seed: _by_outcome(_digits("fac", "fou", 500, seed)),
         "cat": lambda seed: [_cat(seed % shapes.POSES, seed)],
     }
     shares: dict[str, Callable[[int], list[Work]]] = {

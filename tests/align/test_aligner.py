@@ -35,7 +35,8 @@ def test_a_rotated_rescaled_copy_is_aligned_on_new_points(device):
 
 @pytest.mark.slow
 def test_a_mirror_symmetry_is_reported_and_pairs_settle_it():
-    angle = np.sort(np.random.default_rng(0).uniform(0, np.pi, 400))
+    # The mirrored partners are true only as far as the rows are evenly spread, which takes many.
+    angle = np.sort(np.random.default_rng(0).uniform(0, np.pi, 1000))
     x = np.column_stack([np.cos(angle), np.sin(angle)])
     y = x @ [[0, 2, 1], [2, 0, 0]]
     aligner = RGMAligner(n_init=4, random_state=0)
@@ -43,7 +44,7 @@ def test_a_mirror_symmetry_is_reported_and_pairs_settle_it():
         aligner.fit(x, y)
     with pytest.warns(AmbiguousAlignmentWarning, match="mirrored"):  # by chance, other points favour one side
         aligner.fit(np.sin(np.random.default_rng(1).uniform(0, np.pi, (400, 1)) + np.array([np.pi / 2, 0])), y)
-    for pairs, partners in (([(0, 0), (399, 399)], y), ([(0, 399), (399, 0)], y[::-1])):
+    for pairs, partners in (([(0, 0), (999, 999)], y), ([(0, 999), (999, 0)], y[::-1])):
         aligner.fit(x, y, pairs=pairs)
         assert not aligner.ambiguous_ and score(aligner, x, partners) < 0.05
 

@@ -165,7 +165,8 @@ class ShapeJudge(Judge):
         # Two or three clusters fit whichever goes where, and so do their outlines. Only pairs or twin rows can tell.
         may_be_swapped = not pairs and self.null.has_few_clusters and not self._lies_on_twins(self.kept)
         # The search lays large clusters on large ones. That is trusted only if they fit as two samples would.
-        fits_closely = evidence["spacing"] < _SPACING_OF_SAMPLES and self.kept.agreement > self._as_good_as_perfect
+        stands_out = self.kept.agreement > self._as_good_as_perfect or evidence["lead_over_null"] >= _LEAST_LEAD
+        fits_closely = stands_out and evidence["spacing"] < _SPACING_OF_SAMPLES
         is_confirmed = fits_closely or _has_like_neighbours(evidence) or self._lies_on_twins(self.kept)
         may_go_by_size = self.null.has_gaps and not is_confirmed
         doubts = {
