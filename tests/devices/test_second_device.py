@@ -16,7 +16,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 # Scores are summed in float64 on the host, and in float32 on a device.
 TOLERANCE = 1e-4
 # The aligner has many options, and each costs a whole fit on the second device.
-USES = [pytest.param(name, marks=[pytest.mark.slow] if name.startswith("aligner, ") else []) for name in uses.USES]
+USES = [
+    pytest.param(name, marks=[pytest.mark.slow] if name.startswith(("aligner, ", "posterior, ")) else [])
+    for name in uses.USES
+]
 
 
 @pytest.mark.parametrize("name", USES)
