@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.align.frame import Frame
-from rgm_sdrl.align.geometry import assignment, procrustes
+from rgm_sdrl.align.geometry import assignment, joint_costs, procrustes
 from rgm_sdrl.measures.dependence import biased_rv_coefficient
 from rgm_sdrl.rgm import MapPair, Problem
 
@@ -85,13 +85,8 @@ class Scorer:
     def pairs(self) -> int:
         return len(self.x.paired)
 
-    @torch.no_grad()
     def distances(self, maps: MapPair) -> Tensor:
-        """Squared, from each (x, F x) to each (B y, y)."""
-        fx = maps.forward(self.x.rows[None])[0]
-        by = maps.backward(self.y.rows[None])[0]
-        distances = torch.cdist(fx, self.y.rows).square() + torch.cdist(self.x.rows, by).square()
-        return distances.nan_to_num(_FAR, _FAR)
+        return joint_costs(maps.forward, maps.backward, self.x.rows, self.y.rows).nan_to_num(_FAR, _FAR)
 
     def score(self, maps: MapPair) -> Score:
         if maps not in self._scores:

@@ -6,6 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from rgm_sdrl.measures.transport import LARGEST_EXPONENT, sinkhorn_scalings
+from rgm_sdrl.rgm.maps import Map
 
 _CSLS_NEIGHBOURS = 10
 _RANK_TOLERANCE = 1e-6
@@ -33,6 +34,12 @@ def assignment(costs: Tensor) -> Tensor:
     reduced -= rows.log()
     reduced -= columns.log().T
     return torch.from_numpy(linear_sum_assignment(reduced.numpy())[1])
+
+
+@torch.no_grad()
+def joint_costs(forward: Map, backward: Map, x: Tensor, y: Tensor) -> Tensor:
+    """The squared distance from each (x, F x) to each (B y, y)."""
+    return torch.cdist(forward(x[None])[0], y).square() + torch.cdist(x, backward(y[None])[0]).square()
 
 
 def nearness(a: Tensor, rotations: Tensor, b: Tensor) -> Tensor:

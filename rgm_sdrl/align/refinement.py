@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.align.frame import Frame
-from rgm_sdrl.align.geometry import assignment
+from rgm_sdrl.align.geometry import assignment, joint_costs
 from rgm_sdrl.estimators.base import at_snapshots
 from rgm_sdrl.networks.base import seeded
 from rgm_sdrl.networks.mlp import Residual, ResidualMLP
@@ -83,14 +83,8 @@ class _Direction:
         return network.eval()
 
 
-@torch.no_grad()
-def _costs(forward: Map, backward: Map, x: Tensor, y: Tensor) -> Tensor:
-    """The squared distance from each (x, F x) to each (B y, y)."""
-    return torch.cdist(forward(x[None])[0], y).square() + torch.cdist(x, backward(y[None])[0]).square()
-
-
 def _matched_costs(forward: Map, backward: Map, x: Tensor, y: Tensor) -> np.ndarray:
-    costs = _costs(forward, backward, x[: len(y)], y[: len(x)])
+    costs = joint_costs(forward, backward, x[: len(y)], y[: len(x)])
     return costs.gather(1, assignment(costs)[:, None])[:, 0].numpy()
 
 
@@ -109,7 +103,7 @@ def refined(start: MapPair, problem: Problem, setup: Setup, seeds: Seeds) -> Ref
     with seeded(seeds["networks"]):
         forward, backward = (direction.between_frames() for direction in directions)
     before = _matched_costs(forward, backward, held_out_x, held_out_y)
-    in_a_batch = _costs(forward, backward, training_x[:_BATCH_SIZE], training_y[:_BATCH_SIZE])
+    in_a_batch = joint_costs(forward, backward, training_x[:_BATCH_SIZE], training_y[:_BATCH_SIZE])
     unit = in_a_batch.amin(1).mean().sqrt().clamp_min(_LEAST_DISTANCE).item()
 
     device = setup.trainer.torch_device()

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rgm_sdrl.align.geometry import joint_costs
 from rgm_sdrl.align.matching import cheapest_partners, completed, distinct_pairs
 from rgm_sdrl.align.nodes.networks import Side
 from rgm_sdrl.measures.transport import LARGEST_EXPONENT, sinkhorn_scalings
@@ -39,12 +40,10 @@ class Cores:
         self.known = known
         self.rows, self.columns = (np.sort(np.argsort(-side.degrees, kind="stable")[:CORE_NODES]) for side in (x, y))
 
-    @torch.no_grad()
     def costs_by_maps(self, maps: MapPair, problem: Problem) -> Tensor:
         x = problem.x.points[self.rows]
         y = problem.y.points[self.columns]
-        squares = torch.cdist(maps.forward(x[None])[0], y) ** 2 + torch.cdist(x, maps.backward(y[None])[0]) ** 2
-        return squares.nan_to_num(1e6)
+        return joint_costs(maps.forward, maps.backward, x, y).nan_to_num(1e6)
 
     def costs_by_features(self) -> Tensor:
         x = torch.from_numpy(self.x.features[self.rows]).float()
