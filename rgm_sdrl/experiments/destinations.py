@@ -10,7 +10,7 @@ from rgm_sdrl.experiments.config import Config
 from rgm_sdrl.experiments.store import run_of
 from rgm_sdrl.files.writing import check_destination
 
-_FILE_KEYS = ("path", "target_file", "x", "y")
+_FILE_KEYS = ("path", "target_file", "x", "y", "features_x", "features_y")
 #: The file that marks a run's folder and a model's, and keys that tell it from another program's.
 _MARKERS = {"result.json": {"format", "status", "config"}, "model.json": {"format", "sha256", "model"}}
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from rgm_sdrl import SIR, RGMSampler, Trainer, load
+from rgm_sdrl.experiments.destinations import training_files
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)).round(3), columns=["a", "b", "y"])
@@ -107,3 +108,10 @@ def test_points_that_may_mark_thousands_in_a_column_of_whole_numbers_need_a_choi
     np.testing.assert_allclose(pd.read_csv("out.csv"), expected)
     Path("new.csv").write_text("pay;town\n12.370;u\n950.5;v\n")
     assert command("transform model new.csv -o out.csv").status == 0
+
+
+def test_a_file_of_node_features_is_among_the_training_files_that_no_output_replaces(tmp_path):
+    (tmp_path / "nodes.csv").write_text("node,age\na,1\n")
+    for key in ("features_x", "features_y"):
+        (file,) = training_files({"dataset": {key: str(tmp_path / "nodes.csv")}})
+        assert file["bytes"] == 13
