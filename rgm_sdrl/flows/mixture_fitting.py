@@ -51,6 +51,7 @@ def fit_mixture(
     coefficients, spreads = _regressions(training)
     flow.regression.copy_(torch.from_numpy(coefficients))
     flow.spread.copy_(torch.from_numpy(spreads.clip(LEAST_SPREAD)))
-    if bounds is not None:
+    flow.has_bounds = bounds is not None and bool(np.isfinite(bounds).any())
+    if flow.has_bounds:
         flow.bounds.copy_(torch.from_numpy(bounds).clamp(*flow.bounds))
     return train_density(flow, training, held_out, decays, plan, seeds)

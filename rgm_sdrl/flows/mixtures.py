@@ -62,32 +62,44 @@ class GatedBlock(nn.Module):
 
 
 class _Mixture(NamedTuple):
-    """Each is `[replicas, columns, components, rows]`. The bounds are in each component's own units.
-
-    With the rows last, sums over the few components are vectorized.
-    """
+    """Each is `[replicas, columns, components, rows]`. With the rows last, sums over the components are vectorized."""
 
     log_weights: Tensor
     means: Tensor
     log_scales: Tensor
+
+    def log_prob(self, values: Tensor) -> Tensor:
+        standard = (values.unsqueeze(-2) - self.means) * (-self.log_scales).exp()
+        return (self.log_weights + log_normal(standard) - self.log_scales).logsumexp(-2)
+
+    def cut_off(self, low: Tensor, high: Tensor) -> "_CutOff":
+        scales = self.log_scales.exp()
+        # This clamps the means. The gradient of `clamp` with tensors for limits costs several times as much.
+        overhang = _MOST_OVERHANG * scales
+        means = self.means + (low - overhang - self.means).relu() - (self.means - high - overhang).relu()
+        precisions = scales.reciprocal()
+        return _CutOff(self._replace(means=means), (low - means) * precisions, (high - means) * precisions)
+
+
+class _CutOff(NamedTuple):
+    whole: _Mixture
+    #: The bounds, in each component's own units.
     low: Tensor
     high: Tensor
 
     @property
     def masses(self) -> Tensor:
-        return self.log_weights.exp() * (ndtr(self.high) - ndtr(self.low))
+        return self.whole.log_weights.exp() * (ndtr(self.high) - ndtr(self.low))
 
     def log_prob(self, values: Tensor) -> Tensor:
-        standard = (values.unsqueeze(-2) - self.means) * (-self.log_scales).exp()
-        unbounded = (self.log_weights + log_normal(standard) - self.log_scales).logsumexp(-2)
-        return unbounded - self.masses.sum(-2).clamp_min(1e-20).log()
+        return self.whole.log_prob(values) - self.masses.sum(-2).clamp_min(1e-20).log()
 
     def draw(self, uniform: Tensor) -> Tensor:
         """From `[rows, 2]` uniform numbers: one picks the component, and one the place in it."""
         cumulative = self.masses.cumsum(-2)
         chosen = (cumulative < uniform[:, 0] * cumulative[..., -1:, :]).sum(-2, keepdim=True)
         chosen = chosen.clamp_max(cumulative.shape[-2] - 1)
-        means, log_scales, low, high = (part.gather(-2, chosen) for part in self[1:])
+        means, log_scales, low, high = (part.gather(-2, chosen) for part in (*self.whole[1:], self.low, self.high))
         standard = normal_quantile(torch.lerp(ndtr(low), ndtr(high), uniform[:, 1])).clamp(low, high)
         return (means + log_scales.exp() * standard).squeeze(-2)
 
@@ -103,6 +115,8 @@ class MixtureFlow(Network):
     bounds: Tensor
     #: `[columns, 2 * columns, 1]`: which columns, and which of their residuals, each column may see.
     is_earlier: Tensor
+    #: False only saves time, where a step cannot look at the bounds to see that there are none.
+    has_bounds = True
 
     def __init__(self, spec: MixtureArchitecture, in_shape: Shape, out_shape: Shape, replicas: int) -> None:
         super().__init__(spec, in_shape, out_shape, replicas)
@@ -152,17 +166,9 @@ class MixtureFlow(Network):
         outputs = self.exit[:, columns].mT @ units.mT + self.exit_bias[:, columns].mT
         logits, shifts, log_factors = outputs.chunk(3, -2)
 
-        spread, low, high = (values[columns, None, None] for values in (self.spread, *self.bounds))
+        spread = self.spread[columns, None, None]
         log_scales = spread.log() + LOG_SCALE_BOUND * (log_factors / LOG_SCALE_BOUND).tanh()
-        scales = log_scales.exp()
-        centres = torch.addcmul(means.mT[:, columns, None], spread, shifts)
-        # This clamps the centres. The gradient of `clamp` with tensors for limits costs several times as much.
-        overhang = _MOST_OVERHANG * scales
-        centres = centres + (low - overhang - centres).relu() - (centres - high - overhang).relu()
-        precisions = scales.reciprocal()
-        return _Mixture(
-            logits.log_softmax(-2), centres, log_scales, (low - centres) * precisions, (high - centres) * precisions
-        )
+        return _Mixture(logits.log_softmax(-2), torch.addcmul(means.mT[:, columns, None], spread, shifts), log_scales)
 
     def widened(self, log_factor: float) -> "MixtureFlow":
         """A copy whose every component is wider by about this, in log units."""
@@ -172,7 +178,8 @@ class MixtureFlow(Network):
 
     def log_prob(self, y: Tensor, context: Tensor) -> Tensor:
         """`[replicas, rows]`, for y within its bounds. The context has a row for each row of y, or one for all."""
-        return self._mixture(self.summarize(context), y, slice(None)).log_prob(y.T).sum(1)
+        mixture = self._mixture(self.summarize(context), y, slice(None))
+        return (mixture.cut_off(*self.bounds[..., None, None]) if self.has_bounds else mixture).log_prob(y.T).sum(1)
 
     def sample(self, uniform: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         """Of a lone replica: y and its log density, from `[rows, columns, 2]` uniform numbers."""
@@ -180,7 +187,7 @@ class MixtureFlow(Network):
         y = torch.zeros_like(uniform[..., 0])
         log_prob = torch.zeros_like(y[:, 0])
         for place in range(y.shape[1]):
-            mixture = self._mixture(summary, y, slice(place, place + 1))
+            mixture = self._mixture(summary, y, slice(place, place + 1)).cut_off(*self.bounds[:, place])
             y[:, place] = mixture.draw(uniform[:, place])[0, 0]
             log_prob += mixture.log_prob(y[:, place])[0, 0]
         return y, log_prob

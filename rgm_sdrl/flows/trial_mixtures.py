@@ -2,6 +2,8 @@
 
     q(trial | context) = sum_j  w_j  N(its numbers; m_j, S_j)  prod_c  p_jc(its level in the discrete channel c)
 
+A count has the mass of its interval in place of a density.
+
 The network runs once for each context, and a further trial costs only this sum. So hundreds of trials are cheap.
 """
 
@@ -9,9 +11,17 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
 
 from rgm_sdrl.flows.mixtures import LOG_SCALE_BOUND, GatedBlock, random_weights
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
+
+
+def _log_mass(gaps: Tensor, down: Tensor, up: Tensor, log_scales: Tensor) -> Tensor:
+    """Of intervals, under the logistic law that is nearest to a Gaussian. Its tails need no special function."""
+    slopes = 1.702 * (-log_scales).exp()
+    spans = (up - down).clamp_min(1e-12) * slopes
+    return logsigmoid((gaps + up) * slopes) + logsigmoid(-(gaps + down) * slopes) + (-(-spans).expm1()).log()
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,11 @@ class TrialMixture(Network):
         return [*(weight.detach()[index] for weight in self.parameters()), self.regression, self.spread]
 
     def log_prob(self, y: Tensor, context: Tensor) -> Tensor:
-        """`[replicas, rows]`: the mean over the trials of y `[rows or 1, trials, width]`, up to a constant."""
+        """`[replicas, rows]`: the mean over the trials of y `[rows or 1, trials, width]`, up to a constant.
+
+        With counts, y goes on with the way from each number down to its interval's start, and then up to its end.
+        """
+        y, intervals = y.tensor_split(self.out_shape, -1)
         units = context @ self.entry + self.entry_bias
         for block in self.trunk:
             units = block(units)
@@ -71,7 +85,7 @@ class TrialMixture(Network):
         log_scales = LOG_SCALE_BOUND * (log_scales / LOG_SCALE_BOUND).tanh()
 
         # From here on, tensors are `[replicas, rows, components, ..., trials]`.
-        log_prob = logits.log_softmax(-2) - log_scales.sum(-1, keepdim=True)
+        log_prob = logits.log_softmax(-2)
         if of_levels:
             log_shares = torch.cat([each.log_softmax(-1) for each in of_levels], -1)
             log_prob = log_prob + log_shares @ y[..., self.numbers :].mT
@@ -80,5 +94,10 @@ class TrialMixture(Network):
             gaps = residuals[:, None] - means[..., None]
             if self.numbers > 1:
                 gaps = gaps - slopes.unflatten(-1, (self.numbers, -1)).tril(-1) @ residuals[:, None]
-            log_prob = log_prob - (gaps.square() * (0.5 * (-2 * log_scales).exp())[..., None]).sum(-2)
+            log_scales = log_scales[..., None]
+            of_numbers = -log_scales - gaps.square() * (0.5 * (-2 * log_scales).exp())
+            if intervals.shape[-1]:
+                down, up = ((each / self.spread).mT[:, None] for each in intervals.chunk(2, -1))
+                of_numbers = torch.where(up > down, _log_mass(gaps, down, up, log_scales), of_numbers)
+            log_prob = log_prob + of_numbers.sum(-2)
         return log_prob.logsumexp(-2).mean(-1)

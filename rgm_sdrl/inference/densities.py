@@ -111,6 +111,18 @@ class Density:
         log_ratios = np.nan_to_num(log_prior + log_likelihood - log_q, nan=NO_WEIGHT, neginf=NO_WEIGHT)
         return self.reweighting.power * log_ratios
 
+    def draws_beside(self, standard: np.ndarray, x: np.ndarray, count: int, rng: np.random.Generator) -> Draws:
+        """`[rows, 1 + count, ...]`: each row's own parameters, and then so many draws at its x."""
+        values = self.statistics(x)
+        context = self.value_scale(values)
+        drawn, log_q = self.posterior.sample(len(x) * count, context.repeat(count, axis=0), rng)
+        points = np.concatenate([standard[:, None], drawn.reshape(len(x), count, -1)], axis=1)
+        log_q = np.column_stack([self.posterior.log_prob(standard, context), log_q.reshape(len(x), count)])
+        log_weights = self.log_weights(
+            np.concatenate(points), log_q.ravel(), values.repeat(1 + count, axis=0), exact=False
+        )
+        return Draws(points, log_q, log_weights.reshape(log_q.shape))
+
     def log_prob(self, standard: np.ndarray, x: np.ndarray, draws: int) -> np.ndarray:
         """`x` has one row, or one for each. A normalizer takes that many `draws`."""
         values = self.statistics(x)
@@ -136,14 +148,11 @@ class _AtStatistics(Conditioned):
     def _weighted(self, standard: np.ndarray, log_q: np.ndarray) -> Draws:
         return Draws(standard, log_q, self.density.log_weights(standard, log_q, self.values, exact=False))
 
-    def weigh(self, standard: np.ndarray) -> Draws:
-        return self._weighted(standard, self.density.posterior.log_prob(standard, self.context))
-
     def draws(self, count: int, rng: np.random.Generator) -> Draws:
         return self._weighted(*self.density.posterior.sample(count, self.context, rng))
 
     def unnormalized(self, standard: np.ndarray) -> np.ndarray:
-        return self.weigh(standard).unnormalized
+        return self._weighted(standard, self.density.posterior.log_prob(standard, self.context)).unnormalized
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         if self.density.is_weighted:

@@ -11,6 +11,7 @@ from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows.conjugate_gradients import HELD_OUT_SHARE
 from rgm_sdrl.flows.density_training import LOSS, Examples, Trained
 from rgm_sdrl.flows.mixture_fitting import fit_mixture
+from rgm_sdrl.inference.conditioned import Bulk
 from rgm_sdrl.inference.densities import Conditional, Density, Reweighting
 from rgm_sdrl.inference.limits import FEWEST_SIMULATIONS
 from rgm_sdrl.inference.priors import Prior
@@ -19,7 +20,6 @@ from rgm_sdrl.inference.statistics import Statistics, candidates, flat
 from rgm_sdrl.inference.summaries import fit_summaries
 from rgm_sdrl.inference.trials import TrialDensity
 from rgm_sdrl.inference.widening import widening
-from rgm_sdrl.progress import tracked
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Trainer
@@ -46,7 +46,7 @@ _LEAST_DISTINCT = 0.5
 #: It is learnt from the simulations that ran, so beyond this share of failures it would favour parameters that fail.
 _MOST_FAILED = 0.002
 _POWERS = (0.5, 0.75, 1.0)
-#: Whether it helps is judged on this many held-out simulations, with as many draws for each.
+#: Whether it helps is judged on this many held-out simulations, with a third as many draws for each.
 _JUDGED_ROWS = 300
 
 AnyDensity = Density | TrialDensity
@@ -89,12 +89,22 @@ def _sides(simulations: Simulations, seed: int) -> list[Simulations]:
 
 
 class Fit:
-    """What the stages of one fit share. A draft is quick, and only steers the next round."""
+    """What the stages of one fit share.
+
+    A draft is quick, and only steers the next round. After rounds, theta comes from the prior within a `region`.
+    """
 
     def __init__(
-        self, simulations: Simulations, prior: Prior, trainer: Trainer, seeds: Seeds, is_draft: bool = False
+        self,
+        simulations: Simulations,
+        prior: Prior,
+        trainer: Trainer,
+        seeds: Seeds,
+        is_draft: bool = False,
+        region: Bulk | None = None,
     ) -> None:
         self.prior = prior
+        self.region = region
         self.seeds = seeds
         self.is_draft = is_draft
         self.sides = _sides(simulations, seeds["split"])
@@ -160,17 +170,20 @@ def _best_reading(fit: Fit, summaries: Any, contenders: Collection[str]) -> tupl
     return readings[choice.winner], choice
 
 
-def _gains(density: Density, held_out: Simulations, seed: int) -> np.ndarray:
+def _gains(density: Density, fit: Fit) -> np.ndarray:
     """`[simulations, powers]`: what reweighting adds to the log density of the true parameters."""
-    rng = np.random.default_rng(seed)
-    theta, x = held_out.take(slice(_JUDGED_ROWS))
-    pairs = tracked(zip(density.parameter_scale(theta), density.given(x)), "judging", total=len(x))
+    rng = np.random.default_rng(fit.seeds["judging"])
+    theta, x = fit.sides[1].take(slice(_JUDGED_ROWS))
     # The truth counts among the draws, so that a normalizer which they underestimate cannot inflate the gain.
-    ratios = np.array(
-        [np.append(at.weigh(truth[None]).log_weights, at.draws(_JUDGED_ROWS, rng).log_weights) for truth, at in pairs]
-    )
-    normalizers = [logsumexp(power * ratios, axis=1) - np.log(ratios.shape[1]) for power in _POWERS]
-    return np.outer(ratios[:, 0], _POWERS) - np.transpose(normalizers)
+    draws = density.draws_beside(fit.scale(theta), x, _JUDGED_ROWS // 3, rng)
+    counts = np.ones(draws.log_weights.shape)
+    if fit.region is not None:
+        # At most held-out x, unlike the observed one, the likelihood reaches beyond it. No truth can lie there.
+        others = fit.scale.inverse(draws.standard[:, 1:].reshape(-1, theta.shape[1]))
+        counts[:, 1:] = fit.region.holds_theta(others).reshape(len(theta), -1)
+    shares = counts / counts.sum(1, keepdims=True)
+    normalizers = [logsumexp(power * draws.log_weights, axis=1, b=shares) for power in _POWERS]
+    return np.outer(draws.log_weights[:, 0], _POWERS) - np.transpose(normalizers)
 
 
 def _best_power(gains: np.ndarray) -> Choice:
@@ -192,7 +205,7 @@ def fit_density(fit: Fit, summaries: Any, contenders: Collection[str] = ()) -> F
     if reading.can_reweight and in_use("reweighting"):
         likelihood = reading.likelihood()
         tried = replace(density, reweighting=Reweighting(likelihood, 1.0))
-        power = _best_power(_gains(tried, fit.sides[1], fit.seeds["judging"]))
+        power = _best_power(_gains(tried, fit))
         density.reweighting = Reweighting(likelihood, power.winner) if power.winner else None
     choices = {
         "statistics": statistics,

@@ -45,6 +45,11 @@ class Neighbourhood:
         neighbourhood.held_out_distances = np.sort(neighbourhood.distances(held_out))
         return neighbourhood
 
+    def nearest(self, x: np.ndarray) -> np.ndarray:
+        """The places among the training simulations of those nearest to one x: as many as the root of their number."""
+        gaps = np.square(self.references - self.scale.z_scores(self.statistics(x))).sum(1)
+        return gaps.argsort()[: round(len(gaps) ** 0.5)]
+
     def distances(self, x: np.ndarray) -> np.ndarray:
         search = NearestNeighbors(n_neighbors=_NEIGHBOURS).fit(self.references)
         return search.kneighbors(self.scale.z_scores(self.statistics(x)))[0].mean(1)

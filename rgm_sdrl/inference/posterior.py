@@ -16,11 +16,11 @@ from rgm_sdrl.columns.arrays import Data
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.row_names import in_order_of
 from rgm_sdrl.columns.schema import Schema
-from rgm_sdrl.errors import FewSimulationsWarning, InputError, UnlikeSimulationsWarning, check_count, check_flag
+from rgm_sdrl.errors import InputError, check_count, check_flag
 from rgm_sdrl.estimators.base import Estimator
 from rgm_sdrl.inference import novelty
 from rgm_sdrl.inference.calibration import calibration
-from rgm_sdrl.inference.conditioned import Conditioned
+from rgm_sdrl.inference.conditioned import Bulk
 from rgm_sdrl.inference.densities import Density
 from rgm_sdrl.inference.fitting import AnyDensity, Fit, Fitted, Simulations, fit_density
 from rgm_sdrl.inference.limits import FEWEST_SIMULATIONS, check_parameters, check_sizes
@@ -28,14 +28,14 @@ from rgm_sdrl.inference.parameters import checked_names, followed_by, within
 from rgm_sdrl.inference.predictive import PredictiveCheck, calls_a_replicate
 from rgm_sdrl.inference.priors import Prior
 from rgm_sdrl.inference.reading import Layout
-from rgm_sdrl.inference.rounds import FEWEST_IN_ROUNDS, Rounds, is_near, round_sizes
+from rgm_sdrl.inference.rounds import FEWEST_IN_ROUNDS, Rounds, round_sizes
 from rgm_sdrl.inference.simulating import PROBED_ROWS, Runner
 from rgm_sdrl.inference.stated_priors import StatedPrior
 from rgm_sdrl.inference.statistics import flat
 from rgm_sdrl.inference.store import Store
 from rgm_sdrl.inference.summaries import check_can_save, check_summaries
 from rgm_sdrl.inference.trial_fitting import fit_trials
-from rgm_sdrl.inference.trials import TrialDensity
+from rgm_sdrl.inference.trust import Trust
 from rgm_sdrl.inference.values import Values, concatenated
 from rgm_sdrl.training.context import fits, one_thread
 from rgm_sdrl.training.seeds import RandomState, Seeds
@@ -49,9 +49,6 @@ if TYPE_CHECKING:
 #: A weighted density is normalized by this many draws in all, within these limits for each distinct x.
 _NORMALIZING_DRAWS = 150_000
 _NORMALIZING_LIMITS = (1000, 30_000)
-#: An observation is flagged if at most this share of simulations lie as far out, or if fewer than this many are near.
-_UNLIKE = 0.005
-_FEWEST_NEAR = 10
 PLOTTED_SAMPLES = 5000
 
 
@@ -119,7 +116,7 @@ class Posterior(Estimator):
         parameters = within(stated.stored, theta_layout.rows(parameters), theta_layout.labels)
         prior = followed_by(stated, parameters, theta_layout.labels)
         simulations = Simulations(parameters, values)
-        self._finish(simulations, prior, Seeds(self.random_state), theta_layout, x_layout, observed=None)
+        self._finish(simulations, prior, Seeds(self.random_state), theta_layout, x_layout)
         self._count_failures(simulations)
         return self
 
@@ -140,9 +137,10 @@ class Posterior(Estimator):
         seeds: Seeds,
         theta_layout: Layout,
         x_layout: Layout,
-        observed: np.ndarray | None,
+        observed: np.ndarray | None = None,
+        region: Bulk | None = None,
     ) -> None:
-        fit = Fit(simulations, prior, as_trainer(self.trainer), seeds)
+        fit = Fit(simulations, prior, as_trainer(self.trainer), seeds, region=region)
         fitted = self._fitted(fit)
         training, held_out = (side.x for side in fit.sides)
         statistics = fitted.density.statistics
@@ -256,8 +254,8 @@ class Posterior(Estimator):
             return self._fitted(Fit(simulations, prior.stored, trainer, own_seeds, is_draft=True), contenders)
 
         first = Simulations(within(prior.stored, theta, theta_layout.labels), values)
-        pool = Rounds(prior, focus, simulate, draft).run(first, sizes, seeds)
-        self._finish(pool, prior.stored, seeds, theta_layout, x_layout, focus)
+        pool, region = Rounds(prior, focus, simulate, draft).run(first, sizes, seeds)
+        self._finish(pool, prior.stored, seeds, theta_layout, x_layout, focus, region)
 
     @property
     def simulations_(self) -> Simulations:
@@ -298,40 +296,11 @@ class Posterior(Estimator):
 
     def typicality(self, x: Data) -> np.ndarray:
         """For each x, a p-value: the share of simulations that lie as far from all others. It is 0 beyond them all."""
-        rows = self._observations(x)
-        neighbourhoods = self.neighbourhoods_
-        if isinstance(self.density_, TrialDensity):
-            neighbourhoods, rows = novelty.of_trials(self.density_.examples, rows)
-        p_values = np.vstack([each.p_values(rows) for each in neighbourhoods])
-        return np.minimum(len(p_values) * p_values.min(0), 1)  # Bonferroni's correction
+        return self._trust().typicality(self._observations(x))
 
-    def _check_focus(self, rows: np.ndarray) -> None:
-        if self.observed_ is None:
-            return
-        focused = next(self.density_.given(self.observed_[None]))
-        for row in np.unique(rows, axis=0)[:, None]:
-            if row[0].shape == self.observed_.shape and np.allclose(row[0], self.observed_, rtol=1e-6, atol=0):
-                continue
-            if self.typicality(row)[0] <= _UNLIKE or not is_near(next(self.density_.given(row)), focused):
-                raise InputError(
-                    "this fit was focused on one observation, and this x is far from it; "
-                    "fit again with observed=x, or without observed to serve any x"
-                )
-
-    def _given(self, x: Data) -> Conditioned:
-        """The posterior at one observation, with a warning if it cannot be trusted."""
+    def _trust(self) -> Trust:
         check_is_fitted(self)
-        rows = self.x_layout_.one(x)
-        self._check_focus(rows)
-        posterior = next(self.density_.given(rows))
-        if self.typicality(rows)[0] <= _UNLIKE:
-            message = "this x is unlike the simulations, so its posterior is a guess; check the simulator and the prior"
-            warnings.warn(message, UnlikeSimulationsWarning, stacklevel=3)
-        if not posterior.has_simulations_near(_FEWEST_NEAR):
-            cure = "run rounds, by fit_simulator(..., observed=x)" if self.observed_ is None else "run more simulations"
-            message = f"fewer than {_FEWEST_NEAR} simulations lie near this x, so its posterior may be far off; {cure}"
-            warnings.warn(message, FewSimulationsWarning, stacklevel=3)
-        return posterior
+        return Trust(self.density_, self.neighbourhoods_, self.observed_)
 
     def sample(self, n_samples: int, x: Data, random_state: RandomState = None) -> Data:
         """Parameters given one observation x, all within the prior; a DataFrame if they have names.
@@ -340,12 +309,13 @@ class Posterior(Estimator):
         gives a `FewSimulationsWarning`.
         """
         count = check_count("n_samples", n_samples)
+        trust = self._trust()
+        row = self.x_layout_.one(x)
+        if random_state is None:
+            random_state = self._last_seed = Seeds(self._last_seed)["draws"]
         with one_thread():
-            posterior = self._given(x)
-            if random_state is None:
-                random_state = self._last_seed = Seeds(self._last_seed)["draws"]
-            standard = posterior.sample(count, np.random.default_rng(Seeds(random_state).unnamed))
-        return self.theta_layout_.table(posterior.scale.inverse(standard))
+            standard = trust.sample(count, row, np.random.default_rng(Seeds(random_state).unnamed))
+        return self.theta_layout_.table(self.density_.parameter_scale.inverse(standard))
 
     def log_prob(self, theta: Data, x: Data) -> np.ndarray:
         """The normalized log density of each row of theta, in its own units, given one x or one for each row.
@@ -360,7 +330,7 @@ class Posterior(Estimator):
         scale = self.density_.parameter_scale
         draws = int(np.clip(_NORMALIZING_DRAWS // len(np.unique(row_codes(flat(rows)))), *_NORMALIZING_LIMITS))
         with one_thread():
-            self._check_focus(rows)
+            self._trust().check_focus(rows)
             log_prob = self.density_.log_prob(scale(parameters), rows, draws) + scale.log_slope(parameters)
         return np.where(self.density_.prior.contains(parameters), log_prob, -np.inf)
 

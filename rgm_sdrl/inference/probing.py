@@ -51,4 +51,6 @@ def probed(function: Callable[..., Any], theta: np.ndarray, vectorized: bool | N
     with_arrays = errors[: len(errors) // 2]
     messages = list(dict.fromkeys(map(str, with_arrays)))
     message = messages[0] if len(messages) == 1 else "given a batch, {}. Given one row, {}".format(*messages)
+    if all(isinstance(error.__cause__, IndexError | AttributeError) for error in with_arrays):
+        message += ". It gets theta as an array, in the prior's order"
     raise InputError(message) from errors[0]

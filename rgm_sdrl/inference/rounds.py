@@ -48,8 +48,8 @@ class Rounds(NamedTuple):
     #: From simulations, seeds and the statistics worth trying to a quick fit.
     draft: Callable[[Simulations, Seeds, list[str]], Fitted]
 
-    def run(self, pool: Simulations, sizes: list[int], seeds: Seeds) -> Simulations:
-        """From the first round's simulations, of the whole prior, to all those of the last region."""
+    def run(self, pool: Simulations, sizes: list[int], seeds: Seeds) -> tuple[Simulations, Bulk | None]:
+        """From the first round's simulations, of the whole prior, to the last region and all those within it."""
         earlier: Bulk | None = None
         contenders: list[str] = []
         for number, size in enumerate(sizes, 2):
@@ -67,7 +67,7 @@ class Rounds(NamedTuple):
             parts = pool.take(rng.permutation(spare)[:reused]), self.simulate(number, theta)
             pool = Simulations(*map(np.concatenate, zip(*parts)))
             earlier = bulk
-        return pool
+        return pool, earlier
 
 
 def is_near(posterior: Conditioned, focused: Conditioned) -> bool:

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from rgm_sdrl.validation.ablation import in_use
 
 #: Robust z-scores grow only logarithmically beyond this.
-_KNEE = 3
+KNEE = 3
 _QUANTILES = 101
 #: For a Gaussian, the 10% and the 90% quantile lie this many deviations apart.
 _CENTRAL_SPAN = 2.563
@@ -27,12 +27,12 @@ def centre_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _squeezed(scores: np.ndarray) -> np.ndarray:
-    inner = scores.clip(-_KNEE, _KNEE)
+    inner = scores.clip(-KNEE, KNEE)
     return inner + np.sign(scores) * np.log1p(np.abs(scores - inner))
 
 
 def _stretched(squeezed: np.ndarray) -> np.ndarray:
-    inner = squeezed.clip(-_KNEE, _KNEE)
+    inner = squeezed.clip(-KNEE, KNEE)
     return inner + np.sign(squeezed) * np.expm1(np.abs(squeezed - inner).clip(max=_LARGEST_EXPONENT))
 
 
@@ -90,7 +90,7 @@ class ParameterScale:
 
     def log_slope(self, theta: np.ndarray) -> np.ndarray:
         """Of the whole map, for each row."""
-        squeezing = self._are_squeezed * np.log1p((np.abs(self._scores(theta)) - _KNEE).clip(0))
+        squeezing = self._are_squeezed * np.log1p((np.abs(self._scores(theta)) - KNEE).clip(0))
         return -(self._logs(theta) + squeezing).sum(1) - np.log(self.spread).sum()
 
     @property

@@ -59,7 +59,7 @@ def fit_trials(fit: Fit) -> Fitted:
     decays = fit.decays(DECAYS[:2])
     architecture = TrialArchitecture(tuple(len(levels) for levels in channels.levels if levels is not None))
     with seeded(fit.seeds["network"]):
-        network = architecture.build(training.context.shape[1:], training.y.shape[2:], len(decays)).float()
+        network = architecture.build(training.context.shape[1:], (channels.width,), len(decays)).float()
     _centre(network, training)
     trained = train_density(network, training, held_out, decays, fit.plan, fit.seeds)
 

@@ -29,10 +29,9 @@ class Channels:
 
     #: The values of each discrete channel, and None for each other one.
     levels: list[np.ndarray | None]
-    #: Of the other channels, if there are any. Positive ones are taken in logs.
+    #: Of the other channels, if there are any. Positive ones and counts are taken in logs.
     scale: ParameterScale | None
-    #: Which of those hold whole numbers. They are spread over their unit intervals, in simulations and observations
-    #: alike, or a component would shrink onto each.
+    #: Which of those hold whole numbers. Each stands for its unit interval, or a component would shrink onto it.
     are_counts: np.ndarray
 
     @classmethod
@@ -40,18 +39,24 @@ class Channels:
         trials = x.reshape(-1, x.shape[-1])
         levels = [each if len(each) <= _MOST_LEVELS else None for each in map(np.unique, trials.T)]
         numbers = trials[:, [each is None for each in levels]]
-        low = np.where(numbers.min(0) > 0, 0, -np.inf)
+        are_counts = np.all(numbers == numbers.round(), axis=0)
+        least = -0.5 * are_counts
+        low = np.where(numbers.min(0) > least, least, -np.inf)
         scale = ParameterScale.fit(numbers, np.stack([low, np.full_like(low, np.inf)])) if numbers.size else None
-        return cls(levels, scale, np.all(numbers == numbers.round(), axis=0))
+        return cls(levels, scale, are_counts)
 
     @property
     def are_numbers(self) -> np.ndarray:
         return np.array([each is None for each in self.levels])
 
+    @property
+    def width(self) -> int:
+        """Of the numbers and the indicators. The intervals of any counts follow those."""
+        return sum(1 if each is None else len(each) for each in self.levels)
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         trials = x.reshape(-1, x.shape[-1])
         numbers = trials[:, self.are_numbers]
-        numbers = numbers + self.are_counts * np.random.default_rng(0).uniform(-0.5, 0.5, numbers.shape)
         parts = [] if self.scale is None else [self.scale(numbers)]
         for cells, levels in zip(trials.T, self.levels):
             if levels is not None:
@@ -61,6 +66,8 @@ class Channels:
                     raise InputError(
                         f"a trial has the value {value:g}, but simulated ones only {known}; code both alike"
                     )
+        if self.scale is not None and self.are_counts.any():
+            parts += [self.scale(numbers + end * self.are_counts) - parts[0] for end in (-0.5, 0.5)]
         return np.hstack(parts, dtype=np.float32).reshape(*x.shape[:-1], -1)
 
 

@@ -153,6 +153,15 @@ def as_optimizer(name: str, value: OptimizerLike, lr: float, schedule: str) -> O
     return replace(spec, lr=spec.lr or lr, schedule=spec.schedule or schedule)
 
 
+def _clipped(gradients: Sequence[Tensor], largest_norm: float) -> tuple[Tensor, ...]:
+    """Each replica's on its own. Laid end to end, they take two operations in place of two for each weight."""
+    rows = [gradient.flatten(1) for gradient in gradients]
+    joined = torch.cat(rows, 1)
+    joined *= (largest_norm / joined.norm(dim=1, keepdim=True)).clamp_max(1)
+    parts = joined.split([row.shape[1] for row in rows], 1)
+    return tuple(part.view(gradient.shape) for part, gradient in zip(parts, gradients))
+
+
 class _Group:
     """Weights that share a rate."""
 
@@ -198,9 +207,7 @@ class Optimizer:
         gradients = torch.autograd.grad(loss.sum(), self.weights, materialize_grads=True)
         with torch.no_grad():
             if largest_norm is not None:
-                norms = torch.stack([gradient.flatten(1).norm(dim=1) for gradient in gradients]).norm(dim=0)
-                factors = (largest_norm / norms).clamp_max(1)
-                gradients = tuple(each * factors.view(-1, *[1] * (each.ndim - 1)) for each in gradients)
+                gradients = _clipped(gradients, largest_norm)
             grads = dict(zip(self.weights, gradients))
             for group in self._groups:
                 self.spec.update(group.weights, [grads[weight] for weight in group.weights], group.state, group.lr)

@@ -1,6 +1,7 @@
 """`python -m scripts.compare.posterior [TABLE ...]`: the default `Posterior` beside sbi, on as many simulations.
 
 problems: at one observation under a vague prior, against the exact posterior, with rounds and without.
+warned: whether a fit without rounds warns where it is far off, over many observations.
 sbibm: one fit for three observations of each of the benchmark's tasks.
 modes: rounds on the two of those tasks whose posteriors have several modes.
 coverage: how often the intervals of rounds hold the truth, over 30 observations with a fit for each.
@@ -18,7 +19,7 @@ import numpy as np
 from rgm_sdrl import Posterior
 from rgm_sdrl.datasets.simulations import Simulated, benchmark, simulations
 from rgm_sdrl.datasets.simulators import BENCHMARKS
-from rgm_sdrl.errors import FewSimulationsWarning
+from rgm_sdrl.errors import FewSimulationsWarning, UnlikeSimulationsWarning
 from rgm_sdrl.inference.calibration import JOINT
 from rgm_sdrl.metrics.two_sample import quick_c2st
 from scripts.compare import posterior_peer
@@ -30,6 +31,8 @@ Row = Sequence[Any]
 _SIMULATIONS = 10_000
 _TEST_SIMULATIONS = 200
 _OBSERVATIONS = 30
+#: In true deviations.
+_FAR_OFF = 3
 #: The benchmark's tasks that also get a tenth of the simulations.
 _WITH_FEW = ("two_moons", "slcp", "bernoulli_glm_raw")
 #: Numbers whose signs tell a task's modes apart.
@@ -53,14 +56,23 @@ def _ours(problem: Problem, observed: np.ndarray | None, count: int, seed: int) 
     return _sampler(posterior.fit_simulator(problem.simulate, count, observed=observed, vectorized=True))
 
 
+def _judged(sample: Sampler, x: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, float, bool]:
+    """The samples, their worst mean's error in true deviations, and whether they came with a warning."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        samples = sample(REFERENCE_SAMPLES, x)
+    errors = np.abs(samples.mean(0) - reference.mean(0)) / reference.std(0)
+    return (
+        samples,
+        errors.max(),
+        any(each.category in (FewSimulationsWarning, UnlikeSimulationsWarning) for each in caught),
+    )
+
+
 def _against(reference: np.ndarray, observed: np.ndarray, fit: Callable[[], Sampler]) -> list[float]:
     sample, seconds = _timed(fit)
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        samples = sample(REFERENCE_SAMPLES, observed)
-    errors = np.abs(samples.mean(0) - reference.mean(0)) / reference.std(0)
+    samples, error, has_warned = _judged(sample, observed, reference)
     widths = samples.std(0) / reference.std(0)
-    has_warned = any(each.category is FewSimulationsWarning for each in caught)
-    return [errors.max(), widths.min(), widths.max(), quick_c2st(samples, reference), seconds, has_warned]
+    return [error, widths.min(), widths.max(), quick_c2st(samples, reference), seconds, has_warned]
 
 
 def problems(options: argparse.Namespace) -> Iterator[Row]:
@@ -80,6 +92,19 @@ def problems(options: argparse.Namespace) -> Iterator[Row]:
                 error, least, most, c2st, seconds, warned = np.median(runs, axis=0)
                 cells = f"{error:.2f}", f"{least:.2f} to {most:.2f}", f"{c2st:.2f}", f"{seconds:.0f}"
                 yield name, method, seeds, *cells, "yes" if warned else ""
+
+
+def warned(options: argparse.Namespace) -> Iterator[Row]:
+    """With few simulations, so that some posteriors are far off."""
+    yield "Problem", "Observations", "Far off", "Of those, warned", "Others that warned", "Worst without a warning"
+    for name in [name for name in PROBLEMS if name in (options.only or PROBLEMS)]:
+        problem = PROBLEMS[name]
+        sample = _ours(problem, None, options.simulations or _SIMULATIONS // 10, seed=0)
+        observations = [problem.observed, *problem.simulations(_OBSERVATIONS // 3 - 1, seed=1)[1]]
+        errors, warns = map(np.array, zip(*(_judged(sample, x, problem.reference(x))[1:] for x in observations)))
+        is_off = errors > _FAR_OFF
+        counts = is_off.sum(), warns[is_off].sum(), warns[~is_off].sum()
+        yield name, len(observations), *counts, f"{errors[~warns].max(initial=0):.1f}"
 
 
 def _c2st(data: Simulated, sample: Sampler) -> float:
@@ -142,7 +167,7 @@ def coverage(options: argparse.Namespace) -> Iterator[Row]:
         yield "decay", f"{count:,}", _OBSERVATIONS, name, *(f"{np.mean(levels < level):.2f}" for level in (0.5, 0.9))
 
 
-def _held_out_loss(name: str, seed: int, count: int = 1500) -> float:
+def _held_out_loss(name: str, seed: int, count: int = 1000) -> float:
     """The negative log density for each parameter, plus what the joint 90% regions lack in coverage."""
     if name in PROBLEMS:
         prior, (theta, x) = PROBLEMS[name].prior, PROBLEMS[name].simulations(count + _TEST_SIMULATIONS, seed)
@@ -160,7 +185,7 @@ def ablation_cases() -> dict[str, Callable[[int], float]]:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (problems, sbibm, modes, coverage)}
+    tables = {table.__name__: table for table in (problems, warned, sbibm, modes, coverage)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tables", nargs="*", default=list(tables))
     parser.add_argument("--only", nargs="+", help="these problems or tasks")

@@ -223,6 +223,7 @@ TRAINED = {
     "posterior, with a likelihood": inferring(Y),
     "posterior, trials": inferring(np.stack([Y, -Y, Y**2], axis=1)),
     "posterior, each trial": inferring(np.stack([Y > 0, Y, Y**2], axis=2), trials=True),
+    "posterior, counts": inferring(np.stack([Y, (30 * Y**2).round()], axis=2), trials=True),
     "posterior, summaries": inferring(Y, summaries=SDRL(**brief())),
     "cross-entropy": reducing(lambda: CrossEntropyNetwork(**brief(optimizer="sgd")), y=LABELS),
     "sdrl, small network": reducing(sdrl(network=ConvNet()), IMAGES, LABELS),

@@ -61,3 +61,14 @@ def test_counts_far_noisier_than_poissons_are_flagged_under_a_wide_prior(seed):
     assert np.mean(model.typicality(counts[3000:]) <= 0.005) < 0.015
     with pytest.warns(UnlikeSimulationsWarning):
         model.sample(5, rng.negative_binomial(1, 1 / 17, 100))
+
+
+def test_a_stray_component_gives_no_absurd_draws_under_a_heavy_tailed_prior(untuned):
+    rng = np.random.default_rng(0)
+    theta = rng.standard_cauchy((500, 1))
+    model = Posterior(trainer=Trainer(steps=1, device="cpu"), random_state=0).fit(theta, rng.normal(theta))
+    logits, _, log_factors = model.density_.posterior.flow.exit_bias.detach().chunk(3, -1)
+    logits[..., 0], log_factors[..., 0] = -2, 4
+    unchecked = next(model.density_.given(np.zeros((1, 1)))).sample(4000, rng)
+    assert np.abs(model.density_.parameter_scale.inverse(unchecked)).max() > 1e6
+    assert np.abs(model.sample(4000, 0, 0)).max() < 100

@@ -1,5 +1,8 @@
 """Rounds that close in on one observation."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,8 +12,12 @@ from scipy import stats
 from rgm_sdrl import Posterior, Trainer, load
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.inference.conditioned import Bulk
+from rgm_sdrl.inference.densities import Reweighting
+from rgm_sdrl.inference.fitting import Fit, Simulations, _gains, fit_density
+from rgm_sdrl.inference.priors import Prior
 from rgm_sdrl.inference.stated_priors import StatedPrior
 from rgm_sdrl.inference.truncation import topped_up, truncated_draws
+from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.validation.ablation import without
 
 pytestmark = pytest.mark.usefixtures("untuned")
@@ -152,3 +159,22 @@ def test_two_modes_keep_the_weights_that_the_prior_gives_them():
     assert np.mean(samples > 0) == pytest.approx(prior.pdf(4) / prior.pdf([4, -4]).sum(), abs=0.08)
     assert np.abs(samples).mean() == pytest.approx(4, abs=0.1)
     assert np.quantile(np.abs(np.abs(samples) - 4), 0.9) == pytest.approx(0.2 * stats.norm.ppf(0.95), rel=0.3)
+
+
+def test_reweighting_is_judged_within_the_region_that_was_simulated():
+    """With the exact likelihood it cannot lose. It would seem to, if it were charged for its mass beyond the region."""
+    rng = np.random.default_rng(0)
+    theta = rng.uniform(-1, 1, (3000, 1))
+    region = SimpleNamespace(holds_theta=lambda theta: np.abs(theta[:, 0]) < 1)
+    prior = Prior.of_bounds((-9, 9), 1)
+    fit = Fit(Simulations(theta, rng.normal(theta)), prior, Trainer(steps=1), Seeds(0), region=region)
+    density = fit_density(fit, None).density
+
+    def exact(z_scores, standard, _):
+        x = z_scores * density.value_scale.spread + density.value_scale.centre
+        return stats.norm.logpdf(x, fit.scale.inverse(standard))[:, 0]
+
+    tried = replace(density, reweighting=Reweighting(SimpleNamespace(log_prob=exact), 1.0))
+    within = _gains(tried, fit)[:, -1].mean()
+    fit.region = None
+    assert within > 0 > _gains(tried, fit)[:, -1].mean()

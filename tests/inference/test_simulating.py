@@ -202,3 +202,8 @@ def test_limits_are_checked_before_the_simulations_run(options, values, names, w
     with pytest.raises(InputError, match=words):
         brief(**options).fit_simulator(function, 1000, names=names)
     assert len(calls) <= 4
+
+
+def test_a_simulator_that_asks_for_a_parameter_by_name_is_told_what_it_gets(simulated):
+    with pytest.raises(InputError, match="an array, in the prior's order"):
+        simulated(lambda theta: theta["rate"])

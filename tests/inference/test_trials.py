@@ -120,8 +120,23 @@ def test_adaptation_finds_two_narrow_modes_and_their_masses(distance, log_odds):
     assert weights @ (points[:, 0] > 0) == pytest.approx(shares[0], abs=0.05) and weights @ weights < 1 / 1000
 
 
-def test_an_observations_counts_are_spread_as_the_simulated_ones_were():
-    counts = np.random.default_rng(0).poisson(np.geomspace(0.1, 100, 50)[:, None, None], (50, 20, 1)).astype(float)
-    channels = Channels.fit(counts)
-    zeros = channels.scale.inverse(channels(np.zeros((2000, 1))).astype(float))
-    assert np.quantile(zeros, [0, 0.25, 0.75, 1]) == pytest.approx([-0.5, -0.25, 0.25, 0.5], abs=0.03)
+@given(st.integers(0, 10**6))
+def test_the_probabilities_of_all_counts_sum_to_one(seed):
+    counts = np.random.default_rng(seed).poisson(np.geomspace(0.1, 100, 50)[:, None, None], (50, 20, 1))
+    channels = Channels.fit(counts.astype(float))
+    torch.manual_seed(seed)
+    network = TrialArchitecture(trunk=8, blocks=1, components=3).build((2,), (1,)).requires_grad_(False)
+    network.spread.fill_(0.4)
+    trials = torch.from_numpy(channels(np.arange(3000.0)[:, None, None]))
+    assert network.log_prob(trials, torch.randn(1, 2).expand(3000, 2)).exp().sum() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.slow
+def test_hundreds_of_counts_give_the_conjugate_posterior_at_both_ends_of_the_prior():
+    rng = np.random.default_rng(0)
+    model = brief(500, stats.gamma(0.5, scale=100))
+    model.fit_simulator(lambda rate, rng: rng.poisson(rate, (len(rate), 128)), 2000, vectorized=True)
+    for rate in (0.1, 200):
+        counts = rng.poisson(rate, 300)
+        truth = stats.gamma(0.5 + counts.sum(), scale=1 / 300.01)
+        assert model.sample(1000, counts, 0).mean() == pytest.approx(truth.mean(), abs=1.5 * truth.std())
