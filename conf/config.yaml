@@ -15,7 +15,7 @@ budget: quick           # smoke, quick or paper
 recipe: direct          # SDRL's: printed, stable, authors or direct
 compare: false          # also score simple baselines on the same rows
 report_target: null     # the column that a sampler's report predicts; null: the last
-statistic_rows: null    # the rows behind dcor and the information metrics; null: 10,000
+statistic_rows: null    # the rows behind SDRL's dcor and information (null: 10,000), or a sampler's terms (20,000)
 force: false            # move a finished run aside, and run it anew
 output_root: outputs
 checkpoint_seconds: 60

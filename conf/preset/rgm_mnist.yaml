@@ -25,6 +25,6 @@ settings:
   optimizer: {lr: 0.005, schedule: one_cycle}
 budgets:
   smoke: {n: 300, n_test: 200}
-  quick: {steps: 4000, n: 20000, trainer: {batch_size: 128}}
+  quick: {steps: 4000, n: 20000, statistic_rows: 5000, trainer: {batch_size: 128}}
   paper: {epochs: 1000, n: 20000}
 paper_network: {hidden: [50, 50]}

@@ -204,6 +204,8 @@ class RGMAligner(TwoSidedEstimator):
         judge, choice = under_best_view([kind(setting, search) for setting in settings])
         if self.unbalanced:
             judge = kind(replace(judge.setting, problem=balanced(judge.problem, seeds["balancing"])), search)
+        elif setup.start.suits_any_view and not first.has_graphs:
+            judge = judge.for_the_groups_sizes()
         return judge, choice
 
     def _trained(self, judge: Judge, objective: Objective, setup: Setup, seeds: Seeds) -> tuple[MapPair, Record]:

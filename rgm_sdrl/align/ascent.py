@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.align.geometry import nearness
-from rgm_sdrl.measures.transport import LARGEST_EXPONENT, sinkhorn_scalings
+from rgm_sdrl.measures.transport import gibbs_kernel, sinkhorn_scalings
 
 _SINKHORN_ITERATIONS = 6
 # The share of a map that each step keeps, which smooths over the noise of its rows.
@@ -50,8 +50,8 @@ def ascended(
     for blur in schedule.blurs:
         a, b = (some_rows(side, schedule.rows, generator) for side in (x, y))
         left, _, right = torch.linalg.svd(covariances, full_matrices=False)
-        kernel = nearness(a, left @ right, b).div_(unit * blur)
-        kernel.sub_(kernel.amax(2, keepdim=True)).clamp_(min=-LARGEST_EXPONENT).exp_()
+        near = nearness(a, left @ right, b)
+        kernel = gibbs_kernel(near.sub_(near.amax(2, keepdim=True)), unit * blur)
         rows, columns = sinkhorn_scalings(kernel, _SINKHORN_ITERATIONS)
         coupled = (rows * a).mT @ kernel @ (columns * b) / len(b)
         covariances = _MOMENTUM * covariances + (1 - _MOMENTUM) * coupled

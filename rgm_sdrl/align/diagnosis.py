@@ -6,7 +6,7 @@ from typing import Any
 #: The highest confidence in a label unless the diagnosis is clear.
 _CEILING_IN_DOUBT = 0.6
 
-ADVICE = "give a few known pairs, shared columns or labels"
+ADVICE = "give known pairs, at best 20 or more, or shared columns or labels"
 POOR = f"the clouds match little better than unrelated clusters or noise would; check preprocess, or {ADVICE}"
 TIED = f"a clearly different alignment scores nearly as well, so this one may be mirrored; {ADVICE}"
 CLEAR = "no other alignment that was found comes close"

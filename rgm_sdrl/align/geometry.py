@@ -5,7 +5,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from rgm_sdrl.measures.transport import LARGEST_EXPONENT, sinkhorn_scalings
+from rgm_sdrl.measures.transport import gibbs_kernel, sinkhorn_scalings
 from rgm_sdrl.rgm.maps import Map
 
 _CSLS_NEIGHBOURS = 10
@@ -30,7 +30,7 @@ def assignment(costs: Tensor) -> Tensor:
     # In place, since a matrix of 10,000 rows takes 400 MB.
     reduced -= reduced.amin(0)
     reduced /= (_WARM_START_BLUR * reduced.mean()).clamp_min(1e-30)
-    rows, columns = sinkhorn_scalings((-reduced).clamp_min_(-LARGEST_EXPONENT).exp_(), _WARM_START_ITERATIONS)
+    rows, columns = sinkhorn_scalings(gibbs_kernel(-reduced), _WARM_START_ITERATIONS)
     reduced -= rows.log()
     reduced -= columns.log().T
     return torch.from_numpy(linear_sum_assignment(reduced.numpy())[1])

@@ -11,6 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from rgm_sdrl.align.geometry import assignment
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.measures.transport import gibbs_kernel
 from rgm_sdrl.rows import subsample
 
 _NEIGHBOURS = 15
@@ -128,6 +129,19 @@ def density_ratio(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def evening_weights(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """For each row of x a weight of at most 1, which is low where y has too few rows to match x's."""
     return ((density_ratio(x, y) / _EVEN_RATIO) ** 2).clip(_LEAST_WEIGHT, 1)
+
+
+def common_share(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each row of x, the share of the rows around it that y has too. Under these weights the two are alike."""
+    return density_ratio(x, y).clip(_LEAST_WEIGHT, 1)
+
+
+def flattening_weights(x: np.ndarray) -> np.ndarray:
+    """One over the density around each row, under a kernel as wide as a group. Outliers count as a tiny group."""
+    points = torch.from_numpy(x - x.mean(0)).float()
+    squares = torch.cdist(points, points).square_()
+    densities = gibbs_kernel(-squares, squares.mean().clamp_min(1e-30) / 8).mean(1)
+    return 1 / (densities.double().numpy() + _LEAST_WEIGHT / 2)
 
 
 def support(x: np.ndarray, y: np.ndarray) -> np.ndarray:

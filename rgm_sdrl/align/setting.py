@@ -43,6 +43,7 @@ class Setting:
     #: The pairs that the user listed, and those that labels or shared columns suggest. The problem has both.
     listed_pairs: np.ndarray
     inferred_pairs: np.ndarray
+    #: Whether the groups differ in size, as the user says or as a judge has found.
     unbalanced: bool
 
     @classmethod

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.preprocessing import normalize, scale
+from sklearn.preprocessing import StandardScaler, normalize, scale
 
 from rgm_sdrl.align.geometry import mutual_neighbours
 from rgm_sdrl.align.labels import Hints
-from rgm_sdrl.align.matching import evening_weights
+from rgm_sdrl.align.matching import evening_weights, flattening_weights
 from rgm_sdrl.align.views import View
 from rgm_sdrl.columns.arrays import Data, Matrix, dense
 from rgm_sdrl.columns.schema import Schema
@@ -75,16 +75,23 @@ def _gap(x: np.ndarray, y: np.ndarray) -> float:
     return (distances.amin(0).mean() + distances.amin(1).mean()).item()
 
 
+def _standardized_by_groups(values: np.ndarray) -> np.ndarray:
+    """By the mean and the spread that they would have if all their groups were alike in size."""
+    return StandardScaler().fit(values, sample_weight=flattening_weights(scale(values))).transform(values)
+
+
 def _on_one_scale(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
     """As they are, or each side standardized alone, whichever lays the sides closer on each other.
 
-    Other units call for the second. But where groups differ in size, it would shift one side against the other.
+    Other units call for the second. But where groups differ in size, plain means shift one side against the other.
     """
     centre = np.vstack([x, y]).mean(0)
-    in_units_of_x = scale(y) * x.std(0) + x.mean(0)
-    if _gap(x - centre, y - centre) <= _gap(x - centre, in_units_of_x - centre):
-        return x - centre, y - centre
-    return scale(x), scale(y)
+    candidates = [(x - centre, y - centre), *((each(x), each(y)) for each in (scale, _standardized_by_groups))]
+
+    def gap_in_units_of_x(sides: tuple[np.ndarray, np.ndarray]) -> float:
+        return _gap(*(side * (x.std(0) / sides[0].std(0)) for side in sides))
+
+    return min(candidates, key=gap_in_units_of_x)
 
 
 def _hints(x: np.ndarray, y: np.ndarray, counts: Sequence[int]) -> Hints:

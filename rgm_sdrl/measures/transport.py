@@ -16,8 +16,13 @@ from rgm_sdrl.measures.joint_samples import JointSample, JointSamples
 from rgm_sdrl.measures.pairwise import floating, squared_distances
 from rgm_sdrl.shortcuts.sinkhorn import divergence, ground_costs
 
-#: Sinkhorn's kernel is no smaller than exp(-this), so that its scalings stay finite in float32.
-LARGEST_EXPONENT = 30
+#: Sinkhorn's kernel is no smaller than 2^-this, so that its scalings stay finite in float32.
+_LARGEST_EXPONENT = 43
+
+
+def gibbs_kernel(gains: Tensor, epsilon: Tensor | float = 1.0) -> Tensor:
+    """exp(gains / epsilon) in place, for gains of at most 0. It takes powers of 2, which are twice as fast."""
+    return gains.mul_(math.log2(math.e) / epsilon).clamp_(min=-_LARGEST_EXPONENT).exp2_()
 
 
 def sinkhorn_scalings(kernel: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
@@ -25,7 +30,7 @@ def sinkhorn_scalings(kernel: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
     # They are held as row vectors, in which layout their products with a batch of matrices are faster.
     columns = kernel.new_ones(*kernel.shape[:-2], 1, kernel.shape[-1])
     for _ in range(iterations):
-        rows = (kernel @ columns.mT).mT.reciprocal_()
+        rows = (columns @ kernel.mT).reciprocal_()
         columns = (rows @ kernel).reciprocal_()
     return rows.mT, columns.mT
 
@@ -35,7 +40,7 @@ def entropic_cost(costs: Tensor, epsilon: Tensor | float, iterations: int = 20) 
     with torch.no_grad():
         reduced = costs - costs.amin(-1, keepdim=True)
         reduced -= reduced.amin(-2, keepdim=True)
-        kernel = reduced.div_(-epsilon).clamp_(min=-LARGEST_EXPONENT).exp_()
+        kernel = gibbs_kernel(reduced.neg_(), epsilon)
         rows, columns = sinkhorn_scalings(kernel, iterations)
         coupling = kernel.mul_(rows).mul_(columns.mT / costs.shape[-1])
     return (coupling * costs).sum(-1).sum(-1)

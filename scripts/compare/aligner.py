@@ -7,7 +7,6 @@ import argparse
 import sys
 import time
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations, repeat
@@ -15,7 +14,6 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import normalize
 
@@ -28,14 +26,12 @@ from scripts.compare import alignment_cases as cases
 from scripts.compare import cells as subsets
 from scripts.compare import pot, sentences, shapes
 from scripts.compare.alignment_cases import Case
+from scripts.compare.verdicts import calibration, diagnosis, header
 
 #: POT's solvers take hours on whole meshes, so it gets this many of the vertices, the same on both sides.
 _POT_VERTICES = 1000
-#: The search, and the form of the diagnosis's rule, were settled with earlier seeds of the reported cases in view.
-_FIRST_UNSEEN_SEED = 11
 _PAIR_COUNTS = (100, 500)
 _TOP_1_ROWS = 1000
-_CONFIDENCES = (0, 0.2, 0.4, 0.6, 0.8, 1)
 #: From a fitted aligner, or one of its snapshots.
 Score = Callable[[RGMAligner], float]
 
@@ -45,10 +41,6 @@ class Work(NamedTuple):
     y: Any
     score: Score
     known: Mapping[str, Any] = {}
-
-
-def _header(*columns: str) -> str:
-    return f"| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|"
 
 
 def _fit(x: Any, y: Any, seed: int, known: Mapping[str, Any] = {}, **options: Any) -> tuple[RGMAligner, float]:
@@ -63,7 +55,7 @@ def _spread(scores: Sequence[float]) -> str:
 
 def _rows(works: Mapping[str, Callable[[int], Iterable[Work]]], seeds: range, trains: bool = True) -> Iterator[str]:
     """The median score and its range. If training bears on it, also the start's and the refined maps' medians."""
-    yield _header("Data and metric", "Ours", *["Start", "Refined", "Refined kept"] * trains, "Clear", "CPU seconds")
+    yield header("Data and metric", "Ours", *["Start", "Refined", "Refined kept"] * trains, "Clear", "CPU seconds")
     for name, make in works.items():
         fits = []
         for seed in seeds:
@@ -181,7 +173,7 @@ def _pot_on_cats(entropic: bool) -> tuple[float, float]:
 
 def peers(_: range) -> Iterator[str]:
     """POT gets rows of length 1, or geodesics. It is deterministic, so it runs once."""
-    yield _header("POT", "Exact GW", "CPU seconds", "Entropic GW", "CPU seconds")
+    yield header("POT", "Exact GW", "CPU seconds", "Entropic GW", "CPU seconds")
     works: dict[str, Callable[[bool], tuple[float, float]]] = {
         name: partial(pot.foscttm_of, *map(normalize, cases.cells(name))) for name in cases.CELLS
     }
@@ -193,40 +185,6 @@ def peers(_: range) -> Iterator[str]:
     works[f"The cat, {_POT_VERTICES:,} vertices"] = _pot_on_cats
     for name, solve in works.items():
         yield f"| {name} | {' | '.join('{:.3f} | {:.0f}'.format(*solve(entropic)) for entropic in (False, True))} |"
-
-
-def _verdicts(all_cases: Callable[[int], Iterable[Case]], seeds: range) -> Iterator[str]:
-    counts: Counter[tuple[str, str]] = Counter()
-    notable = []
-    carried = []
-    for seed in seeds:
-        for case in all_cases(seed):
-            aligner, _ = _fit(case.x, case.y, seed, case.known)
-            score, outcome = case.outcome(aligner)
-            if case.labels is not None:
-                found = aligner.transfer_labels(case.x, case.y, case.labels[1])
-                carried.append(found.assign(right=found["label"] == case.labels[0]))
-            counts[outcome, aligner.diagnosis_] += 1
-            if outcome != "between" and (outcome == "right") != (aligner.diagnosis_ == "clear"):
-                notable.append(f"- {case.name}, seed {seed}: {outcome} ({score:.2f}), and called {aligner.diagnosis_}")
-    verdicts = "clear", "ambiguous", "poor"
-    yield _header(f"Of {counts.total()} fits", *verdicts)
-    for outcome in ("right", "between", "wrong", "unrelated"):
-        yield f"| {outcome} | {' | '.join(str(counts[outcome, verdict]) for verdict in verdicts)} |"
-    yield from ["", *notable, "", _header("Confidence", "Labels", "Mean confidence", "Share that is right")]
-    labels = pd.concat(carried)
-    for span, rows in labels.groupby(pd.cut(labels["confidence"], _CONFIDENCES, include_lowest=True), observed=True):
-        yield f"| up to {span.right} | {len(rows):,} | {rows['confidence'].mean():.2f} | {rows['right'].mean():.2f} |"
-
-
-def diagnosis(seeds: range) -> Iterator[str]:
-    return _verdicts(cases.reported_cases, range(_FIRST_UNSEEN_SEED, _FIRST_UNSEEN_SEED + len(seeds)))
-
-
-def calibration(seeds: range) -> Iterator[str]:
-    from scripts.compare.calibration_cases import calibration_cases
-
-    return _verdicts(calibration_cases, seeds[:2])
 
 
 def _by_regressions(case: Case, aligner: RGMAligner) -> list[float]:
@@ -255,7 +213,7 @@ def _by_regressions(case: Case, aligner: RGMAligner) -> list[float]:
 
 
 def pairs(seeds: range) -> Iterator[str]:
-    yield _header("Views", "Pairs", "FOSCTTM", "Ridge", "Procrustes", "Most behind the better, on any seed")
+    yield header("Views", "Pairs", "FOSCTTM", "Ridge", "Procrustes", "Most behind the better, on any seed")
     sides = {"zer and pix": (cases.digit_view("zer"), cases.digit_view("pix")), "citeseq": cases.cells("citeseq")}
     sides["fou and kar"] = cases.digit_view("fou"), cases.digit_view("kar")
     for name, (x, y) in sides.items():
@@ -270,7 +228,7 @@ def pairs(seeds: range) -> Iterator[str]:
 
 
 def unequal(seeds: range) -> Iterator[str]:
-    yield _header("PBMC, 1,000 cells, 50 pairs", "Median FOSCTTM", "AUC of `support`")
+    yield header("PBMC, 1,000 cells, 50 pairs", "Median FOSCTTM", "AUC of `support`")
     for cut in subsets.CUTS:
         scores, _, found, _ = zip(*(subsets.fitted("pbmc", cut, seed) for seed in seeds))
         yield f"| {cut} | {np.median(scores):.3f} | {np.mean(found):.2f} |".replace("nan", "")

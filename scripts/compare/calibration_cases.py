@@ -116,16 +116,48 @@ def _unrelated(seed: int) -> Iterator[tuple[str, Views]]:
         yield " and ".join(tables), (table_view(tables[0]), table_view(tables[1]))
 
 
+def in_other_proportions(name: str, x: np.ndarray, y: np.ndarray, kinds: np.ndarray, rng: np.random.Generator) -> Case:
+    """Different rows of two views, of which each side keeps its own share of each kind."""
+    first, second = (
+        half[rng.random(len(half)) < rng.uniform(0.15, 1, kinds.max() + 1)[kinds[half]]]
+        for half in np.array_split(rng.permutation(len(kinds)), 2)
+    )
+    return Case(f"{name}, in other proportions", x[first], y[second], labels=(kinds[first], kinds[second]))
+
+
+def round_clusters(count: int, width: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Their rows, the same turned into more columns, and their numbers."""
+    kinds = rng.integers(count, size=2 * _ROWS)
+    rows = rng.normal(0, 3, (count, width))[kinds] + rng.normal(size=(len(kinds), width))
+    return rows, _turned(rows, width + 4, rng), kinds
+
+
 def _unequal(seed: int) -> Iterator[Case]:
-    """The same types on both sides, in other proportions."""
     rng = np.random.default_rng([seed, 2])
     for types in (2, 3, 4, 5, 6, 8):
         x, y, kinds = simulated_types(types, 0.1, rng)
-        kept = [np.flatnonzero(rng.random(len(kinds)) < rng.uniform(0.15, 1, types)[kinds]) for _ in range(2)]
-        first, second = kept[0][kept[0] < _ROWS], kept[1][kept[1] >= _ROWS]
-        yield Case(
-            f"{types} simulated types of unequal size", x[first], y[second], labels=(kinds[first], kinds[second])
-        )
+        yield in_other_proportions(f"{types} simulated types", x, y, kinds, rng)
+    for count, width in ((3, 8), (4, 8), (4, 20), (5, 4), (6, 12)):
+        x, y, kinds = round_clusters(count, width, rng)
+        yield in_other_proportions(f"{count} round clusters in {width} columns", x, y, kinds, rng)
+
+
+def _partial(seed: int) -> Iterator[Case]:
+    """One side lacks the rows that lie beyond a plane, or the end of a curve."""
+    rng = np.random.default_rng([seed, 3])
+    clouds = {f"a skewed cloud of {width} columns": skewed_cloud(2 * _ROWS, width, rng) for width in (3, 5)}
+    clouds |= {"simulated types": simulated_cells(8, 0.1, rng)[0], "Fashion": image_view("FashionMNIST", "pixels")}
+    for name, cloud in clouds.items():
+        heights = cloud[:_ROWS] @ rng.normal(size=cloud.shape[1])
+        part = np.flatnonzero(heights < np.quantile(heights, 0.6))
+        turned = _turned(cloud, cloud.shape[1] + 1, rng)
+        yield Case(f"a part of {name}", cloud[part], turned[_ROWS:], (cloud[part], turned[part]))
+    for share in (0.7, 0.85):
+        times = rng.random(2 * _ROWS)
+        curve = np.column_stack([np.sin(5 * times), times * np.cos(9 * times), 2 * times**2])
+        curve += 0.03 * rng.normal(size=curve.shape)
+        part, turned = np.flatnonzero(times[:_ROWS] < share), _turned(curve, 4, rng)
+        yield Case(f"{share:.0%} of a curve", curve[part], turned[_ROWS:], (curve[part], turned[part]))
 
 
 def wide_cases(seed: int) -> Iterator[Case]:
@@ -146,4 +178,5 @@ def calibration_cases(seed: int) -> Iterator[Case]:
     for name, (x, y) in _unrelated(seed):
         yield Case(name, x[:_ROWS], y[:_ROWS])
     yield from _unequal(seed)
+    yield from _partial(seed)
     yield from wide_cases(seed)

@@ -2,10 +2,19 @@
 
 import numpy as np
 import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rgm_sdrl import RGMAligner, Trainer, load
+from rgm_sdrl.align.agreement import Scorer
+from rgm_sdrl.align.judges.gaps import Gaps
 from rgm_sdrl.align.judges.layout import Layout
+from rgm_sdrl.align.matching import flattening_weights
 from rgm_sdrl.errors import AmbiguousAlignmentWarning
+from rgm_sdrl.measures.names import as_costs
+from rgm_sdrl.rgm import MapPair, Problem
+from rgm_sdrl.rgm.clouds import Cloud
 from tests.align.starts import choosing_among, mirror
 
 
@@ -60,12 +69,37 @@ def test_two_lumps_that_are_skewed_each_in_its_own_way_are_not_clear():
     assert aligner.diagnosis_ != "clear" and aligner.findings_["trust"] < 0.7
 
 
-@pytest.mark.parametrize(("sizes_y", "sizes_agree"), [([100, 60, 40, 30, 20], True), ([20, 30, 40, 60, 100], False)])
-def test_five_clusters_that_were_matched_by_size_are_doubted_for_that(sizes_y, sizes_agree):
-    rng = np.random.default_rng(0)
+def five_clusters(seed, sizes_y):
+    """The aligner, and the share of the rows that it matches to their own cluster."""
+    rng = np.random.default_rng(seed)
     centres = 3 * rng.normal(size=(5, 8))
     labels_x, labels_y = (np.repeat(np.arange(5), sizes) for sizes in ([100, 60, 40, 30, 20], sizes_y))
     x, y = (centres[labels] + rng.normal(size=(250, 8)) for labels in (labels_x, labels_y))
     aligner = RGMAligner(trainer=Trainer(steps=1), random_state=0).fit(x, y)
-    is_right = np.mean(labels_y[aligner.match(x, y)] == labels_x) > 0.9
-    assert is_right == sizes_agree != ("differ in size" in aligner.diagnosis_.reason)
+    return aligner, np.mean(labels_y[aligner.match(x, y)] == labels_x)
+
+
+@pytest.mark.parametrize(("sizes_y", "sizes_agree"), [([100, 60, 40, 30, 20], True), ([20, 30, 40, 60, 100], False)])
+def test_five_clusters_that_were_matched_by_size_are_doubted_for_that(sizes_y, sizes_agree):
+    aligner, accuracy = five_clusters(0, sizes_y)
+    assert (accuracy > 0.9) == sizes_agree != ("differ in size" in aligner.diagnosis_.reason)
+
+
+def test_clusters_that_lie_well_apart_are_matched_whatever_their_sizes():
+    aligner, accuracy = five_clusters(20, [20, 30, 40, 60, 100])
+    assert accuracy > 0.9 and aligner.choices_["groups' sizes"] == "unequal"
+
+
+@given(st.integers(0, 999), st.integers(2, 10))
+def test_flattening_gives_separate_groups_about_the_same_weight(seed, ratio):
+    labels = np.repeat([0, 1], [30 * ratio, 30])
+    rows = np.random.default_rng(seed).normal(100 * labels[:, None], 1, (len(labels), 3))
+    first, second = np.bincount(labels, flattening_weights(rows))
+    assert first / second == pytest.approx(1, abs=0.1)
+
+
+def test_two_samples_of_one_cloud_have_a_gap_of_one_even_if_their_rows_repeat():
+    x, y = torch.randn(2, 300, 3, generator=torch.Generator().manual_seed(0))
+    gaps = Gaps(Scorer(Problem(Cloud(x.repeat(2, 1)), Cloud(y.repeat(2, 1)), as_costs("rbf", None))))
+    assert gaps(mirror(1, 1, 1)).mean() == pytest.approx(1, abs=0.1)
+    assert gaps(MapPair.affine(3 * torch.eye(3), torch.eye(3) / 3)).mean() > 1.5

@@ -90,3 +90,10 @@ def test_a_file_of_features_goes_by_the_nodes_names(nodes, tmp_path):
     table[1:].to_csv(features, index=False)
     with pytest.raises(InputError, match="no row for the node"):
         pair(edges, edges, form="edges", features_y=features)
+
+
+def test_a_matching_that_slips_along_a_lattice_is_doubted_though_it_keeps_most_edges():
+    x, y, truth = noisy_copy(nx.watts_strogatz_graph(1500, 8, 0.02, 0), 0)
+    aligner = choosing_among().fit(x, y, pairs=[(node, truth[node]) for node in (0, 1, 700)])
+    assert np.mean(aligner.match(x, y) == truth) < 0.6 and aligner.diagnosis_.evidence["edge_overlap"] > 0.6
+    assert aligner.diagnosis_ == "ambiguous" and "second try" in aligner.diagnosis_.reason

@@ -24,6 +24,12 @@ def test_pairs_join_rows_that_lie_at_the_same_place(sizes, unit):
     assert (of_x[i] == of_y[j]).all() and np.linalg.norm(x[i] - y[j], axis=1).mean() < 0.3
 
 
+def test_pairs_keep_to_their_group_where_both_the_units_and_the_sizes_differ():
+    (x, of_x), (y, of_y) = clusters((180, 90, 30), 0), clusters((20, 60, 220), 1)
+    i, j = by_shared_columns([(0, 0), (1, 1)], x, 1000 * y + 50, [View(), View()]).pairs.T
+    assert (of_x[i] == of_y[j]).all() and np.linalg.norm(x[i] - y[j], axis=1).mean() < 0.7  # the groups' own spread
+
+
 def brief():
     return RGMAligner(n_init=1, trainer=Trainer(steps=1), random_state=0)
 

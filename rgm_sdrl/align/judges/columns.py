@@ -7,11 +7,11 @@ columns give competes with that of the shapes, by a measure that the sizes of th
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import torch
 
 from rgm_sdrl.align.agreement import DIFFERENT
 from rgm_sdrl.align.judges.base import Decision
+from rgm_sdrl.align.judges.gaps import BASIS
 from rgm_sdrl.align.judges.shape import ShapeJudge
 from rgm_sdrl.align.setting import Setting
 from rgm_sdrl.align.shared_columns import common_names
@@ -24,8 +24,6 @@ from rgm_sdrl.validation.choices import choose
 _BENEFIT_OF_THE_DOUBT = 0.2
 #: Nameless columns are worth trying if the rows as they are lie within this factor of that gap.
 _NEAR = 1.7
-_NEIGHBOUR = 5
-_BASIS = "gap to the nearest row"
 _UNCONFIRMED = (
     "the columns that both sides seem to share were followed, but the shapes do not confirm them; "
     "if they measure the same things, give them as shared, and if not, set shared=False"
@@ -47,15 +45,6 @@ class ColumnJudge(ShapeJudge):
     is_followed = False
     is_confirmed = False
 
-    def _gaps(self, maps: MapPair) -> np.ndarray:
-        """From each row of either cloud to the nearest of the other, in units of how far apart the rows lie there."""
-        distances = self.scorer.distances(maps).sqrt()
-        gaps = []
-        for frame, (nearest, rows) in ((self.scorer.x, distances.min(0)), (self.scorer.y, distances.min(1))):
-            spacings = torch.cdist(frame.rows, frame.rows).kthvalue(min(_NEIGHBOUR + 1, len(frame.rows)), 1)[0]
-            gaps.append(nearest / spacings.clamp_min(spacings.mean() / _NEIGHBOUR + 1e-30)[rows])  # rows may repeat
-        return torch.cat(gaps).numpy()
-
     def _unmoved(self) -> MapPair:
         """Each row keeps its numbers."""
         x, y = self.setting.encodings
@@ -74,7 +63,7 @@ class ColumnJudge(ShapeJudge):
             return [(name, name) for name in names]
         if not self.null.has_few_clusters:
             return []
-        if self._gaps(self._unmoved()).mean() > _NEAR * self._gaps(by_shape).mean():
+        if self.gaps(self._unmoved()).mean() > _NEAR * self.gaps(by_shape).mean():
             return []
         return [(place, place) for place in range(self.setting.schemas[0].width)]
 
@@ -88,10 +77,10 @@ class ColumnJudge(ShapeJudge):
         except InputError:  # they are constant, or take too few values to match rows
             return by_shape
         by_columns = informed.select(informed.proposals)
-        gaps = {"followed": self._gaps(by_columns), "ignored": self._gaps(by_shape)}
+        gaps = {"followed": self.gaps(by_columns), "ignored": self.gaps(by_shape)}
         self.is_confirmed = self.scorer.score(by_columns).distance(self.kept) < DIFFERENT
         margin = 0 if self.is_confirmed else _BENEFIT_OF_THE_DOUBT * gaps["ignored"].mean()
-        self.choices["common columns"] = choose(gaps, _BASIS, margin=margin)
+        self.choices["common columns"] = choose(gaps, BASIS, margin=margin)
         self.is_followed = self.choices["common columns"].winner == "followed"
         if not self.is_followed:
             return by_shape

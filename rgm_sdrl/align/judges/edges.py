@@ -1,6 +1,7 @@
 """Judges two networks by the edges that a matching of their nodes keeps, beside what a rewired network allows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,8 @@ _TRIED_MAPS = 3
 #: Two matchings tie if their overlaps differ by less than this, and they agree on less than this share of the nodes.
 _SAME_OVERLAP = 0.01
 _SAME_NODES = 0.4
+_ADVICE = "give more known pairs, or the nodes' features"
+_Growth = Callable[..., Matching]
 
 
 def _tie(best: Matching, other: Matching) -> bool:
@@ -29,18 +32,21 @@ def _tie(best: Matching, other: Matching) -> bool:
 
 
 class EdgeJudge(ShapeJudge):
-    def _matchings(self, x: Side, y: Side, candidates: Sequence[MapPair]) -> Iterator[tuple[str, Matching]]:
-        """Grown from each source of seeds, which is named."""
+    def _growths(self, x: Side, y: Side, candidates: Sequence[MapPair]) -> Iterator[tuple[str, _Growth]]:
+        """From each source of seeds, which is named."""
         known = without_repeats(self.setting.known_partners())
         if (known >= 0).any():
-            yield "the known pairs", grown(x, y, known, known)
+            yield "the known pairs", partial(grown, x, y, known, known)
         cores = Cores(x.profiled(), y.profiled(), known)
         seeds = with_lookalikes(x, y, cores.seeds(cores.costs_by_features()))
-        yield "the nodes' profiles", grown(cores.x, cores.y, seeds, known)
+        yield "the nodes' profiles", partial(grown, cores.x, cores.y, seeds, known)
         # The cores' blur can swap two like branches of a network. In an exact copy, the profiles tell those apart.
-        yield "unique profiles", grown(cores.x, cores.y, with_unique_twins(x, y, known), known)
+        yield "unique profiles", partial(grown, cores.x, cores.y, with_unique_twins(x, y, known), known)
         for number, maps in enumerate(candidates if in_use("seeds from the coordinates") else [], 1):
-            yield f"coordinates {number}", grown(x, y, cores.seeds(cores.costs_by_maps(maps, self.problem)), known)
+            yield (
+                f"coordinates {number}",
+                partial(grown, x, y, cores.seeds(cores.costs_by_maps(maps, self.problem)), known),
+            )
 
     def select(self, candidates: Sequence[MapPair]) -> MapPair:
         # The seeds come from this. Refined maps bend one network's coordinates onto the other's, and seed worse.
@@ -49,20 +55,22 @@ class EdgeJudge(ShapeJudge):
 
     def decide(self, maps: MapPair) -> Decision:
         x, y = sides_of(self.setting.inputs.X, self.setting.inputs.Y)
-        by_chance = self._matchings(x, y.rewired(), [])
+        by_chance = self._growths(x, y.rewired(), [])
         null = 0.0
 
         def lead(matching: Matching) -> float:
             return (matching.overlap - null) / max(1 - null, 1e-6)
 
         rivals = sorted(self.rivals, key=lambda score: -score.total)
+        growths = {}
         found = {}
-        for name, matching in self._matchings(x, y, [self.start, *(score.maps for score in rivals)][:_TRIED_MAPS]):
-            found[name] = matching
+        for name, grow in self._growths(x, y, [self.start, *(score.maps for score in rivals)][:_TRIED_MAPS]):
+            growths[name] = grow
+            found[name] = grow()
             if rewired := next(by_chance, None):  # from the same source of seeds
-                null = max(null, rewired[1].overlap)
+                null = max(null, rewired[1]().overlap)
             # Known pairs rule out the rivals, and in a large network the cores would add little to them.
-            if len(self.setting.listed_pairs) and len(x) > CORE_NODES and lead(matching) >= _CLEAR_LEAD:
+            if len(self.setting.listed_pairs) and len(x) > CORE_NODES and lead(found[name]) >= _CLEAR_LEAD:
                 break
         winner = max(found, key=lambda name: found[name].overlap)
         self.choices["seeds"] = Choice(winner, "edges lost", {name: 1 - each.overlap for name, each in found.items()})
@@ -72,10 +80,15 @@ class EdgeJudge(ShapeJudge):
         measured = f"the matching keeps {best.overlap:.1%} of the edges, and chance {null:.1%}"
         if lead(best) < _CLEAR_LEAD:
             is_poor = lead(best) < _POOR_LEAD
-            reason = f"{measured}; give more known pairs, or the nodes' features"
+            reason = f"{measured}; {_ADVICE}"
             findings = Findings("poor" if is_poor else "ambiguous", reason, evidence, max(lead(best), 0))
             # Edges that say nothing leave the nodes to their coordinates.
             return Decision(maps, findings, [], None if is_poor else best.partners)
         if any(_tie(best, other) for other in found.values() if other is not best):
             return Decision(maps, Findings("ambiguous", TIED, evidence), self.weighted_rivals(), best.partners)
+        # Where neighbours are much alike, as in a lattice, a matching can slip along and still keep most edges.
+        repeated = float(np.mean(growths[winner](lots=1).partners == best.partners))
+        if repeated < _SAME_NODES:
+            reason = f"{measured}, but a second try gives only {repeated:.0%} of the nodes the same partner; {_ADVICE}"
+            return Decision(maps, Findings("ambiguous", reason, evidence, repeated), [], best.partners)
         return Decision(maps, Findings("clear", measured, evidence), [], best.partners)

@@ -24,8 +24,6 @@ class Layout(NamedTuple):
     clusters: KMeans
     #: Whether the cloud is two or three clusters with gaps between them.
     has_few_clusters: bool
-    #: Whether any cut leaves gaps between all its clusters.
-    has_gaps: bool
 
     @classmethod
     def of(cls, rows: np.ndarray) -> "Layout":
@@ -34,8 +32,7 @@ class Layout(NamedTuple):
         silhouettes = {count: _silhouette(rows, cut.labels_) for count, cut in cuts.items()}
         best = max(_COUNTS, key=silhouettes.__getitem__)
         best_above_two = max(_COUNTS[1:], key=silhouettes.__getitem__)
-        gaps = {count: _has_gaps(rows, cut) for count, cut in cuts.items()}
-        return cls(cuts[best_above_two], best <= _FEW and gaps[best], any(gaps.values()))
+        return cls(cuts[best_above_two], best <= _FEW and _has_gaps(rows, cuts[best]))
 
 
 def _silhouette(rows: np.ndarray, members: np.ndarray) -> float:

@@ -9,9 +9,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 from rgm_sdrl.align.agreement import Score
-from rgm_sdrl.align.diagnosis import CLEAR, TIED, Findings
+from rgm_sdrl.align.diagnosis import TIED, Findings
 from rgm_sdrl.align.judges.base import Decision
-from rgm_sdrl.align.judges.shape import ShapeJudge, doubt_of_luck
+from rgm_sdrl.align.judges.odds import by_the_odds
+from rgm_sdrl.align.judges.shape import TIE, ShapeJudge
 from rgm_sdrl.align.rivals import rivals_of
 from rgm_sdrl.graphs import Graph
 from rgm_sdrl.graphs.surfaces import Surface, handedness
@@ -77,13 +78,16 @@ class MeshJudge(ShapeJudge):
 
     def decide(self, maps: MapPair) -> Decision:
         # These are as good on both counts, as the turns of a cube are.
-        rivals = [score for score in self._upright if score.distance(self.kept) > _DIFFERENT]
+        tied = (1 + TIE) * max(self._upright[self.kept].distortion, _LEAST_DISTORTION)
+        contending = [score for score, fit in self._upright.items() if fit.distortion <= tied]
+        rivals = [score for score in contending if score.distance(self.kept) > _DIFFERENT]
         kept_handedness = self._fit(maps).handedness
         evidence = self.evidence() | {"handedness": kept_handedness}
-        if kept_handedness < _LEAST_HANDEDNESS:
+        # Orientation has ruled out the mirror images. Vertices lie so densely that any bend leaves wide gaps.
+        findings = by_the_odds(evidence, lead_over_rivals=1, gap=min(evidence["gap"], 2))
+        if findings.verdict == "clear" and kept_handedness < _LEAST_HANDEDNESS:
             reason = "parts of the mesh are mirrored, as when two limbs are swapped; give a few known pairs"
-            findings = Findings("ambiguous", reason, evidence, kept_handedness**2)
-        else:
-            findings = Findings("ambiguous", TIED, evidence) if rivals else Findings("clear", CLEAR, evidence)
-        findings = doubt_of_luck(evidence) or findings
+            findings = Findings("ambiguous", reason, findings.evidence, kept_handedness**2)
+        elif findings.verdict == "clear" and rivals:
+            findings = Findings("ambiguous", TIED, findings.evidence)
         return Decision(maps, findings, rivals_of(dict.fromkeys(rivals, 0.0), self.scorer))

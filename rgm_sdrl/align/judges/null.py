@@ -92,7 +92,6 @@ class Null:
         layouts = Layout.of(self.x.numpy()), Layout.of(self.y.numpy())
         self.clusters = [layout.clusters for layout in layouts]
         self.has_few_clusters = all(layout.has_few_clusters for layout in layouts)
-        self.has_gaps = all(layout.has_gaps for layout in layouts)
         agreements = [
             _best_agreement(kept, _rearranged(other, clusters, generator), generator)
             for kept, other, clusters in ((self.x, self.y, self.clusters[1]), (self.y, self.x, self.clusters[0]))
@@ -108,14 +107,6 @@ class Null:
 
     def lead_over_typical(self, score: Score) -> float:
         return _agreement(self.x, self.y, self._covariance(score)).lead_over(self.typical)
-
-    def lead_over_shuffled_axes(self, score: Score) -> float:
-        """Over clouds that keep the values along each principal axis, and nothing of how the axes go together."""
-        covariance = self._covariance(score)
-        generator = torch.Generator().manual_seed(0)
-        x, y = (side.gather(0, torch.rand(side.shape, generator=generator).argsort(0)) for side in (self.x, self.y))
-        shuffled = _agreement(self.x, y, covariance), _agreement(self.y, x, covariance.T)
-        return _agreement(self.x, self.y, covariance).lead_over(Agreement(*np.mean(shuffled, 0).tolist()))
 
     def leads(self, score: Score) -> tuple[float, float]:
         """Over the luckiest rearrangement, and over clusters that are mirrored in place."""

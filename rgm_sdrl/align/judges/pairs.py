@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from rgm_sdrl.align.diagnosis import Findings
-from rgm_sdrl.align.judges.base import Decision, Search
+from rgm_sdrl.align.judges.base import Decision, Judge, Search
 from rgm_sdrl.align.judges.shape import ShapeJudge
 from rgm_sdrl.align.refinement import Refinement
 from rgm_sdrl.align.regressions import regressions
@@ -76,6 +76,10 @@ class PairJudge(ShapeJudge):
             for name, maps in self._regressions(self.pairs[training]).items():
                 ranks.setdefault(name, []).append(self._ranks(maps, self.pairs[held_out]))
         return {name: np.concatenate(parts) for name, parts in ranks.items()}
+
+    def for_the_groups_sizes(self) -> Judge:
+        """The regressions on the pairs are not swayed by them."""
+        return self
 
     def view_loss(self) -> float:
         return min(ranks.mean() for ranks in self._cross_validated.values()) / _CHANCE

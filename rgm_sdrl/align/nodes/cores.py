@@ -10,7 +10,7 @@ from torch import Tensor
 from rgm_sdrl.align.geometry import joint_costs
 from rgm_sdrl.align.matching import cheapest_partners, completed, distinct_pairs
 from rgm_sdrl.align.nodes.networks import Side
-from rgm_sdrl.measures.transport import LARGEST_EXPONENT, sinkhorn_scalings
+from rgm_sdrl.measures.transport import gibbs_kernel, sinkhorn_scalings
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
 
@@ -26,7 +26,7 @@ _SINKHORN_ITERATIONS = 15
 
 def _softened(scores: np.ndarray) -> np.ndarray:
     """A matching in which each node of the smaller core has a mass of 1."""
-    kernel = torch.from_numpy(scores - scores.max(1, keepdims=True)).clamp_(min=-LARGEST_EXPONENT).exp_()
+    kernel = gibbs_kernel(torch.from_numpy(scores - scores.max(1, keepdims=True)))
     rows, columns = sinkhorn_scalings(kernel, _SINKHORN_ITERATIONS)
     soft = kernel.mul_(rows).mul_(columns.T)
     return soft.mul_(min(soft.shape) / soft.sum()).numpy()

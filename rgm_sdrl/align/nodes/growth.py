@@ -118,9 +118,12 @@ def with_unique_twins(x: Side, y: Side, seeds: np.ndarray) -> np.ndarray:
     return _joined(seeds, np.where(is_unique[codes_x], node_of_y[codes_x], -1))
 
 
-def grown(x: Side, y: Side, seeds: np.ndarray, known: np.ndarray) -> Matching:
-    """`seeds` and `known` have a partner or -1 for each node of x, and no partner twice. Only the known ones stay."""
-    rng = np.random.default_rng(0)
+def grown(x: Side, y: Side, seeds: np.ndarray, known: np.ndarray, lots: int = 0) -> Matching:
+    """`seeds` and `known` have a partner or -1 for each node of x, and no partner twice. Only the known ones stay.
+
+    `lots` seeds the drawing of lots between ties.
+    """
+    rng = np.random.default_rng(lots)
     best = Matching(seeds, overlap(x, y, seeds))
     partners = seeds
     idle_rounds = 0

@@ -31,7 +31,7 @@ def task_for(estimator: Any, data: Clouds | Labelled, config: Config) -> Task:
     if isinstance(estimator, Posterior):
         return Inference(estimator, data)
     if isinstance(estimator, RGMSampler):
-        return Sampling(estimator, data, config["compare"], config.get("report_target"))
+        return Sampling(estimator, data, config["compare"], config.get("report_target"), config.get("statistic_rows"))
     if isinstance(estimator, RGMAligner | ConvexRGM):
         raise InputError(f"method={method} needs two clouds, but dataset={dataset} is one; try dataset=pair")
     if data.y is None:

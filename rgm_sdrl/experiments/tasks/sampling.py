@@ -76,8 +76,16 @@ def _groups(sampler: RGMSampler, data: Labelled) -> Any:
 
 
 class Sampling:
-    def __init__(self, estimator: RGMSampler, data: Labelled, report: bool = False, target: Any = None) -> None:
+    def __init__(
+        self,
+        estimator: RGMSampler,
+        data: Labelled,
+        report: bool = False,
+        target: Any = None,
+        statistic_rows: int | None = None,
+    ) -> None:
         self.report = report
+        self.statistic_rows = statistic_rows or EVALUATION_ROWS
         self.target = target
         is_open = estimator.model == "auto" and estimator.network is None and estimator.discrepancy is None
         if is_open and len(np.shape(data.x)) > 2:  # the sampler sees flat rows, and its flow is for tables
@@ -120,8 +128,8 @@ class Sampling:
 
     def evaluate(self) -> Outcome:
         model = self.model
-        outcome = Outcome(self.model.evaluate(self.x), remarks=list(_remarks(model)))
-        if self.training_rows > (limit := model.evaluated_rows()):
+        outcome = Outcome(model.evaluate(self.x, self.statistic_rows), remarks=list(_remarks(model)))
+        if self.training_rows > (limit := model.evaluated_rows(self.statistic_rows)):
             outcome.caveats.append(f"the four terms are measured on {limit:,} rows a side")
         samples = model.sample(DRAWN_ROWS, random_state=0)
         test = self.x_test
@@ -171,7 +179,7 @@ class Sampling:
 
     def _least_share(self, samples: Any, labels: np.ndarray) -> float:
         """The rarest class's share of the samples, each judged by its nearest real row."""
-        rows = subsample(len(labels), EVALUATION_ROWS)
+        rows = subsample(len(labels), self.statistic_rows)
         encode = self.model.encoding_.encode
         judged = KNeighborsClassifier(1).fit(encode(take(self.x, rows)), labels[rows]).predict(encode(samples))
         return min(np.mean(judged == label) for label in np.unique(labels))
