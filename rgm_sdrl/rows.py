@@ -11,6 +11,21 @@ MAX_DENSE_VALUES = 40_000_000
 #: The most columns of a model that answers with rows like its training rows, since those are dense.
 MAX_OUTPUT_COLUMNS = 200_000
 
+#: To bound memory, work is done on so many values, rows or images at a time.
+BLOCK_VALUES = 4_000_000
+BLOCK_ROWS = 10_000
+BLOCK_IMAGES = 64
+#: So many rows keep a small network's units in the cache.
+ROWS_A_PASS = 1024
+
+#: More rows than these add time, and little else: to a fit whose time is linear in them, to a statistic of all their
+#: pairs, and to a mean or a typical value.
+ROWS_FOR_A_FIT = 20_000
+ROWS_FOR_ALL_PAIRS = 2000
+ROWS_FOR_A_MEAN = 1000
+#: A row's surroundings are its nearest so many.
+NEIGHBOURS = 10
+
 
 @dataclass
 class LazyRows:

@@ -203,7 +203,8 @@ class RGMAligner(TwoSidedEstimator):
         search = Search(setup, seeds["start"])
         judge, choice = under_best_view([kind(setting, search) for setting in settings])
         if self.unbalanced:
-            judge = kind(replace(judge.setting, problem=balanced(judge.problem, seeds["balancing"])), search)
+            problem = balanced(judge.problem, setup.restarts, seeds["balancing"])
+            judge = kind(replace(judge.setting, problem=problem), search)
         elif setup.start.suits_any_view and not first.has_graphs:
             judge = judge.for_the_groups_sizes()
         return judge, choice

@@ -3,25 +3,24 @@
 A linear map cannot bend to move a surplus of rows, so it shows where one lies.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from rgm_sdrl.align.agreement import Scorer
+from rgm_sdrl.align.gaps import Gaps
 from rgm_sdrl.align.initializers.rotations import rotations
-from rgm_sdrl.align.matching import evening_weights, flattening_weights
+from rgm_sdrl.align.matching import common_share, evening_weights, flattening_weights
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
 from rgm_sdrl.rgm.clouds import Cloud
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import ROWS_FOR_A_MEAN, ROWS_FOR_ALL_PAIRS, subsample
 
-# This many known pairs give the linear map outright. With fewer, search and reweighting take turns.
-_ENOUGH_PAIRS = 20
-_MOST_ROWS = 2000
+#: This many known pairs give a linear map outright, and some can be spared to judge it.
+ENOUGH_PAIRS = 20
 _ROUNDS = 3
-_STARTS = 3
 Weigh = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -40,22 +39,39 @@ def evened(problem: Problem, maps: MapPair, weigh: Weigh = evening_weights) -> P
 
 
 def _flattened(cloud: Cloud) -> Cloud:
-    rows = subsample(len(cloud), _MOST_ROWS)
+    rows = subsample(len(cloud), ROWS_FOR_ALL_PAIRS)
     return cloud.reweighted(np.bincount(rows, flattening_weights(cloud.points[rows].numpy()), len(cloud)))
 
 
-def flattened(problem: Problem) -> Problem:
-    """With each cloud's groups made about alike in size, which takes no map."""
-    return replace(problem, x=_flattened(problem.x), y=_flattened(problem.y))
+def size_free_losses(gaps: Gaps, maps: MapPair) -> np.ndarray:
+    """Of each judged row: its gap, less the agreement of any known pairs."""
+    return gaps(maps) - (gaps.scorer.score(maps).pair_agreement if gaps.scorer.pairs else 0)
 
 
-def balanced(problem: Problem, seed: int) -> Problem:
-    x, y = problem.paired(_MOST_ROWS)
-    if len(x) >= _ENOUGH_PAIRS:
-        return evened(problem, MapPair.through(x, y))
+def _closest(candidates: Sequence[MapPair], gaps: Gaps) -> MapPair:
+    return min(candidates, key=lambda maps: size_free_losses(gaps, maps).mean())
+
+
+def whatever_the_sizes(problem: Problem, gaps: Gaps, count: int, seed: int) -> MapPair:
+    """A search lays large groups on large ones. So this one runs with each cloud's groups made alike in size."""
+    flattened = replace(problem, x=_flattened(problem.x), y=_flattened(problem.y))
+    return _closest(rotations(flattened, max(count // 2, 1), seed), gaps)
+
+
+def _over_the_overlap(problem: Problem, count: int, seed: int) -> MapPair:
+    """Search and reweighting take turns, which trims away what one cloud lacks."""
     weighted = problem
     for _ in tracked(range(_ROUNDS), "balancing"):
-        proposals = rotations(weighted, _STARTS, seed)
-        best = max(map(Scorer(weighted).score, proposals), key=lambda score: score.free_total)
-        weighted = evened(problem, best.maps)
-    return weighted
+        best = _closest(rotations(weighted, max(count // 2, 1), seed), Gaps(Scorer(weighted)))
+        weighted = evened(problem, best)
+    return best
+
+
+def balanced(problem: Problem, count: int, seed: int) -> Problem:
+    x, y = problem.paired(ROWS_FOR_A_MEAN)
+    if len(x) >= ENOUGH_PAIRS:
+        return evened(problem, MapPair.through(x, y))
+    gaps = Gaps(Scorer(problem))
+    overlapping = _over_the_overlap(problem, count, seed)
+    best = _closest([overlapping, whatever_the_sizes(problem, gaps, count, seed)], gaps)
+    return evened(problem, best, evening_weights if best is overlapping else common_share)

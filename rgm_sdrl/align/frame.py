@@ -5,8 +5,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from rgm_sdrl.rgm import Problem
-
-_MOST_ROWS = 20_000
+from rgm_sdrl.rows import ROWS_FOR_A_FIT
 
 
 def _principal_axes(centred: Tensor) -> Tensor:
@@ -37,8 +36,8 @@ class Frame:
     @classmethod
     def of_both(cls, problem: Problem, most_axes: int | None = None, by_direction: bool = False) -> list["Frame"]:
         """Of X and of Y, each from rows that follow its weights."""
-        sides = zip((problem.x, problem.y), problem.paired(_MOST_ROWS))
-        return [cls(cloud.sample(_MOST_ROWS), paired, most_axes, by_direction) for cloud, paired in sides]
+        sides = zip((problem.x, problem.y), problem.paired(ROWS_FOR_A_FIT))
+        return [cls(cloud.sample(ROWS_FOR_A_FIT), paired, most_axes, by_direction) for cloud, paired in sides]
 
     def _centred(self, rows: Tensor) -> Tensor:
         return normalize(rows - self.centre) if self.by_direction else (rows - self.centre) / self.size

@@ -5,11 +5,11 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
+from rgm_sdrl import rounding
 from rgm_sdrl.measures.transport import gibbs_kernel, sinkhorn_scalings
 from rgm_sdrl.rgm.maps import Map
+from rgm_sdrl.rows import NEIGHBOURS
 
-_CSLS_NEIGHBOURS = 10
-_RANK_TOLERANCE = 1e-6
 # The assignment's warm start: its entropic blur as a share of the mean cost, and its iterations.
 _WARM_START_BLUR = 0.02
 _WARM_START_ITERATIONS = 30
@@ -18,7 +18,7 @@ _WARM_START_ITERATIONS = 30
 def procrustes(covariance: Tensor) -> Tensor:
     """The orthogonal matrix that best explains a cross-covariance, within its rank."""
     left, values, right = torch.linalg.svd(covariance, full_matrices=False)
-    return left * (values > _RANK_TOLERANCE * values[0]) @ right
+    return left * (values > rounding.SINGLE * values[0]) @ right
 
 
 def assignment(costs: Tensor) -> Tensor:
@@ -63,7 +63,7 @@ def mutual_neighbours(similarities: Tensor) -> tuple[Tensor, Tensor]:
     """The rows and columns that are each other's nearest under CSLS, which discounts those near to everything."""
     x_to_y = similarities.numpy()  # NumPy selects several times faster
     y_to_x = np.ascontiguousarray(x_to_y.T)
-    count = min(_CSLS_NEIGHBOURS, *similarities.shape)
+    count = min(NEIGHBOURS, *similarities.shape)
     hubness_x, hubness_y = (np.partition(side, -count, 1)[:, -count:].mean(1) / 2 for side in (x_to_y, y_to_x))
     nearest_y = (x_to_y - hubness_y).argmax(1)
     nearest_x = (y_to_x - hubness_x).argmax(1)

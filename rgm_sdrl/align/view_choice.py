@@ -13,7 +13,7 @@ from rgm_sdrl.errors import InputError, check_choice, listed
 from rgm_sdrl.graphs import Graph
 from rgm_sdrl.graphs.neighbours import geodesics
 from rgm_sdrl.rgm import Problem
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import ROWS_FOR_ALL_PAIRS, subsample
 from rgm_sdrl.validation.ablation import in_use
 from rgm_sdrl.validation.choices import Choice
 
@@ -21,7 +21,6 @@ AUTO = "auto"
 #: Lengths that vary by less than this share are all the same.
 _SAME_LENGTH = 0.01
 _FEWEST_ROWS_FOR_GEODESICS = 200
-_PROBED_ROWS = 2000
 #: The rows as they are lose nothing, so below this loss no other view is tried.
 _GOOD_ENOUGH = 0.3
 
@@ -56,7 +55,7 @@ def other_views(X: Data, Y: Data, problem: Problem) -> Iterator[list[View]]:
     sides = [Schema.fit(data, side)[1] for data, side in ((X, "X"), (Y, "Y"))]
     if not all(isinstance(numbers, np.ndarray) for numbers in sides):
         return
-    probes = [numbers[subsample(len(numbers), _PROBED_ROWS)].astype(float) for numbers in sides]
+    probes = [numbers[subsample(len(numbers), ROWS_FOR_ALL_PAIRS)].astype(float) for numbers in sides]
     varying = sum(map(_lengths_vary, probes))
     # The search of wide clouds goes by directions already, and is too dear to run twice.
     is_worth_trying = varying == 1 if problem.is_wide else varying > 0

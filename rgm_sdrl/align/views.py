@@ -18,19 +18,13 @@ from rgm_sdrl.graphs import Graph, scaling
 from rgm_sdrl.graphs.neighbours import geodesics, interpolated
 from rgm_sdrl.graphs.surfaces import Surface
 from rgm_sdrl.progress import tracked
-from rgm_sdrl.rows import MAX_DENSE_VALUES, blocks, subsample
+from rgm_sdrl.rows import BLOCK_ROWS, MAX_DENSE_VALUES, NEIGHBOURS, ROWS_FOR_A_MEAN, blocks, subsample
 
 #: Counts are cut to this many of the most variable genes, and those to this many principal components.
 _GENES = 2000
 _COMPONENTS = 30
 _FITTING_ROWS = 10_000
-#: Of sparse data, this many rows are enough to check the columns.
-_CHECKED_ROWS = 1000
-_ROWS_A_BLOCK = 5000
 _COUNTS_A_ROW = 10_000
-#: A direction gets the mean length of this many of the nearest among that many training rows.
-_LENGTH_NEIGHBOURS = 10
-_LENGTH_ROWS = 1000
 #: Geodesics run through at most this many rows. The others are interpolated.
 _GEODESIC_ROWS = 5000
 _FEWEST_GEODESIC_ROWS = 10
@@ -60,7 +54,7 @@ def log_normalized(counts: Matrix, name: str = "X") -> Matrix:
 
 def _checking_encoding(schema: Schema, numbers: Matrix, name: str) -> Encoding:
     """One that only matches and checks the columns of raw rows."""
-    checked = numbers[subsample(numbers.shape[0], _CHECKED_ROWS)] if sparse.issparse(numbers) else numbers
+    checked = numbers[subsample(numbers.shape[0], ROWS_FOR_A_MEAN)] if sparse.issparse(numbers) else numbers
     return Encoding.fit_numbers(schema, checked, "none", name, complete=True)
 
 
@@ -113,7 +107,7 @@ class UnitRows(View):
     @classmethod
     def with_lengths(cls, data: Data, name: str) -> Self:
         schema, numbers = Schema.fit(data, name)
-        examples = dense(numbers[subsample(numbers.shape[0], _LENGTH_ROWS)]).astype(float)
+        examples = dense(numbers[subsample(numbers.shape[0], ROWS_FOR_A_MEAN)]).astype(float)
         return cls(_checking_encoding(schema, numbers, name), examples)
 
     def in_answers(self, data: Data, name: str) -> Data:
@@ -123,7 +117,7 @@ class UnitRows(View):
         if self.examples is None:
             return points
         directions = np.asarray(points)
-        neighbours = KNeighborsRegressor(min(_LENGTH_NEIGHBOURS, len(self.examples)))
+        neighbours = KNeighborsRegressor(min(NEIGHBOURS, len(self.examples)))
         lengths = neighbours.fit(normalize(self.examples), np.linalg.norm(self.examples, axis=1)).predict(directions)
         return self.encoding.schema.table(directions * lengths[:, None], like)
 
@@ -161,7 +155,7 @@ class CountComponents(View):
         numbers = self.encoding.numbers(data, name)
         parts = [
             log_normalized(numbers[rows], name)[:, self.genes] @ self.axes
-            for rows in tracked(blocks(numbers.shape[0], _ROWS_A_BLOCK), "normalizing")
+            for rows in tracked(blocks(numbers.shape[0], BLOCK_ROWS), "normalizing")
         ]
         return normalize(np.concatenate(parts) - self.offset)
 

@@ -13,10 +13,8 @@ from sklearn.linear_model import LinearRegression
 from rgm_sdrl.errors import check_number
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.reducer import Reducer, TrainingSet
-from rgm_sdrl.rows import Inputs, LazyRows, blocks, dense_sample, subsample
+from rgm_sdrl.rows import BLOCK_VALUES, Inputs, LazyRows, blocks, dense_sample, subsample
 from rgm_sdrl.training.seeds import RandomState
-
-_BLOCK_VALUES = 4_000_000
 
 
 class LinearReducer(Reducer):
@@ -49,7 +47,7 @@ class LinearReducer(Reducer):
     def _features(self, x: Inputs) -> np.ndarray:
         directions = self.encoding_.narrowed(self.directions_.T).T
         width = len(directions)
-        parts = [x[rows].reshape(-1, width) @ directions for rows in blocks(len(x), _BLOCK_VALUES // width + 1)]
+        parts = [x[rows].reshape(-1, width) @ directions for rows in blocks(len(x), BLOCK_VALUES // width + 1)]
         return np.concatenate(parts)
 
 

@@ -17,7 +17,7 @@ from rgm_sdrl.cli.new_images import read_images
 from rgm_sdrl.columns.codecs import Number, Whole
 from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.columns.kinds import Kind
-from rgm_sdrl.columns.schema import Schema
+from rgm_sdrl.columns.schema import SHOWN_NAMES, Schema
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.experiments.store import run_of
 from rgm_sdrl.files.annotated import obs_column, read_annotated
@@ -27,7 +27,6 @@ from rgm_sdrl.files.tables import TableFile
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_SHOWN_COLUMNS = 12
 #: The options of a training file that are tried on a new one. The others only settle its doubts.
 _REUSED = ("separator", "skip_rows", "encoding", "sheet", "transpose")
 
@@ -57,9 +56,9 @@ def _all_input_columns(table: TableFile, encoding: Encoding, ids: list[str]) -> 
             if named or found:
                 return table.require(expected, "this model")
     columns = _by_position(table, encoding, ids, named)
-    shown = zip(columns[:_SHOWN_COLUMNS], names or column_names(_SHOWN_COLUMNS))
+    shown = zip(columns[:SHOWN_NAMES], names or column_names(SHOWN_NAMES))
     mapping = ", ".join(f"{found} as {name}" for found, name in shown)
-    more = ", and so on" if len(columns) > _SHOWN_COLUMNS else ""
+    more = ", and so on" if len(columns) > SHOWN_NAMES else ""
     log.info("Matching by position, for want of names: %s%s.", mapping, more)
     return columns
 

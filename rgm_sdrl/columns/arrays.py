@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.host import to_host
 
+BRIGHTEST_BYTE = 255
 #: An array, a tensor, a DataFrame, a sparse matrix or nested lists. No union can name all that NumPy converts.
 Data: TypeAlias = Any
 #: An array, or a sparse matrix in rows.

@@ -23,12 +23,12 @@ from rgm_sdrl.columns.dtypes import (
 from rgm_sdrl.columns.kinds import Kind, Parsed, as_labels, decimal_evidence, is_missing, parse
 from rgm_sdrl.columns.numerals import EXACT_LIMIT, matches
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.validation.copies import COMMON
 
 #: This many of a text column's commonest levels each get an indicator.
 _ALWAYS_INDICATED = 100
-#: So do further levels, up to this many in all, that occur `_OFTEN` times.
+#: So do further levels, up to this many in all, that occur `COMMON` times.
 _MOST_INDICATED = 1000
-_OFTEN = 5
 #: The floats that stand for two long whole numbers are at least this many steps of float64 apart.
 _FLOAT_STEPS_APART = 4
 
@@ -301,7 +301,7 @@ Codec = Number | Text
 
 def indicated_levels(counts: np.ndarray) -> list[int] | None:
     commonest = np.argsort(-counts, kind="stable")[:_MOST_INDICATED]
-    needed = np.where(np.arange(len(commonest)) < _ALWAYS_INDICATED, 1, _OFTEN)
+    needed = np.where(np.arange(len(commonest)) < _ALWAYS_INDICATED, 1, COMMON)
     kept = commonest[counts[commonest] >= needed]
     return None if len(kept) == len(counts) else sorted(kept.tolist())
 

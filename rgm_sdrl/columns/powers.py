@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
+from rgm_sdrl import rounding
 from rgm_sdrl.columns.numerals import fewest_decimals, half_unit
 
 _POWERS = np.linspace(-1, 2, 13)
@@ -18,7 +19,6 @@ _MARGIN = 0.1
 _LARGEST_SCORE = 7
 #: No column that is smooth has this share of its rows on one value.
 _SPIKE_SHARE = 0.15
-_TINY = 1e-12
 
 
 def _round_down(negative: float) -> float:
@@ -67,7 +67,7 @@ class PowerTransform:
         )
 
     def _relative(self, cells: np.ndarray) -> np.ndarray:
-        return ((cells - self.origin) / self.unit).clip(_TINY, 1 / _TINY)
+        return ((cells - self.origin) / self.unit).clip(rounding.DOUBLE, 1 / rounding.DOUBLE)
 
     def _scores(self, cells: np.ndarray) -> np.ndarray:
         return (special.boxcox(self._relative(cells), self.power) - self.mean) / self.spread
@@ -90,8 +90,8 @@ class PowerTransform:
 
     def cells(self, scores: np.ndarray) -> np.ndarray:
         above = special.ndtr(-scores) / (1 - self.missing_share)
-        among_present = -special.ndtri(above.clip(_TINY, 1 - _TINY))
-        ends = special.boxcox(np.array([_TINY, 1 / _TINY]) ** 0.25, self.power)
+        among_present = -special.ndtri(above.clip(rounding.DOUBLE, 1 - rounding.DOUBLE))
+        ends = special.boxcox(np.array([rounding.DOUBLE, 1 / rounding.DOUBLE]) ** 0.25, self.power)
         transformed = (self.mean + self.spread * among_present).clip(*ends)
         values = self.origin + self.unit * special.inv_boxcox(transformed, self.power)
         values = np.where(above > 1, np.nan, values)

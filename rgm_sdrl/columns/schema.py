@@ -23,7 +23,7 @@ from rgm_sdrl.rows import MAX_OUTPUT_COLUMNS
 _MOST_TICKS = 8
 _DATE_TICKS = (0.02, 0.5, 0.98)
 _TICK_LENGTH = 10
-_SHOWN_NAMES = 15
+SHOWN_NAMES = 15
 
 
 def as_pandas(data: Data) -> Data:
@@ -148,7 +148,7 @@ class Schema:
         places = {str(self.label(place)): place for place in range(self.width)}
         for name in names:
             if str(name) not in places:
-                shown = ", ".join(list(places)[:_SHOWN_NAMES])
+                shown = ", ".join(list(places)[:SHOWN_NAMES])
                 raise InputError(f"{option} names {name!r}, which is not among the columns: {shown}")
         return list(dict.fromkeys(places[str(name)] for name in names))
 

@@ -7,15 +7,14 @@ import torch
 from filelock import FileLock
 
 from rgm_sdrl import storage
+from rgm_sdrl.columns.arrays import BRIGHTEST_BYTE
 from rgm_sdrl.datasets.downloads import data_folder
 from rgm_sdrl.errors import DamagedFileError
 from rgm_sdrl.networks import Pretrained
 from rgm_sdrl.progress import tracked
-from rgm_sdrl.rows import blocks
+from rgm_sdrl.rows import BLOCK_IMAGES, blocks
 
 log = logging.getLogger(__name__)
-_BLOCK_IMAGES = 64
-_BRIGHTEST_BYTE = 255
 
 
 @torch.no_grad()
@@ -23,8 +22,8 @@ def _computed(images: np.ndarray, backbone: Pretrained) -> np.ndarray:
     trunk = backbone.trunk(images.shape[1:]).eval()
     mean, deviation = torch.from_numpy(backbone.pixel_moments(images.shape[1])).float()
     features = []
-    for block in tracked(blocks(len(images), _BLOCK_IMAGES), "features"):
-        pixels = torch.from_numpy(images[block].astype(np.float32)) / _BRIGHTEST_BYTE
+    for block in tracked(blocks(len(images), BLOCK_IMAGES), "features"):
+        pixels = torch.from_numpy(images[block].astype(np.float32)) / BRIGHTEST_BYTE
         scaled = (pixels - mean) / deviation
         features.append(trunk(scaled.contiguous(memory_format=torch.channels_last)).numpy())
     return np.concatenate(features)

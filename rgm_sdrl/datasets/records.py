@@ -8,22 +8,22 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rgm_sdrl.columns.numerals import EXACT_LIMIT
 from rgm_sdrl.columns.response import holds_classes
 from rgm_sdrl.errors import InputError, check_count, check_number
 from rgm_sdrl.host import to_host
+from rgm_sdrl.measures.dependence import MIN_ROWS
 from rgm_sdrl.rows import take
 from rgm_sdrl.validation.copies import row_codes
 from rgm_sdrl.validation.splits import Split, folds, split
 
-_FEWEST_ROWS = 4
 _NOT_IN_CHECKSUM = ("reading", "with_ids", "named_ids")
-_LARGEST_EXACT_FLOAT = 2**53
 
 
 def _whole_as_floats(frame: pd.DataFrame) -> pd.DataFrame:
     """Whether a file spells 2 or 2.0 is no part of the data."""
     whole = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iu"]
-    return frame.astype({name: float for name in whole if (frame[name].abs() <= _LARGEST_EXACT_FLOAT).all()})
+    return frame.astype({name: float for name in whole if (frame[name].abs() <= EXACT_LIMIT).all()})
 
 
 @dataclass(kw_only=True)
@@ -118,8 +118,8 @@ class Labelled(Data):
         if self.folds is None and self.x_test is not None:
             return []
         count = check_count("dataset.folds", 5 if self.folds is None else self.folds, 2)
-        if self.rows[0] < _FEWEST_ROWS * count:
-            raise InputError(f"{self.rows[0]} rows are too few for {count} folds; each needs at least {_FEWEST_ROWS}")
+        if self.rows[0] < MIN_ROWS * count:
+            raise InputError(f"{self.rows[0]} rows are too few for {count} folds; each needs at least {MIN_ROWS}")
         return folds(row_codes(self.x, self.y), count, self.seed, groups=self.groups)
 
     def splits(self) -> list[tuple[Any, Any, Any, Any]]:
@@ -144,13 +144,11 @@ def with_test_rows(
         categories = [x.iloc[:, place] for place, dtype in enumerate(x.dtypes) if dtype.kind in "Ob"]
     classes = y if np.ndim(y) == 1 and holds_classes(y) else None
     codes = row_codes(x, y)
-    sides = split(
-        codes, test_fraction, seed, groups=groups, at_least=_FEWEST_ROWS, categories=categories, classes=classes
-    )
+    sides = split(codes, test_fraction, seed, groups=groups, at_least=MIN_ROWS, categories=categories, classes=classes)
     if sides is None:
         within = "" if groups is None else f" in {groups.max() + 1} groups"
         found = f"{codes.max() + 1} distinct row(s){within}"
-        raise InputError(f"the data have {found}, but training and testing each need {_FEWEST_ROWS}")
+        raise InputError(f"the data have {found}, but training and testing each need {MIN_ROWS}")
     train, test = sides
     facts["groups"] = None if groups is None else pd.factorize(groups[train])[0]
     return Labelled(x=take(x, train), y=take(y, train), x_test=take(x, test), y_test=take(y, test), seed=seed, **facts)

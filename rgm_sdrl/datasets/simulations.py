@@ -14,7 +14,7 @@ from rgm_sdrl.files.binary import load_arrays
 from rgm_sdrl.networks.base import seeded
 
 _SBIBM = "https://raw.githubusercontent.com/sbi-benchmark/sbibm/f0bc44039e6b7e095c18d4e9e64819d75be76587/sbibm/tasks"
-_OBSERVATIONS = 10
+OBSERVATIONS = 10
 _FEWEST_SAMPLES = 20
 _REFERENCE = "reference_posterior_samples.csv.bz2"
 
@@ -71,7 +71,7 @@ def benchmark(
 ) -> Simulated:
     check_choice("dataset.name", name, BENCHMARKS)
     check_choice("dataset.c2st", c2st, ("quick", "sbibm", "none"))
-    check_choice("dataset.observations", observations, range(1, _OBSERVATIONS + 1))
+    check_choice("dataset.observations", observations, range(1, OBSERVATIONS + 1))
     theta, x = simulations(name, check_count("dataset.n", n) + check_count("dataset.n_test", n_test), seed)
     observed, reference = (np.zeros((0, 0)), np.zeros((0, 0))) if c2st == "none" else references(name, observations)
     return Simulated(

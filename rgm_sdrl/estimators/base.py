@@ -15,17 +15,15 @@ from rgm_sdrl.columns.encoding import Encoding
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.persistence.models import save
 from rgm_sdrl.progress import tracked
-from rgm_sdrl.rows import Inputs, blocks
+from rgm_sdrl.rows import BLOCK_IMAGES, BLOCK_VALUES, Inputs, blocks
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Learner, copy_of, restore
 from rgm_sdrl.training.precision import exact_float32
 
 T = TypeVar("T")
-# A network is applied to this many rows at a time, or to fewer if they would hold more values than this.
+# A network is applied to this many rows at a time, or to fewer if they would not fit a block.
 _BLOCK_ROWS = 2048
-_BLOCK_VALUES = 4_000_000
-# Images go in multiples of this count: one such for images of this many values or more.
-_BLOCK_IMAGES = 64
+# Images go in whole blocks: one block for images of this many values or more.
 _IMAGE_VALUES = 4096
 
 
@@ -78,8 +76,8 @@ def block_size(network: Network) -> int:
     """How many rows the network is applied to at a time, outside its training steps."""
     row_shape = network.spec.working_shape(network.in_shape)
     if len(row_shape) == 1:
-        return min(_BLOCK_ROWS, _BLOCK_VALUES // row_shape[0] + 1)
-    return _BLOCK_IMAGES * math.ceil(_IMAGE_VALUES / math.prod(row_shape))
+        return min(_BLOCK_ROWS, BLOCK_VALUES // row_shape[0] + 1)
+    return BLOCK_IMAGES * math.ceil(_IMAGE_VALUES / math.prod(row_shape))
 
 
 @torch.no_grad()

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rgm_sdrl.columns.arrays import BRIGHTEST_BYTE
 from rgm_sdrl.errors import DivergedError, InputError, UnusedOptionError, check_flag
 from rgm_sdrl.estimators.base import apply_network, at_snapshots
 from rgm_sdrl.estimators.fold import Fold
@@ -28,7 +29,6 @@ from rgm_sdrl.training.trainer import Trainer, as_trainer
 #: The length of a fit, unless its method or its trainer has another.
 STEPS = 2500
 _BATCH_SIZE = 128
-_BRIGHTEST_BYTE = 255
 
 
 def cross_entropy(logits: Tensor, indicators: Tensor) -> Tensor:
@@ -55,9 +55,9 @@ def scaled_for(network: NetworkLike, fold: Fold) -> Fold:
     if not isinstance(network, Pretrained) or fold.x.ndim != 4:
         return fold
     brightest = fold.numbers.max()
-    if fold.numbers.min() < 0 or brightest > _BRIGHTEST_BYTE:
+    if fold.numbers.min() < 0 or brightest > BRIGHTEST_BYTE:
         return fold
-    centre, scale = network.pixel_moments(fold.x.shape[1]) * (_BRIGHTEST_BYTE if brightest > 1 else 1)
+    centre, scale = network.pixel_moments(fold.x.shape[1]) * (BRIGHTEST_BYTE if brightest > 1 else 1)
     encoding = replace(fold.encoding, centre=centre, scale=scale)
     return replace(fold, encoding=encoding, x=encoding.rows(fold.numbers))
 

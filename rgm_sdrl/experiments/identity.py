@@ -8,12 +8,12 @@ from rgm_sdrl.experiments.config import Config, select
 
 #: Raise a method's number when a default or a fix changes its results. One that is not listed is at 1.
 METHOD_VERSIONS = {
-    "RGMAligner": 7,
+    "RGMAligner": 8,
     "RGMSampler": 7,
     "ConvexRGM": 3,
     "GromovWasserstein": 3,
     "SDRL": 6,
-    "Posterior": 4,
+    "Posterior": 5,
     "CrossEntropyNetwork": 4,
     "DCorAE": 4,
     "SIR": 3,
@@ -25,6 +25,9 @@ METHOD_VERSIONS = {
 #: Raise a loader's number when a change touches every method on its data alone. It is added to the method's.
 LOADER_REVISIONS = {"rgm_sdrl.datasets.user.table": 4, "rgm_sdrl.datasets.user.arrays": 3}
 _IMAGE_SETS = ("mnist", "fashion_mnist", "cifar10", "circles", "moons", "gaussians3d")
+_RGM_ON_SIMULATED_CLOUDS: list[dict[str, tuple[Any, ...]]] = [
+    {"preset": ("rgm_gaussian", "rgm_segment_circle"), "method.init": ("random",)}
+]
 #: The set-ups whose results a version left as they were, so that the papers' runs stay current.
 #: A config is one of them if each of the keys has one of the values.
 _UNMOVED_BY: dict[tuple[str, int], list[dict[str, tuple[Any, ...]]]] = {
@@ -36,7 +39,8 @@ _UNMOVED_BY: dict[tuple[str, int], list[dict[str, tuple[Any, ...]]]] = {
             "method.n_components": (1, 2),
         },
     ],
-    ("RGMAligner", 7): [{"preset": ("rgm_gaussian", "rgm_segment_circle"), "method.init": ("random",)}],
+    ("RGMAligner", 7): _RGM_ON_SIMULATED_CLOUDS,
+    ("RGMAligner", 8): _RGM_ON_SIMULATED_CLOUDS,
     ("RGMSampler", 7): [{"preset": ("rgm_mnist", "rgm_mnist_published", "rgm_mnist_sinkhorn")}],
 }
 _IN_HASH = ("method", "dataset", "compare", "report_target", "statistic_rows")

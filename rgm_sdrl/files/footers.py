@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from rgm_sdrl.errors import InputError
+from rgm_sdrl.files.options import PROBE_COLUMNS
 from rgm_sdrl.files.text import TextSource
 
 _SUMMARY = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|mean|average|median)(:| ?[±(].*)?")
 _PROBE_ROWS = 6
-_PROBE_COLUMNS = 50
 
 
 def _is_summary(column: pd.Series, label: object) -> bool:
@@ -39,7 +39,7 @@ def footer_rows(cells: pd.DataFrame, empty: np.ndarray, source: TextSource) -> i
     if options.skip_footer is not None:
         return options.skip_footer
     places = np.flatnonzero(~empty)[::-1]  # from the last, as is all that follows
-    last_rows = [row.dropna() for _, row in cells.iloc[places[:_PROBE_ROWS], :_PROBE_COLUMNS].iterrows()]
+    last_rows = [row.dropna() for _, row in cells.iloc[places[:_PROBE_ROWS], :PROBE_COLUMNS].iterrows()]
     notes, any_bare = _notes(last_rows, source)
     set_off = notes > 0 and empty[places[notes - 1] - 1]
     for count, row in reversed(list(enumerate(last_rows, 1))):

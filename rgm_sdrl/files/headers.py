@@ -6,14 +6,13 @@ from collections.abc import Callable
 import numpy as np
 
 from rgm_sdrl.columns.kinds import MISSING_MARKS
-from rgm_sdrl.files.options import ReadOptions
+from rgm_sdrl.files.options import PROBE_COLUMNS, ReadOptions
 from rgm_sdrl.graphs.edge_lists import named_ends
 
 Rows = list[list[str]]
 #: A number in any convention.
 _NUMERIC = re.compile("[+\u2212-]?(\\d[\\d.,'\xa0\u202f ]*|[.,]\\d+)([eE][+-]?\\d+)?")
 _YEAR = re.compile(r"(18|19|20)\d\d|2100")
-_PROBE_COLUMNS = 100
 #: Below this many rows, the first may differ from all others by chance.
 _ENOUGH_ROWS = 10
 
@@ -27,7 +26,7 @@ def _is_missing(cell: str) -> bool:
 
 
 def has_numbers(cells: list[str]) -> bool:
-    return any(map(_is_number, cells[:_PROBE_COLUMNS]))
+    return any(map(_is_number, cells[:PROBE_COLUMNS]))
 
 
 def _numbers(cells: list[str]) -> np.ndarray:
@@ -99,7 +98,7 @@ def has_header(first: list[str], body: Rows, options: ReadOptions, is_sheet: boo
     """None where the file leaves doubt."""
     if options.known_names and 2 * len(options.known_names.intersection(first)) >= len(options.known_names):
         return True
-    first = first[:_PROBE_COLUMNS]
+    first = first[:PROBE_COLUMNS]
     if not body:
         return not has_numbers(first)
     body = [(cells + [""] * len(first))[: len(first)] for cells in body]

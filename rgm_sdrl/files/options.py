@@ -6,6 +6,8 @@ from typing import Any
 
 from rgm_sdrl.errors import InputError, check_choice, check_count, check_flag, listed
 
+#: So many columns show what kind of row a line is.
+PROBE_COLUMNS = 100
 MAX_BYTES = 2_000_000_000
 MAX_CELLS = 250_000_000
 MAX_COLUMNS = 200_000

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from rgm_sdrl.columns.arrays import BRIGHTEST_BYTE
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.options import MAX_CELLS
 from rgm_sdrl.progress import tracked
@@ -17,7 +18,6 @@ _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 # What file managers and archivers leave behind, beside names that start with a dot.
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _LARGEST_16_BIT = 65535
-_LARGEST_BYTE = 255
 #: Pillow's names for the ways in which a file stores 16 bits for each colour.
 _DEEP_COLOURS = re.compile(r"(RGB|LA)\w*;16[BLN]")
 #: What is left of a 12-bit camera's range, in the upper byte of 16 bits.
@@ -68,8 +68,8 @@ def _channels(image: Image.Image, shape: tuple[int, int]) -> np.ndarray:
         if image.mode == "F" or values.min() < 0 or values.max() > _LARGEST_16_BIT:
             raise ValueError("its values have no fixed range; save such images as an npz, for dataset=arrays")
         # A microscope may use a small part of the range, which rounding to bytes would turn black.
-        shades = Image.fromarray((values / (_LARGEST_16_BIT / _LARGEST_BYTE)).astype(np.float32))
-        return np.asarray(shades.resize(shape[::-1])).clip(0, _LARGEST_BYTE)[None]
+        shades = Image.fromarray((values / (_LARGEST_16_BIT / BRIGHTEST_BYTE)).astype(np.float32))
+        return np.asarray(shades.resize(shape[::-1])).clip(0, BRIGHTEST_BYTE)[None]
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image.convert("RGB").resize(shape[::-1])).transpose(2, 0, 1)

@@ -9,13 +9,12 @@ import pandas as pd
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.files.formats import SAVE_AS_A_TABLE
 from rgm_sdrl.files.options import check_size
-
-_CHUNK_ROWS = 10_000
+from rgm_sdrl.rows import BLOCK_ROWS
 
 
 def _chunks(path: Path) -> Iterator[pd.DataFrame]:
     cells = 0
-    with pd.read_stata(path, chunksize=_CHUNK_ROWS) as reader:
+    with pd.read_stata(path, chunksize=BLOCK_ROWS) as reader:
         for chunk in reader:
             cells += chunk.size
             check_size(path, cells=cells)

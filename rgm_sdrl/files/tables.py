@@ -13,19 +13,18 @@ import pandas as pd
 
 from rgm_sdrl.columns.ids import id_role, named_like_an_id, never_repeats
 from rgm_sdrl.columns.kinds import Kind, Parsed, are_codes, decimal_evidence, parse
+from rgm_sdrl.columns.schema import SHOWN_NAMES
 from rgm_sdrl.errors import InputError, listed
 from rgm_sdrl.files.formats import JSON_LINES_SUFFIXES, SHEET_SUFFIXES
 from rgm_sdrl.files.formulas import unescaped
 from rgm_sdrl.files.headers import has_numbers
-from rgm_sdrl.files.options import ReadOptions
+from rgm_sdrl.files.options import PROBE_COLUMNS, ReadOptions
 from rgm_sdrl.files.sources import grid_reader
 
 log = logging.getLogger(__name__)
-#: How many columns, and how many cells of each, are searched for signs of the decimal mark.
 _GROUPED_BY_A_POINT = r"-?[1-9]\d{0,2}\.\d{3}"
-_PROBE_COLUMNS = 100
+#: So many cells of a column are searched for signs of the decimal mark.
 _PROBE_CELLS = 20_000
-_SHOWN_NAMES = 15
 _MOST_HEADER_ROWS = 4
 
 
@@ -96,7 +95,7 @@ class TableFile:
         return columns
 
     def _list_columns(self) -> str:
-        shown = self.names if len(self.names) <= _SHOWN_NAMES else [*self.names[:_SHOWN_NAMES], "..."]
+        shown = self.names if len(self.names) <= SHOWN_NAMES else [*self.names[:SHOWN_NAMES], "..."]
         hint = f"; if its first row is a header, set {self.options.spell('header', 'true')}"
         return f"it has {', '.join(shown)}{'' if self.grid.has_header else hint}"
 
@@ -110,9 +109,9 @@ class TableFile:
         cells = []
         source = self.grid.source
         if source and self.path.suffix.lower() not in (*SHEET_SUFFIXES, *JSON_LINES_SUFFIXES):
-            places = [self.grid.numbers[name] for name in names[:_PROBE_COLUMNS]]
+            places = [self.grid.numbers[name] for name in names[:PROBE_COLUMNS]]
             cells = [row[place] for row in source.layout.body for place in places if place < len(row)]
-        for name in self._unparsed(names)[:_PROBE_COLUMNS]:
+        for name in self._unparsed(names)[:PROBE_COLUMNS]:
             cells += [str(cell).strip() for cell in self.cells[name].dropna().head(_PROBE_CELLS).unique()]
         return pd.Series(cells, dtype="string")
 
@@ -141,7 +140,7 @@ class TableFile:
         if self.options.decimal_mark or self.decimal != ".":
             return
         is_float = {name for name, dtype in zip(self.names, self.cells.dtypes) if dtype.kind == "f"}
-        for name in [name for name in names if name in is_float][:_PROBE_COLUMNS]:
+        for name in [name for name in names if name in is_float][:PROBE_COLUMNS]:
             cells = self._written_numbers([name]).str.strip()
             with_points = cells[cells.str.contains(r"\d\.\d")]
             if len(with_points) and with_points.str.fullmatch(_GROUPED_BY_A_POINT).all():

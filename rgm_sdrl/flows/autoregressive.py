@@ -29,7 +29,7 @@ MOST_LINEAR_COLUMNS = 2000
 _RANK_BINS = 24
 # The scale before a spline moves by at most this, in log units.
 _LOG_SCALE_BOUND = 4
-_LARGEST_SCORE = 8
+LARGEST_SCORE = 8
 _FEW_LEVELS = 24
 # Up to this width, a triangular matrix sums the earlier columns several times faster than `cumsum` does.
 _MOST_COLUMNS_FOR_A_PRODUCT = 128
@@ -99,7 +99,7 @@ class Conditional(NamedTuple):
 
     def from_gaussian(self, points: Tensor) -> Tensor:
         scores = self.spline.inverse(points + self.tilt) * self.log_scale.exp() + self.shift
-        return scores.clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
+        return scores.clamp(-LARGEST_SCORE, LARGEST_SCORE)
 
 
 class _Read(NamedTuple):

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from rgm_sdrl.validation.splits import split
+from rgm_sdrl.validation.splits import HELD_OUT_SHARE, split
 
-#: Of the rows, here and wherever a posterior holds simulations out.
-HELD_OUT_SHARE = 0.1
 _MOST_STEPS = 100
 #: The search ends once no regression has improved for this many steps.
 _PATIENCE = 5

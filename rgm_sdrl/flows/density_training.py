@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from rgm_sdrl.estimators.base import at_snapshots
-from rgm_sdrl.rows import blocks
+from rgm_sdrl.rows import ROWS_A_PASS, blocks
 from rgm_sdrl.training.batches import Rows
 from rgm_sdrl.training.early_stopping import EarlyStopping
 from rgm_sdrl.training.history import History
@@ -30,7 +30,6 @@ _VALIDATIONS = 25
 _PATIENCE = 0.4
 #: The decays race for a third of the steps, and for at least this many. Before that the weakest always leads.
 _SHORTEST_RACE = 300
-_ROWS_A_PASS = 1024
 LOSS = "negative log density"
 
 #: A `Network` whose `log_prob(y, context)` gives `[replicas, rows]`.
@@ -113,7 +112,7 @@ def train_density(
 
     @torch.no_grad()
     def losses_of(judged: DensityNetwork) -> Tensor:
-        return -torch.cat([judged.log_prob(y[rows], context[rows]) for rows in blocks(len(y), _ROWS_A_PASS)], 1)
+        return -torch.cat([judged.log_prob(y[rows], context[rows]) for rows in blocks(len(y), ROWS_A_PASS)], 1)
 
     def run(learner: _DensityLearner, best_so_far: DensityNetwork) -> tuple[History, DensityNetwork]:
         patience = max(int(_PATIENCE * plan.steps), 1)

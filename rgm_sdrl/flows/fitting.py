@@ -33,14 +33,12 @@ from rgm_sdrl.training.trainer import Plan, Trainer, as_trainer
 from rgm_sdrl.validation.ablation import in_use
 from rgm_sdrl.validation.choices import Choice
 from rgm_sdrl.validation.copies import row_codes
-from rgm_sdrl.validation.splits import split
+from rgm_sdrl.validation.splits import HELD_OUT_SHARE, MOST_HELD_OUT, split
 
 LOSS = "negative_log_likelihood"
 
-_HELD_OUT_SHARE = 0.1
-_MOST_HELD_OUT = 2000
 # The most rows and the most cells that are looked at: for the held-out loss, the linear start and the rotation.
-_HELD_OUT_LIMITS = (_MOST_HELD_OUT, 500_000)
+_HELD_OUT_LIMITS = (MOST_HELD_OUT, 500_000)
 _REGRESSION_LIMITS = (20_000, 10_000_000)
 _ROTATION_LIMITS = (5000, 4_000_000)
 
@@ -173,11 +171,11 @@ def _split(rows: _Rows, text: np.ndarray, seed: int) -> tuple[_Rows, _Rows]:
     """Training rows and held-out rows. Too small a table is judged on its training rows."""
     sides = split(
         row_codes(rows.y, None if rows.context is None else rows.context.numpy()),
-        _HELD_OUT_SHARE,
+        HELD_OUT_SHARE,
         seed,
         groups=rows.people,
         at_least=int(rows.people is not None),
-        at_most=_MOST_HELD_OUT,
+        at_most=MOST_HELD_OUT,
         categories=[dense(rows.y[:, [place]])[:, 0] for place in np.flatnonzero(text)],
     )
     if sides is None:

@@ -10,12 +10,11 @@ from rgm_sdrl.flows.density_training import Examples, Trained, train_density
 from rgm_sdrl.flows.linear_start import LEAST_SPREAD
 from rgm_sdrl.flows.mixtures import MixtureArchitecture
 from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.rows import ROWS_FOR_A_FIT
 from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Plan
 from rgm_sdrl.validation.ridge import ridge
 
-#: Linear maps are fitted to at most this many rows.
-REGRESSION_ROWS = 20_000
 #: Ridge regression takes time that is cubic in the inputs' number, so more than this are regressed iteratively.
 WIDEST_RIDGE = 256
 #: From this many columns on, the heads are smaller, since each has weights of its own.
@@ -24,8 +23,8 @@ _MANY_COLUMNS = 7
 
 def _regressions(training: Examples) -> tuple[np.ndarray, np.ndarray]:
     """Of each column on the context and the columns before it: the coefficients, and the residuals' spreads."""
-    y = training.y[:REGRESSION_ROWS]
-    inputs = np.hstack([training.context[:REGRESSION_ROWS], y])
+    y = training.y[:ROWS_FOR_A_FIT]
+    inputs = np.hstack([training.context[:ROWS_FOR_A_FIT], y])
     context_width = training.context.shape[1]
     seen = context_width + np.arange(y.shape[1])
     if context_width > WIDEST_RIDGE:

@@ -12,9 +12,8 @@ from rgm_sdrl.columns.quantiles import Marginal, normal_scores
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows.autoregressive import AutoregressiveFlow
 from rgm_sdrl.flows.walk import from_gaussian
-from rgm_sdrl.rows import blocks
+from rgm_sdrl.rows import BLOCK_VALUES, blocks
 
-_CELLS_A_BLOCK = 4_000_000
 SAMPLES_A_BLOCK = 16_384
 
 
@@ -99,7 +98,7 @@ class TableFlow:
         gaussian = np.empty((y.shape[0], coordinates))
         log_ratios = np.empty(y.shape[0])
         one_each = context is not None and np.ndim(context) == 2 and len(context) == y.shape[0]
-        for rows in blocks(y.shape[0], _CELLS_A_BLOCK // self.width + 1):
+        for rows in blocks(y.shape[0], BLOCK_VALUES // self.width + 1):
             own_context = context[rows] if context is not None and one_each else context
             points, log_ratios[rows] = self.scores_to_gaussian(normal_scores(self.columns, y[rows]), own_context)
             gaussian[rows] = points[:, :coordinates]

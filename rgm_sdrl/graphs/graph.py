@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rgm_sdrl import rounding
 from rgm_sdrl.errors import InputError, check_flag
 from rgm_sdrl.graphs.edge_lists import attributed_edges, edge_table
 from rgm_sdrl.graphs.features import node_features
@@ -20,7 +21,6 @@ MOST_NODES = 200_000
 #: A distance matrix is dense, and at this size takes 0.8 GB.
 MOST_DISTANCE_ROWS = 10_000
 _FEWEST_NODES = 3
-_ASYMMETRY = 1e-6
 #: In a matrix, 0 means no edge. So an edge of no length gets this share of the longest.
 _LEAST_LENGTH = 1e-9
 
@@ -147,7 +147,7 @@ class Graph:
         lower = sparse.tril(matrix, -1, "csr").T
         if not upper.count_nonzero() and not lower.count_nonzero():
             raise InputError("the graph has no edges; check its adjacency matrix")
-        differing = (abs(upper - lower) > _ASYMMETRY * matrix.max()).nonzero()
+        differing = (abs(upper - lower) > rounding.SINGLE * matrix.max()).nonzero()
         if upper.count_nonzero() and lower.count_nonzero() and len(differing[0]):
             fix = "to ignore the edges' directions, give A + A.T"
             raise _asymmetry("the adjacency matrix", differing[0][0], differing[1][0], fix)

@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from rgm_sdrl.graphs.paths import components, shortest_paths
 from rgm_sdrl.graphs.scaling import FEW_AXES, scaled
-from rgm_sdrl.rows import blocks, subsample
+from rgm_sdrl.rows import BLOCK_VALUES, NEIGHBOURS, blocks, subsample
 
 #: More neighbours give straighter paths, but may jump across a fold.
 _NEIGHBOURS = (12, 9, 7, 5)
@@ -23,9 +23,7 @@ _LEAST_FIT = 0.99
 _WORTHWHILE_FIT = 0.5
 #: A manifold is curved if its geodesics correlate less than this with straight distances.
 _MOST_STRAIGHTNESS = 0.95
-_INTERPOLATING_NEIGHBOURS = 10
 _RIDGE = 1e-3
-_VALUES_A_BLOCK = 4_000_000
 
 
 class Geodesics(NamedTuple):
@@ -81,11 +79,9 @@ def geodesics(points: np.ndarray, join: bool = False) -> Geodesics:
 
 def interpolated(points: np.ndarray, anchors: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The anchors' `values` at other points, by the weights that best rebuild each from its nearest anchors."""
-    search = NearestNeighbors(n_neighbors=min(_INTERPOLATING_NEIGHBOURS, len(anchors))).fit(anchors)
+    search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(anchors))).fit(anchors)
     found = np.empty((len(points), values.shape[1]))
-    for rows in blocks(
-        len(points), _VALUES_A_BLOCK // (search.n_neighbors * max(points.shape[1], values.shape[1])) + 1
-    ):
+    for rows in blocks(len(points), BLOCK_VALUES // (search.n_neighbors * max(points.shape[1], values.shape[1])) + 1):
         nearest = search.kneighbors(points[rows], return_distance=False)
         offsets = anchors[nearest] - points[rows, None]
         grams = offsets @ offsets.transpose(0, 2, 1)

@@ -15,9 +15,8 @@ from rgm_sdrl.inference.priors import Prior
 from rgm_sdrl.inference.sampling import resampled
 from rgm_sdrl.inference.scales import ParameterScale, ValueScale
 from rgm_sdrl.inference.statistics import Statistics
-from rgm_sdrl.rows import blocks
+from rgm_sdrl.rows import ROWS_A_PASS, blocks
 
-_ROWS_A_PASS = 1024
 #: A simulation is near an observation if its theta lies in the region that holds this share of the posterior.
 _NEAR = 0.99
 #: The log of a weight that is as good as 0, and stays a number in sums.
@@ -39,7 +38,7 @@ class Conditional:
 
     def _passes(self, exact: bool, *tables: np.ndarray) -> Iterator[list[torch.Tensor]]:
         """Some rows of each table, or its one row that stands for all."""
-        for rows in blocks(len(tables[0]), _ROWS_A_PASS):
+        for rows in blocks(len(tables[0]), ROWS_A_PASS):
             parts = (table if len(table) == 1 else table[rows] for table in tables)
             yield [torch.from_numpy(np.array(part, np.float64 if exact else np.float32)) for part in parts]
 
@@ -164,5 +163,5 @@ class _AtStatistics(Conditioned):
         if simulated is None:
             return True
         bulk = Bulk(self, _NEAR, np.random.default_rng(0))
-        counts = (bulk.holds(simulated[rows]).sum() for rows in blocks(len(simulated), _ROWS_A_PASS))
+        counts = (bulk.holds(simulated[rows]).sum() for rows in blocks(len(simulated), ROWS_A_PASS))
         return any(total >= count for total in accumulate(counts))

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import logsumexp
 
 from rgm_sdrl.errors import InputError
-from rgm_sdrl.flows.conjugate_gradients import HELD_OUT_SHARE
 from rgm_sdrl.flows.density_training import LOSS, Examples, Trained
 from rgm_sdrl.flows.mixture_fitting import fit_mixture
 from rgm_sdrl.inference.conditioned import Bulk
@@ -22,14 +21,13 @@ from rgm_sdrl.inference.trials import TrialDensity
 from rgm_sdrl.inference.widening import widening
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.seeds import Seeds
-from rgm_sdrl.training.trainer import Trainer
+from rgm_sdrl.training.trainer import Plan, Trainer
 from rgm_sdrl.validation.ablation import in_use
 from rgm_sdrl.validation.choices import Choice, choose
 from rgm_sdrl.validation.copies import row_codes
-from rgm_sdrl.validation.splits import split
+from rgm_sdrl.validation.splits import HELD_OUT_SHARE, MOST_HELD_OUT, split
 
 DECAYS = (0.1, 0.7, 3.0)
-_MOST_HELD_OUT = 2000
 #: The default length is this many steps for each root of the simulations' number, within these limits.
 _STEPS_A_ROOT = 19
 _STEP_LIMITS = (200, 6000)
@@ -82,7 +80,7 @@ def _sides(simulations: Simulations, seed: int) -> list[Simulations]:
     if not np.ptp(flat(simulations.x)[valid], axis=0).any():
         raise InputError("every x is the same, so there is nothing to learn; check the simulator")
     order = np.random.default_rng(seed).permutation(valid)
-    sides = split(row_codes(simulations.theta[order]), HELD_OUT_SHARE, seed, at_least=2, at_most=_MOST_HELD_OUT)
+    sides = split(row_codes(simulations.theta[order]), HELD_OUT_SHARE, seed, at_least=2, at_most=MOST_HELD_OUT)
     if sides is None:
         raise InputError("the simulations have too few different values of theta; draw each anew")
     return [simulations.take(order[rows]) for rows in sides]
@@ -112,11 +110,19 @@ class Fit:
         self.scale = ParameterScale.fit(self.sides[0].theta, prior.bounds)
         self.standard = [self.scale(side.theta) for side in self.sides]
         self.simulated = self.standard[0].astype(np.float32)
+        self.trainer = trainer
+        self.plan = self.planned()
+        self.trial_steps = min(_TRIAL_STEPS, self._whole_plan(0).steps // 8 + 1)
+
+    def _whole_plan(self, fewest_steps: int) -> Plan:
         rows = len(self.simulated)
-        steps = int(np.clip(_STEPS_A_ROOT * rows**0.5, *_STEP_LIMITS))
-        whole = trainer.planned(rows, steps, batch_size=128 if rows < _FEW_ROWS else 256)
-        self.trial_steps = min(_TRIAL_STEPS, whole.steps // 8 + 1)
-        self.plan = whole.preliminary("draft", max(int(_DRAFT_SHARE * whole.steps), 1)) if is_draft else whole
+        steps = max(int(np.clip(_STEPS_A_ROOT * rows**0.5, *_STEP_LIMITS)), fewest_steps)
+        return self.trainer.planned(rows, steps, batch_size=128 if rows < _FEW_ROWS else 256)
+
+    def planned(self, fewest_steps: int = 0) -> Plan:
+        """A length that the trainer gives wins over `fewest_steps`."""
+        whole = self._whole_plan(fewest_steps)
+        return whole.preliminary("draft", max(int(_DRAFT_SHARE * whole.steps), 1)) if self.is_draft else whole
 
     def decays(self, candidates: tuple[float, ...]) -> tuple[float, ...]:
         return candidates if not self.is_draft and in_use("several weight decays") else DECAYS[1:2]

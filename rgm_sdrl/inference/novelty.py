@@ -6,14 +6,12 @@ from functools import cached_property
 import numpy as np
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 
+from rgm_sdrl import rounding
 from rgm_sdrl.inference.scales import ValueScale
 from rgm_sdrl.inference.statistics import MOST_VALUES, Statistics
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import NEIGHBOURS, subsample
 
 _NEIGHBOURS = 3
-#: The local test compares an x's distances to this many neighbours with those that the neighbours have themselves.
-_LOCAL_NEIGHBOURS = 10
-_ROUNDING = 1e-5
 #: Beyond the farthest of n held-out simulations by this share over the root of n, an x is beyond them all.
 _EDGE_MARGIN = 3
 _MOST_REFERENCES = 3000
@@ -22,7 +20,7 @@ _MOST_STORED_VALUES = 400_000
 
 def _shares_beyond(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """The share of the sorted `usual` that are at least as large. Few of them can only roughly mark the edge."""
-    values = values - _ROUNDING
+    values = values - rounding.COARSE
     shares = (len(usual) - np.searchsorted(usual, values) + 1) / (len(usual) + 1)
     return np.where(values > (1 + _EDGE_MARGIN / len(usual) ** 0.5) * usual[-1], 0, shares)
 
@@ -58,7 +56,7 @@ class Neighbourhood:
     def _local(self) -> LocalOutlierFactor:
         """Under a wide prior the noisiest simulations would hide an x that is too noisy for its own place."""
         distinct = np.unique(self.references, axis=0)  # copies would be infinitely dense
-        return LocalOutlierFactor(min(_LOCAL_NEIGHBOURS, len(distinct) - 1), novelty=True).fit(distinct)
+        return LocalOutlierFactor(min(NEIGHBOURS, len(distinct) - 1), novelty=True).fit(distinct)
 
     def p_values(self, x: np.ndarray) -> np.ndarray:
         """`[2, rows]`: the share of simulations that lie at least as far out, overall and beside their neighbours."""

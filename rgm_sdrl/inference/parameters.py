@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rgm_sdrl import rounding
 from rgm_sdrl.columns.names import column_names
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.inference.draws import departure
 from rgm_sdrl.inference.priors import Prior
 from rgm_sdrl.inference.stated_priors import StatedPrior
-
-#: Parameters may lie this share of their spread outside the prior, by the rounding of a file or of float32.
-_ROUNDING = 1e-5
 
 
 def checked_names(names: Sequence[str] | None, prior: StatedPrior) -> list[Any] | None:
@@ -32,7 +30,7 @@ def checked_names(names: Sequence[str] | None, prior: StatedPrior) -> list[Any] 
 
 def within(prior: Prior, theta: np.ndarray, names: list[Any]) -> np.ndarray:
     clipped = theta.clip(*prior.bounds)
-    for row, place in np.argwhere(np.abs(clipped - theta) > _ROUNDING * theta.std(0))[:1]:
+    for row, place in np.argwhere(np.abs(clipped - theta) > rounding.COARSE * theta.std(0))[:1]:
         raise InputError(
             f"{names[place]!r} is {theta[row, place]:g} in row {row} (from 0), outside the prior; check both"
         )

@@ -4,7 +4,8 @@ import numpy as np
 from sklearn.covariance import ledoit_wolf
 
 from rgm_sdrl.flows.conjugate_gradients import stopped_regressions
-from rgm_sdrl.flows.mixture_fitting import REGRESSION_ROWS, WIDEST_RIDGE
+from rgm_sdrl.flows.mixture_fitting import WIDEST_RIDGE
+from rgm_sdrl.rows import ROWS_FOR_A_FIT
 from rgm_sdrl.validation.ridge import ridge
 
 #: A value's mean is a polynomial of this degree in its squashed linear prediction.
@@ -35,8 +36,8 @@ def score_compression(values: np.ndarray, theta: np.ndarray) -> np.ndarray:
     That is the score of a Gaussian likelihood (Heavens, Jimenez and Lahav 2000), averaged over the prior. For a
     generalized linear model it gives the sufficient statistics, which a regression of theta on the values misses.
     """
-    values = values[:REGRESSION_ROWS] - values[:REGRESSION_ROWS].mean(0)
-    theta = theta[:REGRESSION_ROWS] - theta[:REGRESSION_ROWS].mean(0)
+    values = values[:ROWS_FOR_A_FIT] - values[:ROWS_FOR_A_FIT].mean(0)
+    theta = theta[:ROWS_FOR_A_FIT] - theta[:ROWS_FOR_A_FIT].mean(0)
     slopes = np.linalg.lstsq(theta, values)[0].T
     noise = np.column_stack([_noise(cells, theta @ slope) for cells, slope in zip(values.T, slopes)])
     spreads = noise.std(0).clip(_LEAST_NOISE)[:, None]

@@ -8,6 +8,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from rgm_sdrl import rounding
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.inference.draws import Draw, departure
 from rgm_sdrl.inference.noise import copies_agree, is_noisy
@@ -17,8 +18,6 @@ from rgm_sdrl.inference.values import Values, concatenated
 from rgm_sdrl.rows import subsample
 
 _REPLAYED_BATCHES = 8
-#: Another machine may round differently, by up to this share of a value's spread over the simulations.
-_ROUNDING = 1e-5
 #: Of three runs of one simulator, each is the odd one out a third of the time. So many of so many is 1 in 40,000.
 _ODD_ROWS = 16
 _COMPARED_ROWS = 20
@@ -28,7 +27,7 @@ def _are_same(stored: np.ndarray, again: np.ndarray) -> bool:
     if stored.shape != again.shape:
         return False
     spread = np.ma.masked_invalid(stored).std(0)
-    return bool(np.isclose(again, stored, 1e-9, _ROUNDING * np.ma.filled(spread, 0), equal_nan=True).all())
+    return bool(np.isclose(again, stored, 1e-9, rounding.COARSE * np.ma.filled(spread, 0), equal_nan=True).all())
 
 
 def is_of_prior(batches: list[Batch], draw: Draw) -> bool:
@@ -75,7 +74,7 @@ def _resembles(batches: list[Batch], simulator: Simulator) -> bool:
         except InputError:  # they differ in shape or in names
             return False
         from_stored = min(np.linalg.norm(stored - first), np.linalg.norm(stored - second))
-        usual += not from_stored > np.linalg.norm(first - second) + _ROUNDING
+        usual += not from_stored > np.linalg.norm(first - second) + rounding.COARSE
         if usual > _COMPARED_ROWS - _ODD_ROWS:
             return True
     return len(theta) < _COMPARED_ROWS and usual > 0  # so few are refused only if all are odd

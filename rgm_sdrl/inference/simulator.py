@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from rgm_sdrl import rounding
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.inference.limits import check_values
 from rgm_sdrl.inference.values import Values, concatenated, read_values
@@ -18,7 +19,6 @@ from rgm_sdrl.networks.base import seeded
 
 #: Runs that agree in this many distinct numbers do not agree by chance, as a few counts or choices might.
 _CONVINCING_NUMBERS = 6
-_ROUNDING = 1e-6
 
 
 @contextmanager
@@ -126,8 +126,8 @@ def always_agree(pairs: Iterable[tuple[Values, Values]]) -> bool:
     for pair in pairs:
         first, second = (each.array for each in pair)
         numbers = first[np.isfinite(first)]
-        near_zero = _ROUNDING * np.median(np.abs(numbers)) if numbers.size else 0
-        if first.shape != second.shape or not np.allclose(first, second, _ROUNDING, near_zero, equal_nan=True):
+        near_zero = rounding.SINGLE * np.median(np.abs(numbers)) if numbers.size else 0
+        if first.shape != second.shape or not np.allclose(first, second, rounding.SINGLE, near_zero, equal_nan=True):
             return False
         seen.update(numbers.tolist())
         if len(seen) >= _CONVINCING_NUMBERS:

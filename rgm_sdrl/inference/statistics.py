@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from rgm_sdrl.flows.mixture_fitting import REGRESSION_ROWS
 from rgm_sdrl.inference import series
 from rgm_sdrl.inference.curves import Curves
 from rgm_sdrl.inference.projections import regression, score_compression
 from rgm_sdrl.inference.scales import ValueScale
-from rgm_sdrl.rows import MAX_DENSE_VALUES
+from rgm_sdrl.rows import MAX_DENSE_VALUES, ROWS_FOR_A_FIT
 from rgm_sdrl.validation.ablation import in_use
 
 #: The screen cuts each column and each parameter at these quantiles, which shows effects on the spread too.
@@ -79,7 +78,7 @@ def _bins(values: np.ndarray) -> np.ndarray:
 
 def screen(values: np.ndarray, theta: np.ndarray) -> np.ndarray:
     """The columns that depend on some parameter, by a chi-squared test on their bins."""
-    rows = min(len(values), REGRESSION_ROWS, MAX_DENSE_VALUES // (2 * values.shape[1]))
+    rows = min(len(values), ROWS_FOR_A_FIT, MAX_DENSE_VALUES // (2 * values.shape[1]))
     counts = np.tensordot(_bins(values[:rows]), _bins(theta[:rows]), (0, 0)).transpose(0, 2, 1, 3)
     expected = counts.sum(3, keepdims=True) * counts.sum(2, keepdims=True) / rows
     statistics = ((counts - expected) ** 2 / expected.clip(1e-9)).sum((2, 3))

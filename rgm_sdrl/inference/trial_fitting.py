@@ -16,12 +16,14 @@ from rgm_sdrl.inference.fitting import DECAYS, Fit, Fitted
 from rgm_sdrl.inference.statistics import has_order
 from rgm_sdrl.inference.trials import Channels, TrialDensity
 from rgm_sdrl.networks.base import seeded
+from rgm_sdrl.rows import ROWS_FOR_ALL_PAIRS
 from rgm_sdrl.validation.choices import Choice
 from rgm_sdrl.validation.ridge import ridge
 
 #: A row of a batch holds at most this many trials of one simulation.
 _TRIALS_A_ROW = 64
-_KEPT_EXAMPLES = 2000
+#: Even a few simulations hold many trials, and an observation of many magnifies what the network has not learnt.
+_FEWEST_STEPS = 1800
 
 
 def _in_rows(trials: np.ndarray, standard: np.ndarray) -> Examples:
@@ -61,9 +63,9 @@ def fit_trials(fit: Fit) -> Fitted:
     with seeded(fit.seeds["network"]):
         network = architecture.build(training.context.shape[1:], (channels.width,), len(decays)).float()
     _centre(network, training)
-    trained = train_density(network, training, held_out, decays, fit.plan, fit.seeds)
+    trained = train_density(network, training, held_out, decays, fit.planned(_FEWEST_STEPS), fit.seeds)
 
-    examples = x[:_KEPT_EXAMPLES, :_TRIALS_A_ROW].astype(np.float32)
+    examples = x[:ROWS_FOR_ALL_PAIRS, :_TRIALS_A_ROW].astype(np.float32)
     density = TrialDensity(fit.prior, fit.scale, channels, trained.network, _learnt_prior(fit), fit.simulated, examples)
     choices = {
         "statistics": Choice("each trial", "as asked"),

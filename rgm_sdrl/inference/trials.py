@@ -138,5 +138,8 @@ class _AtTrials(Conditioned):
         return resampled(self, count, rng)
 
     def has_simulations_near(self, count: int) -> bool:
-        """The network learns single trials, so what counts is how many simulations could give a typical one."""
-        return effective_size(self._log_likelihood(self.density.simulated) / len(self.trials)) >= count
+        """The network learns single trials, so what counts is how many simulations could give a typical one.
+
+        It takes twice as many, since the trials magnify any error.
+        """
+        return effective_size(self._log_likelihood(self.density.simulated) / len(self.trials)) >= 2 * count

@@ -53,7 +53,7 @@ class Trust(NamedTuple):
             warnings.warn(message, UnlikeSimulationsWarning, stacklevel=4)
         if not posterior.has_simulations_near(_FEWEST_NEAR):
             cure = "run rounds, by fit_simulator(..., observed=x)" if self.observed is None else "run more simulations"
-            message = f"fewer than {_FEWEST_NEAR} simulations lie near this x, so its posterior may be far off; {cure}"
+            message = f"few simulations lie near this x, so its posterior may be far off; {cure}"
             warnings.warn(message, FewSimulationsWarning, stacklevel=4)
         return posterior
 

@@ -8,8 +8,8 @@ from scipy.optimize import brentq
 from rgm_sdrl.flows.density_training import Examples
 from rgm_sdrl.flows.mixtures import MixtureFlow
 from rgm_sdrl.inference.densities import Conditional
+from rgm_sdrl.rows import ROWS_FOR_A_MEAN
 
-_MOST_ROWS = 1000
 _DRAWS_A_ROW = 16
 #: In log units of the components' scales.
 _MOST_WIDENING = 0.5
@@ -19,8 +19,8 @@ _TOLERANCE = 0.01
 def _denser_share(flow: MixtureFlow, held_out: Examples, seed: int) -> float:
     """The mean mass that is denser than the true parameters. It is a half if the posterior is calibrated."""
     posterior = Conditional(flow)
-    truth = held_out.y[:_MOST_ROWS]
-    context = held_out.context[:_MOST_ROWS]
+    truth = held_out.y[:ROWS_FOR_A_MEAN]
+    context = held_out.context[:ROWS_FOR_A_MEAN]
     repeated = context.repeat(_DRAWS_A_ROW, axis=0)
     _, of_draws = posterior.sample(len(repeated), repeated, np.random.default_rng(seed))
     return float(np.mean(of_draws > posterior.log_prob(truth, context).repeat(_DRAWS_A_ROW)))
@@ -32,7 +32,7 @@ def widening(flow: MixtureFlow, held_out: Examples, seed: int) -> float:
     It is never negative, since held-out simulations are few, and too narrow a posterior is the worse error.
     """
     # The same simulations chose the network, and so flatter it. A standard error of their mean rank offsets that.
-    aim = 0.5 - (12 * min(len(held_out.y), _MOST_ROWS)) ** -0.5
+    aim = 0.5 - (12 * min(len(held_out.y), ROWS_FOR_A_MEAN)) ** -0.5
 
     @cache
     def excess(log_factor: float) -> float:

@@ -4,11 +4,9 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from rgm_sdrl.metrics.scores import standardized
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import NEIGHBOURS, ROWS_FOR_ALL_PAIRS, subsample
 
-_MAX_ROWS = 2000
 _MAX_FEATURES = 16
-_NEIGHBOURS = 10
 
 
 def redundancy(features: np.ndarray) -> tuple[float, float]:
@@ -16,7 +14,7 @@ def redundancy(features: np.ndarray) -> tuple[float, float]:
 
     Independent features score 0, and features that determine each other score 1.
     """
-    features = features[subsample(len(features), _MAX_ROWS)]
+    features = features[subsample(len(features), ROWS_FOR_ALL_PAIRS)]
     features = features[:, np.ptp(features, axis=0) > 0]
     if features.shape[1] < 2:
         return 0.0, 0.0
@@ -32,7 +30,7 @@ def _mean_r2(features: np.ndarray) -> float:
 
 def _r2(others: np.ndarray, feature: np.ndarray) -> float:
     """By nearest neighbours, with each row left out of its own."""
-    count = min(_NEIGHBOURS, len(feature) - 1)
+    count = min(NEIGHBOURS, len(feature) - 1)
     # In up to 15 dimensions scikit-learn would build a tree, which for so few rows is many times slower.
     neighbours = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(others).kneighbors(return_distance=False)
     error = np.mean((feature - feature[neighbours].mean(1)) ** 2)

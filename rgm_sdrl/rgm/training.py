@@ -21,6 +21,7 @@ from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.problem import Problem
 from rgm_sdrl.rgm.ranking import Ranking
 from rgm_sdrl.rgm.start import Start
+from rgm_sdrl.rows import ROWS_FOR_ALL_PAIRS
 from rgm_sdrl.training.batches import Rows, Source, combined
 from rgm_sdrl.training.history import History
 from rgm_sdrl.training.learner import Batch
@@ -40,7 +41,6 @@ _TRIAL_STEPS = 25
 _MOST_FINALISTS = 4
 # The rows of each cloud that rank the restarts: more if that ranking chooses the winner.
 _RANKING_ROWS = 512
-_DECIDING_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -202,7 +202,7 @@ def train_maps(problem: Problem, objective: Objective, setup: Setup, seeds: Seed
 
     history = train(learner, batches, plan, seeds["training"])
     is_deciding = setup.loss_decides and learner.forward.replicas > 1
-    ranking = Ranking.of(learner, history, x, y, paired, _DECIDING_ROWS if is_deciding else _RANKING_ROWS)
+    ranking = Ranking.of(learner, history, x, y, paired, ROWS_FOR_ALL_PAIRS if is_deciding else _RANKING_ROWS)
     return TrainedMaps(
         ranking,
         history,

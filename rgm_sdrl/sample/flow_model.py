@@ -19,7 +19,7 @@ from rgm_sdrl.rgm import Maps
 from rgm_sdrl.rgm.clouds import gaussian_cloud
 from rgm_sdrl.rgm.objective import penalty_weights, tile_size, with_lagrangian
 from rgm_sdrl.rgm.terms import Distortion
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import ROWS_FOR_A_MEAN, subsample
 from rgm_sdrl.sample import imputation
 from rgm_sdrl.sample.conditions import read_given, used_places
 from rgm_sdrl.sample.given_rows import rows_given, with_pooled_values
@@ -35,7 +35,6 @@ from rgm_sdrl.training.precision import exact_float32
 from rgm_sdrl.training.seeds import Seeds
 
 _CELLS_EVALUATED = 100_000
-_ROWS_FOR_COSTS = 1000
 _BRIEF_LENGTH = 0.4
 
 
@@ -139,9 +138,9 @@ class FlowModel(SamplerModel):
         if isinstance(training.numbers, np.ndarray):
             marginals = dict(enumerate(fitted.flow.columns[: encoding.width]))
             rules += range_rules(parts.as_written(training.ranges), parts, marginals)
-        scores = normal_scores(fitted.flow.columns, rows[subsample(rows.shape[0], _ROWS_FOR_COSTS)])
+        scores = normal_scores(fitted.flow.columns, rows[subsample(rows.shape[0], ROWS_FOR_A_MEAN)])
         cost_x, cost_y = as_costs(sampler.cost, sampler.cost_y)
-        gaussian = gaussian_cloud(_ROWS_FOR_COSTS, rows.shape[1], 0)
+        gaussian = gaussian_cloud(ROWS_FOR_A_MEAN, rows.shape[1], 0)
         costs = cost_x.fit(torch.from_numpy(gaussian)), cost_y.fit(torch.from_numpy(scores))
 
         n_components = min(n_components or rows.shape[1], rows.shape[1])

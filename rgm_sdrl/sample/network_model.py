@@ -16,7 +16,7 @@ from rgm_sdrl.rgm import Problem
 from rgm_sdrl.rgm.clouds import Cloud, fit_cloud, gaussian_cloud
 from rgm_sdrl.rgm.objective import Objective
 from rgm_sdrl.rgm.training import Setup, train_maps
-from rgm_sdrl.rows import MAX_DENSE_VALUES, blocks, subsample
+from rgm_sdrl.rows import BLOCK_VALUES, MAX_DENSE_VALUES, blocks, subsample
 from rgm_sdrl.sample.model import Fitted, SamplerModel, Training
 from rgm_sdrl.sample.serial_numbers import with_serial_numbers
 from rgm_sdrl.training.batches import as_table
@@ -26,7 +26,6 @@ _STEPS = 3000
 _BATCH_SIZE = 256
 # Gaussian points cost nothing, so even a small table is matched against this many.
 _FEWEST_GAUSSIAN_ROWS = 20_000
-_VALUES_A_BLOCK = 4_000_000
 
 
 def _aligner_for(sampler: Any) -> RGMAligner:
@@ -70,7 +69,7 @@ class NetworkModel(SamplerModel):
 
     def transform(self, numbers: Matrix) -> np.ndarray:
         rows = self.encoding.rows(numbers, float)
-        parts = blocks(len(rows), _VALUES_A_BLOCK // rows.shape[1] + 1)
+        parts = blocks(len(rows), BLOCK_VALUES // rows.shape[1] + 1)
         return np.concatenate([self.aligner.inverse_transform(rows[part]) for part in parts])
 
     def _table(self, Z: Data, seed: int) -> Data:

@@ -14,6 +14,7 @@ from scipy.special import ndtr, ndtri
 
 from rgm_sdrl.columns.numerals import half_unit
 from rgm_sdrl.columns.quantiles import Marginal, QuantileTransform, normal_scores
+from rgm_sdrl.flows.autoregressive import LARGEST_SCORE
 from rgm_sdrl.flows.table import SAMPLES_A_BLOCK, TableFlow
 from rgm_sdrl.flows.walk import Walk
 from rgm_sdrl.rows import blocks
@@ -29,7 +30,6 @@ _TRIES_A_CELL = 8
 _LOG_WEIGHT_IF_NEAREST = -7
 _FALL_WITH_DISTANCE = 3
 _LEAST_LOG_WEIGHT = -500
-_LARGEST_SCORE = 8
 
 
 class Proposals(NamedTuple):
@@ -253,7 +253,7 @@ class _Rows:
             draw = self.walk.within(*map(torch.from_numpy, (starts, ends, uniform[held], rows[held])))
             is_value = own.low == own.high
             scores[held] = np.where(is_value & ~own.missing, ndtri((starts + ends) / 2), draw.scores.numpy())
-            scores = np.nan_to_num(scores).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+            scores = np.nan_to_num(scores).clip(-LARGEST_SCORE, LARGEST_SCORE)
             cells[held] = np.where(own.missing, np.nan, np.where(is_value, own.low, column.cells(scores[held])))
             log_masses[held] = np.fmax(draw.log_mass.numpy(), _LEAST_LOG_WEIGHT) + log_nearness
         if isinstance(change, AsBefore) and isinstance(column, QuantileTransform):

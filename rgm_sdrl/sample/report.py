@@ -14,7 +14,7 @@ from rgm_sdrl.columns.statistics import row_blocks
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.flows.linear_start import covariance
 from rgm_sdrl.metrics.samples import SAMPLES, detector_auc, nearer_to_training, trained_on
-from rgm_sdrl.rows import subsample, take
+from rgm_sdrl.rows import ROWS_FOR_A_FIT, subsample, take
 from rgm_sdrl.sample import leaks
 from rgm_sdrl.sample.calendars import calendar_field
 from rgm_sdrl.sample.flow_model import FlowModel
@@ -26,11 +26,10 @@ from rgm_sdrl.sample.rules.kinds import Bounded, any_broken
 from rgm_sdrl.sample.rules.search import Relations, find_relations
 
 MOST_COLUMNS = 2000
-_MOST_CLASSES = 50
+MOST_CLASSES = 50
 FEWEST_HELD_OUT = 6
 _MOST_HELD_OUT = 10_000
-# The copula and the distances use at most this many training rows, and cells.
-_MOST_TRAINING_ROWS = 20_000
+# The copula and the distances use at most this many cells of the training rows.
 _MOST_TRAINING_CELLS = 10_000_000
 _MOST_DIFFERENCES = 30
 #: A column whose mean is a smaller share of its deviation adds up to little but noise.
@@ -57,7 +56,7 @@ def _trained_on_samples(samples: np.ndarray, real: np.ndarray, text: np.ndarray,
     """NaN where the target cannot be predicted."""
     distinct = len(np.unique(real[:, target]))
     classes = bool(text[target]) or distinct == 2
-    if len(text) == 1 or distinct == 1 or (classes and distinct > _MOST_CLASSES):
+    if len(text) == 1 or distinct == 1 or (classes and distinct > MOST_CLASSES):
         return np.nan
     return trained_on(samples, real, text, target, classes)
 
@@ -140,7 +139,7 @@ def report(
     sampled = numbers(samples)
     judged = {"sampler": sampled._replace(data=dense(sampled.data).astype(float))}
     all_known = all_held_out if training is None else numbers(training)
-    known = all_known.at_most(min(_MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS // encoding.width)).data
+    known = all_known.at_most(min(ROWS_FOR_A_FIT, _MOST_TRAINING_CELLS // encoding.width)).data
     if training is not None:
         people = None if sampled.people is None else np.resize(np.sort(sampled.people), SAMPLES)
         judged["copula"] = Rows(copula_samples(known, text), people)

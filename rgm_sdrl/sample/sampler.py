@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 _MOST_DEFAULT_COMPONENTS = 16
 _SCALINGS: dict[bool | str, Scaling] = {True: "columns", False: "none", "range": "range"}
-_PLOTTED_COLUMNS = 12
+PLOTTED_COLUMNS = 12
 _MOST_JUDGED_ROWS = 30_000
 
 
@@ -350,8 +350,8 @@ class RGMSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         from rgm_sdrl.drawing.views import columns_figure
 
         scores = self.report(X, target, training)
-        real = dense(self._numbers(X)[:, :_PLOTTED_COLUMNS])
-        sampled = dense(self._numbers(self.sample(SAMPLES, random_state=0))[:, :_PLOTTED_COLUMNS])
+        real = dense(self._numbers(X)[:, :PLOTTED_COLUMNS])
+        sampled = dense(self._numbers(self.sample(SAMPLES, random_state=0))[:, :PLOTTED_COLUMNS])
         schema = self.encoding_.schema
         names = [schema.label(place) for place in range(real.shape[1])]
         return columns_figure(names, real, sampled, scores.to_numpy(), schema.ticks(real))

@@ -13,6 +13,7 @@ from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import STEPS, Stack, Trained, require_classes
 from rgm_sdrl.measures import Energy
 from rgm_sdrl.networks import MLP
+from rgm_sdrl.rows import ROWS_FOR_A_MEAN
 from rgm_sdrl.sdrl.objective import SDRLLearner
 from rgm_sdrl.sdrl.pulls import REFERENCES, DirectPull, ParticleFlow, Pull, SlicedPull
 from rgm_sdrl.sdrl.readout.fitting import fit_readout
@@ -28,8 +29,6 @@ from rgm_sdrl.training.seeds import Seeds
 from rgm_sdrl.training.trainer import Trainer
 from rgm_sdrl.validation.choices import Choice
 
-# The size of the reference sample from which a discrepancy takes its bandwidth.
-_REFERENCE_ROWS = 1000
 # How often in a run the held-out rows are scored.
 _VALIDATIONS = 20
 
@@ -47,7 +46,7 @@ def build_pull(settings: Settings, stack: Stack, components: int) -> Pull:
     if recipe.pull == "direct":
         if settings.discrepancy is None and recipe.dependence == "likelihood":
             return SlicedPull(components, stack.device)
-        sample = torch.from_numpy(REFERENCES[recipe.reference](np.random.default_rng(0), (_REFERENCE_ROWS, components)))
+        sample = torch.from_numpy(REFERENCES[recipe.reference](np.random.default_rng(0), (ROWS_FOR_A_MEAN, components)))
         return DirectPull((settings.discrepancy or Energy()).fit(sample, sample))
     critic = stack.build("critic", settings.critic, (components,), (1,))
     return ParticleFlow(recipe.pull, critic, settings.critic_optimizer, settings.moves, recipe.critic_loss_scale)

@@ -7,19 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rgm_sdrl import rounding
 from rgm_sdrl.estimators.base import block_size
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.measures.discrepancies import Energy
 from rgm_sdrl.networks.base import Network
-from rgm_sdrl.rows import blocks
+from rgm_sdrl.rows import ROWS_FOR_A_MEAN, ROWS_FOR_ALL_PAIRS, blocks
 from rgm_sdrl.sdrl.pulls import REFERENCES
 from rgm_sdrl.sdrl.recipes import Recipe
 
-_TRAINING_ROWS = 2000
-_HELD_OUT_ROWS = 1000
 # The energy distance compares this many features with as many points of the reference.
 _ENERGY_ROWS = 256
-_TINY = 1e-12
 
 
 class EnergyScore:
@@ -33,14 +31,14 @@ class EnergyScore:
     def __init__(self, known_y: Tensor, new_y: Tensor) -> None:
         self.neighbours = max(math.isqrt(len(known_y)), 2)
         among_known = torch.cdist(known_y, known_y)
-        blind = (among_known.mean() / 2).clamp_min(_TINY)
+        blind = (among_known.mean() / 2).clamp_min(rounding.DOUBLE)
         self.among_known = among_known / blind
         self.to_new = torch.cdist(new_y, known_y) / blind
 
     def __call__(self, known: Tensor, new: Tensor) -> Tensor:
         """For the features of the known and the new rows."""
         centre = known.mean(0)
-        scale = known.std(0).clamp_min(_TINY)
+        scale = known.std(0).clamp_min(rounding.DOUBLE)
         distances = torch.cdist((new - centre) / scale, (known - centre) / scale)
         nearest = distances.topk(self.neighbours, largest=False, sorted=False).indices
         miss = self.to_new.gather(1, nearest).mean()
@@ -77,8 +75,8 @@ class HeldOutLoss:
         self.network = network
         self.device = device
         self.counts = nested or network.out_shape
-        self.known_x, known_y = _stacked(training, _TRAINING_ROWS)
-        self.new_x, new_y = _stacked(held_out, _HELD_OUT_ROWS)
+        self.known_x, known_y = _stacked(training, ROWS_FOR_ALL_PAIRS)
+        self.new_x, new_y = _stacked(held_out, ROWS_FOR_A_MEAN)
         self.scores = [EnergyScore(*pair) for pair in zip(known_y.to(device), new_y.to(device))]
         self.lam = 0.0 if recipe.gaussianize else recipe.lam_for(network.out_shape[0])
         reference = REFERENCES[recipe.reference](np.random.default_rng(0), (_ENERGY_ROWS, *network.out_shape))

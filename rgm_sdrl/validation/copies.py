@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rgm_sdrl.rows import blocks, take
+from rgm_sdrl.rows import BLOCK_VALUES, blocks, take
 
 #: A row or a value that occurs this often is common: it belongs to the distribution, and is no accidental copy.
 COMMON = 5
-_HASHED_VALUES_A_BLOCK = 1_000_000
 
 
 def _hashed_numbers(numbers: Any) -> np.ndarray:
@@ -20,7 +19,7 @@ def _hashed_numbers(numbers: Any) -> np.ndarray:
         return hashes
     # Each column gets an odd factor of its own, so that swapping two cells changes the sum.
     factors = np.random.default_rng(0).integers(2**62, size=width, dtype=np.uint64) * 2 + 1
-    for rows in blocks(len(numbers), max(1, _HASHED_VALUES_A_BLOCK // width)):
+    for rows in blocks(len(numbers), max(1, BLOCK_VALUES // width)):
         block = np.asarray(take(numbers, rows), float).reshape(-1, width)
         hashes[rows] = pd.util.hash_array(block.ravel()).reshape(block.shape) @ factors
     return hashes

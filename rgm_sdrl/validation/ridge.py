@@ -9,16 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rgm_sdrl import rounding
 from rgm_sdrl.rows import subsample
-from rgm_sdrl.validation.splits import folds
+from rgm_sdrl.validation.splits import FOLDS, folds
 
 #: The penalties that are tried, for each row of x.
 PENALTIES = np.logspace(-6, 2, 17)
 # The held-out error is summed over at most this many rows.
 _SCORED_ROWS = 2000
-_FOLDS_OF_GROUPS = 5
-# A smaller share than this is taken for rounding.
-_ROUNDING = 1e-12
 
 #: From a penalty and some row numbers to the predictions for those rows, by fits that did not see them.
 _HeldOut = Callable[[float, np.ndarray], np.ndarray]
@@ -39,7 +37,7 @@ class _Path:
     def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
         is_wide = x.shape[1] > len(x)
         values, vectors = np.linalg.eigh(x @ x.T if is_wide else x.T @ x)
-        kept = np.flatnonzero(values > _ROUNDING * values.max(initial=0))[::-1]
+        kept = np.flatnonzero(values > rounding.DOUBLE * values.max(initial=0))[::-1]
         self.values = values[kept]
         vectors = vectors[:, kept]
         self.scores = vectors if is_wide else x @ (vectors / np.sqrt(self.values))
@@ -58,12 +56,12 @@ class _Path:
         scores = self.scores[rows]
         residuals = self.y[rows] - scores * shrinkage @ self.projected
         leverages = 1 / len(self.y) + scores**2 @ shrinkage  # the first part is the intercept's
-        return self.y[rows] - residuals / (1 - leverages).clip(_ROUNDING)[:, None]
+        return self.y[rows] - residuals / (1 - leverages).clip(rounding.DOUBLE)[:, None]
 
 
 def _out_of_fold(x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> _HeldOut:
     fits = []
-    for training, held_out in folds(np.arange(len(x)), _FOLDS_OF_GROUPS, 0, groups=groups):
+    for training, held_out in folds(np.arange(len(x)), FOLDS, 0, groups=groups):
         centre_x, centre_y = x[training].mean(0), y[training].mean(0)
         fits.append((held_out, centre_x, centre_y, _Path(x[training] - centre_x, y[training] - centre_y)))
 

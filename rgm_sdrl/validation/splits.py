@@ -12,6 +12,11 @@ import pandas as pd
 
 from rgm_sdrl.validation.copies import COMMON
 
+#: A density holds out this share of its rows, up to so many.
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 2000
+FOLDS = 5
+
 
 class Split(NamedTuple):
     """Row numbers, in rising order."""

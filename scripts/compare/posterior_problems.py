@@ -1,4 +1,4 @@
-"""Inference problems with a vague prior and an exact likelihood. The defaults were tuned on `regimes` alone.
+"""Inference problems with a vague prior and an exact likelihood. Only `regimes` and `lighthouse` were tuned on.
 
 Each observation is simulated at a stated truth. The reference sampler shares no code with the package.
 """

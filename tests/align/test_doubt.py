@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rgm_sdrl import RGMAligner, Trainer, load
 from rgm_sdrl.align.agreement import Scorer
-from rgm_sdrl.align.judges.gaps import Gaps
+from rgm_sdrl.align.gaps import Gaps
 from rgm_sdrl.align.judges.layout import Layout
 from rgm_sdrl.align.matching import flattening_weights
 from rgm_sdrl.errors import AmbiguousAlignmentWarning

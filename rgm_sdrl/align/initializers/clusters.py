@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from rgm_sdrl import rounding
 from rgm_sdrl.progress import tracked
 
 _MOST_CLUSTERS = 24
@@ -21,7 +22,6 @@ _ROW_SHARE = 0.75
 _MOST_ROWS = 4000
 _LLOYD_ITERATIONS = 12
 _DESCENTS = 100
-_LEAST_GAIN = 1e-6
 
 
 def _centres(points: Tensor, count: int, generator: torch.Generator) -> Tensor:
@@ -59,7 +59,7 @@ def best_permutation(a: Tensor, b: Tensor, generator: torch.Generator) -> Tensor
     for _ in range(4 * size):
         gains = 2 * _swap_contrasts(target @ arranged) + target_contrasts * _swap_contrasts(arranged)
         gains = gains.reshape(len(moving), -1)
-        gaining = gains.max(1) > _LEAST_GAIN
+        gaining = gains.max(1) > rounding.SINGLE
         if not gaining.any():
             break
         moving = moving[gaining]

@@ -1,11 +1,12 @@
 """One judge for each kind of evidence. A fit has one, for the best evidence that it is given."""
 
+from rgm_sdrl.align.balancing import ENOUGH_PAIRS
 from rgm_sdrl.align.judges.base import Decision, Judge, Search
 from rgm_sdrl.align.judges.columns import ColumnJudge, may_share_columns
 from rgm_sdrl.align.judges.edges import EdgeJudge
 from rgm_sdrl.align.judges.loss import LossJudge
 from rgm_sdrl.align.judges.meshes import MeshJudge
-from rgm_sdrl.align.judges.pairs import FEWEST_PAIRS, PairJudge
+from rgm_sdrl.align.judges.pairs import PairJudge
 from rgm_sdrl.align.judges.shape import ShapeJudge
 from rgm_sdrl.align.setting import Setting
 from rgm_sdrl.rgm import Start
@@ -19,7 +20,7 @@ def judge_for(setting: Setting, start: Start) -> type[Judge]:
         return EdgeJudge
     if start.loss_decides:
         return LossJudge
-    if len(setting.listed_pairs) >= FEWEST_PAIRS and setting.problem.admits_linear_maps:
+    if len(setting.listed_pairs) >= ENOUGH_PAIRS and setting.problem.admits_linear_maps:
         return PairJudge
     if setting.problem.pairs is not None:
         return ShapeJudge

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -28,9 +28,6 @@ class Search:
 
     def propose(self, problem: Problem) -> list[MapPair]:
         return proposals_of(problem, self.setup, self.seed)
-
-    def halved(self) -> "Search":
-        return replace(self, setup=replace(self.setup, restarts=max(self.setup.restarts // 2, 1)))
 
     def polish(self, problem: Problem, maps: MapPair) -> MapPair:
         return self.setup.start.polish(problem, maps, self.seed) if maps.are_affine else maps

@@ -10,8 +10,8 @@ from dataclasses import replace
 import torch
 
 from rgm_sdrl.align.agreement import DIFFERENT
+from rgm_sdrl.align.gaps import BASIS
 from rgm_sdrl.align.judges.base import Decision
-from rgm_sdrl.align.judges.gaps import BASIS
 from rgm_sdrl.align.judges.shape import ShapeJudge
 from rgm_sdrl.align.setting import Setting
 from rgm_sdrl.align.shared_columns import common_names

@@ -8,12 +8,10 @@ from torch.nn.functional import normalize
 from rgm_sdrl.rgm import MapPair, Problem
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rgm.maps import Map
-from rgm_sdrl.rows import subsample
+from rgm_sdrl.rows import ROWS_FOR_A_FIT, ROWS_FOR_A_MEAN, subsample
 from rgm_sdrl.validation.copies import row_codes
 
 _SPACING_QUERIES = 200
-_QUERIES = 1000
-_MOST_ROWS = 20_000
 _LIKENESS_ROWS = 4000
 #: The likeness is measured on the principal axes between these. A few large clusters, related or not, lie before them.
 _COARSE_AXES = 12
@@ -25,7 +23,7 @@ _FEWEST_AXES = 32
 
 class _Neighbourhood:
     def __init__(self, cloud: Cloud) -> None:
-        rows = cloud.at_most(_MOST_ROWS).points
+        rows = cloud.at_most(ROWS_FOR_A_FIT).points
         self.centre = rows.mean(0)  # float32 loses small distances far from the origin
         self.rows = rows[np.unique(row_codes(rows.numpy()), return_index=True)[1]]
         self.queries = self.rows[subsample(len(self.rows), _SPACING_QUERIES)]
@@ -59,7 +57,7 @@ class Spacing:
 def neighbour_likeness(maps: MapPair, problem: Problem) -> float:
     """For wide clouds: 1 if the images have neighbours in Y as its own rows do, and 0 if no more than by chance."""
     y = problem.y.sample(_LIKENESS_ROWS)
-    images = maps.forward(problem.x.sample(_QUERIES)[None])[0].nan_to_num()
+    images = maps.forward(problem.x.sample(ROWS_FOR_A_MEAN)[None])[0].nan_to_num()
     last_axis = min(_MOST_AXES, min(len(problem.x), len(problem.y)) // _ROWS_AN_AXIS)
     if last_axis < _FEWEST_AXES:
         return 0.0
@@ -67,5 +65,5 @@ def neighbour_likeness(maps: MapPair, problem: Problem) -> float:
     y, images = (normalize((rows - rows.mean(0)) @ axes) for rows in (y, images))
     signs = torch.randn(axes.shape[1], generator=torch.Generator().manual_seed(0), dtype=y.dtype).sign()
     across, by_chance = ((rows @ y.T).amax(1).mean() for rows in (images, images * signs))
-    within = (y[:_QUERIES] @ y.T).topk(2, 1)[0][:, 1].mean()
+    within = (y[:ROWS_FOR_A_MEAN] @ y.T).topk(2, 1)[0][:, 1].mean()
     return ((across - by_chance) / (within - by_chance).clamp_min(1e-3)).item()

@@ -22,11 +22,8 @@ from rgm_sdrl.rgm import MapPair
 from rgm_sdrl.rows import subsample
 from rgm_sdrl.validation.choices import Choice, choose
 from rgm_sdrl.validation.compare import clearly_better
-from rgm_sdrl.validation.splits import folds
+from rgm_sdrl.validation.splits import FOLDS, folds
 
-#: With fewer pairs, none can be spared.
-FEWEST_PAIRS = 20
-_FOLDS = 5
 #: Regressions are fitted to at most this many pairs, which are ranked among at most this many other rows.
 _MOST_ROWS = 2500
 #: The held-out FOSCTTM is clearly below the first if the match is clear. Above the second, it is poor.
@@ -46,7 +43,7 @@ class PairJudge(ShapeJudge):
         used = subsample(len(listed), _MOST_ROWS)
         self.pairs = listed[used]
         # Pairs that share a row of X stay together, or a repeated pair would vouch for itself.
-        self.folds = folds(used, _FOLDS, self.problem.seed, groups=self.pairs[:, 0])
+        self.folds = folds(used, FOLDS, self.problem.seed, groups=self.pairs[:, 0])
         #: The search and the training never see these.
         self.held_out = self.pairs[self.folds[0].held_out]
         seen = listed[~np.isin(listed[:, 0], self.held_out[:, 0])]

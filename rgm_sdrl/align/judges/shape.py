@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from rgm_sdrl.align.agreement import DIFFERENT, Score, Scorer
-from rgm_sdrl.align.balancing import evened, flattened
+from rgm_sdrl.align.balancing import evened, size_free_losses, whatever_the_sizes
 from rgm_sdrl.align.diagnosis import ADVICE, CLEAR, TIED, Findings
+from rgm_sdrl.align.gaps import BASIS, Gaps
 from rgm_sdrl.align.judges.base import Decision, Judge, numbered
-from rgm_sdrl.align.judges.gaps import BASIS, Gaps
 from rgm_sdrl.align.judges.neighbours import Spacing, neighbour_likeness
 from rgm_sdrl.align.judges.null import Null
 from rgm_sdrl.align.judges.odds import by_the_odds, has_like_neighbours
@@ -69,18 +67,13 @@ class ShapeJudge(Judge):
         return max(map(self.scorer.score, self.proposals), key=lambda score: score.total)
 
     def for_the_groups_sizes(self) -> Judge:
-        """The search lays large groups on large ones, so a second one is run with all groups made alike in size."""
         problem = self.problem
         are_sizes_known = problem.x.weights is not None or problem.y.weights is not None
         if are_sizes_known or problem.is_wide or not in_use("a search that ignores the groups' sizes"):
             return self
-
-        def losses(maps: MapPair) -> np.ndarray:
-            return self.gaps(maps) - (self.scorer.score(maps).pair_agreement if self.scorer.pairs else 0)
-
-        best = min(self.search.halved().propose(flattened(problem)), key=lambda maps: losses(maps).mean())
         as_they_are = self._best_proposal.maps
-        found = {"alike": losses(as_they_are), "unequal": losses(best)}
+        best = whatever_the_sizes(problem, self.gaps, self.search.setup.restarts, self.search.seed)
+        found = {"alike": size_free_losses(self.gaps, as_they_are), "unequal": size_free_losses(self.gaps, best)}
         excess = max(self.gaps(as_they_are).mean() - 1, TIE)
         choice = choose(found, BASIS, margin=_WORTHWHILE_CLOSING * excess)
         judge = self

@@ -13,11 +13,11 @@ from rgm_sdrl.align.nodes.networks import Side
 from rgm_sdrl.measures.transport import gibbs_kernel, sinkhorn_scalings
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
+from rgm_sdrl.rows import NEIGHBOURS
 
 CORE_NODES = 1200
 #: The blur of the first soft matching, in units of a node's cost to its tenth nearest.
 _FIRST_BLUR = 0.25
-_BLUR_NEIGHBOUR = 10
 #: The matching sharpens round by round, as a shared edge comes to count this much.
 _SHARPNESS = np.geomspace(1, 6, 20).tolist()
 _HARD_ROUNDS = 2
@@ -59,7 +59,7 @@ class Cores:
         places[self.columns] = np.arange(len(self.columns))
         pinned_rows, pinned_columns = distinct_pairs(places[self.known[self.rows]])
 
-        typical = costs.kthvalue(min(_BLUR_NEIGHBOUR, costs.shape[1]), 1)[0].median().clamp_min(1e-6)
+        typical = costs.kthvalue(min(NEIGHBOURS, costs.shape[1]), 1)[0].median().clamp_min(1e-6)
         scores = (-costs / (_FIRST_BLUR * typical)).numpy()
         for sharpness in tracked(_SHARPNESS, "matching the cores"):
             soft = _softened(scores)

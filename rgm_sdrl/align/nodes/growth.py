@@ -13,12 +13,11 @@ from scipy.spatial import KDTree
 from rgm_sdrl.align.matching import distinct_pairs, without_repeats
 from rgm_sdrl.align.nodes.networks import Side, overlap
 from rgm_sdrl.progress import tracked
-from rgm_sdrl.rows import blocks
+from rgm_sdrl.rows import BLOCK_ROWS, blocks
 from rgm_sdrl.validation.copies import row_codes
 
 #: Two hubs witness very many pairs and say little of each, so a round has this many testimonies for each edge.
 _TESTIMONIES_AN_EDGE = 50
-_ROWS_A_BLOCK = 10_000
 #: A candidate with less than this share of its node's best score is dropped.
 _CONTENDING = 0.3
 #: The weight of the nodes' features, beside the logarithm of their share of witnesses.
@@ -62,7 +61,7 @@ def _witnessed(x: Side, y: Side, rows: np.ndarray, columns: np.ndarray) -> _Cand
     to_witnesses = of_x @ x.edges[:, rows[heard]]
     from_witnesses = y.edges[columns[heard]] @ of_y
     parts = []
-    for block in blocks(len(x), _ROWS_A_BLOCK):
+    for block in blocks(len(x), BLOCK_ROWS):
         scores = (to_witnesses[block] @ from_witnesses).tocoo()
         found = _Candidates(scores.row + block.start, scores.col, scores.data)
         parts.append(found.where(found.scores >= _CONTENDING * _best_of(found.rows, found.scores)))

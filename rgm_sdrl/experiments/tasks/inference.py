@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rgm_sdrl.datasets.records import Labelled
-from rgm_sdrl.datasets.simulations import Simulated
+from rgm_sdrl.datasets.simulations import OBSERVATIONS, Simulated
 from rgm_sdrl.errors import InputError
 from rgm_sdrl.experiments.messages import optional
 from rgm_sdrl.experiments.tasks.base import Outcome
@@ -17,7 +17,6 @@ from rgm_sdrl.rows import take
 
 #: A weighted posterior takes thousands of draws for each test simulation, so it is scored on at most this many.
 _MOST_WEIGHTED_TESTS = 150
-_PUBLISHED_OBSERVATIONS = 10
 _PUBLISHED_SAMPLES = 10_000
 
 
@@ -70,5 +69,5 @@ class Inference:
             outcome.caveats.append(
                 f"C2ST on {len(samples[0]):,} samples, where the benchmark has {_PUBLISHED_SAMPLES:,}"
             )
-        if len(samples) < _PUBLISHED_OBSERVATIONS:
-            outcome.caveats.append(f"C2ST on {len(samples)} of the benchmark's {_PUBLISHED_OBSERVATIONS} observations")
+        if len(samples) < OBSERVATIONS:
+            outcome.caveats.append(f"C2ST on {len(samples)} of the benchmark's {OBSERVATIONS} observations")

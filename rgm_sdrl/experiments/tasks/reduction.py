@@ -22,14 +22,13 @@ from rgm_sdrl.metrics.independence import redundancy
 from rgm_sdrl.metrics.prediction import boosted_trees, prediction_scores, trivial_guess
 from rgm_sdrl.metrics.sufficiency import Rows, information
 from rgm_sdrl.rows import MAX_DENSE_VALUES, subsample, take
+from rgm_sdrl.sample.report import MOST_CLASSES, MOST_COLUMNS
 from rgm_sdrl.sdrl.estimator import SDRL
 
 log = logging.getLogger(__name__)
 _JUDGED = ("knn_accuracy", "rmse", "knn_rmse")
 #: The quantiles that bound the interval whose `coverage` is reported.
 _INTERVAL = np.array([0.05, 0.95])
-_TREE_COLUMNS = 2000
-_TREE_CLASSES = 50
 # With fewer held-out rows, neither sufficiency nor independence can be told from chance.
 _FEWEST_ROWS_FOR_CLAIMS = 40
 
@@ -174,8 +173,8 @@ class Reduction:
         y_test = response.targets(y_test)
         classes = len(getattr(self.models[0], "classes_", ()))
         expected = {"guess": trivial_guess(y, len(y_test), classes)}
-        if len(encoding.shape) > 1 or encoding.width > _TREE_COLUMNS or classes > _TREE_CLASSES:
-            caveats.append(f"no boosted trees: they take up to {_TREE_COLUMNS:,} columns and {_TREE_CLASSES} classes")
+        if len(encoding.shape) > 1 or encoding.width > MOST_COLUMNS or classes > MOST_CLASSES:
+            caveats.append(f"no boosted trees: they take up to {MOST_COLUMNS:,} columns and {MOST_CLASSES} classes")
         else:
             rows = subsample(len(y), MAX_DENSE_VALUES // encoding.width)
             known, new = (dense(encoding.numbers(part)).astype(float) for part in (take(x, rows), x_test))

@@ -28,12 +28,11 @@ from rgm_sdrl.rgm.objective import EVALUATION_ROWS
 from rgm_sdrl.rows import subsample, take
 from rgm_sdrl.sample.grouping import protection_for, sampler_groups, starts_histories
 from rgm_sdrl.sample.report import TOTAL
-from rgm_sdrl.sample.sampler import RGMSampler
+from rgm_sdrl.sample.sampler import PLOTTED_COLUMNS, RGMSampler
 from rgm_sdrl.validation.copies import COMMON
 
 _GRID_IMAGES = 64
 _DRAWN_PER_CLASS = 125
-_DRAWN_COLUMNS = 12
 _ROWS_OF_PAIRED_COSTS = 50
 _SHOWN_RULES = 20
 _SHOWN_TOTALS = 8
@@ -204,10 +203,10 @@ class Sampling:
         encoding = self.model.encoding_
         names = encoding.names or [f"column{index + 1}" for index in range(encoding.width)]
         parts = {"sample_rows": encoding.numbers(samples), "real_rows": shown[subsample(shown.shape[0], DRAWN_ROWS)]}
-        arrays = {key: dense(part[:, :_DRAWN_COLUMNS]) for key, part in parts.items()}
+        arrays = {key: dense(part[:, :PLOTTED_COLUMNS]) for key, part in parts.items()}
         if self.model.protect is not False:  # histograms need neither whole rows nor their extremes
             real = arrays["real_rows"].astype(float)
-            real = table_without_lone_extremes(real, encoding.schema.text[:_DRAWN_COLUMNS])
+            real = table_without_lone_extremes(real, encoding.schema.text[:PLOTTED_COLUMNS])
             arrays["real_rows"] = np.sort(real, axis=0)
         ticks = json.dumps(encoding.schema.ticks(arrays["real_rows"]))
-        return arrays | {"columns": np.array(names[:_DRAWN_COLUMNS], str), "ticks": np.array([ticks])}
+        return arrays | {"columns": np.array(names[:PLOTTED_COLUMNS], str), "ticks": np.array([ticks])}

@@ -17,14 +17,12 @@ from rgm_sdrl.measures.names import CostLike, as_costs
 from rgm_sdrl.rgm.clouds import fit_cloud
 from rgm_sdrl.rgm.convex.solvers import MAX_ROWS, RIDGE, solve_cvxpy, solve_structured
 from rgm_sdrl.rgm.objective import penalty_weights
-from rgm_sdrl.rows import blocks
-
-_BLOCK_ROWS = 2048
+from rgm_sdrl.rows import ROWS_A_PASS, blocks
 
 
 def _kernel_product(kernel: Cost, rows: np.ndarray, points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """K(rows, points) @ matrix, without ever holding all of K."""
-    parts = (torch.from_numpy(rows[block]) for block in blocks(len(rows), _BLOCK_ROWS))
+    parts = (torch.from_numpy(rows[block]) for block in blocks(len(rows), ROWS_A_PASS))
     grams = (kernel(part, torch.from_numpy(points)) for part in parts)
     return np.concatenate([gram.numpy() @ matrix for gram in grams])
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rgm_sdrl import rounding
 from rgm_sdrl.columns.codecs import Codec, Date, Text
 from rgm_sdrl.columns.numerals import fewest_decimals
 from rgm_sdrl.columns.privacy.people import People, first_rows
@@ -12,9 +13,10 @@ from rgm_sdrl.columns.schema import Schema
 from rgm_sdrl.rows import subsample
 from rgm_sdrl.sample.rules.expressions import ROUNDING
 
+#: In fewer rows, too much holds by chance.
+FEWEST_ROWS = 20
 #: A search looks at this many rows, and what it finds is then checked on all.
 _SEARCHED_ROWS = 3000
-_FLOAT32_ROUNDING = 1e-6
 
 
 def decimals_of(table: np.ndarray) -> list[int | None]:
@@ -104,7 +106,7 @@ class Facts:
             size = 10 ** np.ceil(np.log10(np.fmax.reduce(np.abs(cells), initial=1e-30)))
             with np.errstate(over="ignore"):
                 is_single = digits is None and np.array_equal(cells.astype(np.float32), cells, equal_nan=True)
-            share = _FLOAT32_ROUNDING if is_single else ROUNDING if digits is None else 1e-14
+            share = rounding.SINGLE if is_single else ROUNDING if digits is None else 1e-14
             roundings.append(float(share * size))
         return roundings
 

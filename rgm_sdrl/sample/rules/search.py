@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rgm_sdrl.sample.rules.exclusions import find_exclusions, find_open_hours
-from rgm_sdrl.sample.rules.facts import Facts
+from rgm_sdrl.sample.rules.facts import FEWEST_ROWS, Facts
 from rgm_sdrl.sample.rules.kinds import Rule
 from rgm_sdrl.sample.rules.lookups import find_bands, find_lookups
 from rgm_sdrl.sample.rules.orders import find_orders
@@ -11,8 +11,6 @@ from rgm_sdrl.sample.rules.sums import Formula, find_formulas, rules_of
 
 #: A wider table is not searched, since the pairs of its columns are too many.
 MOST_COLUMNS = 200
-#: In fewer rows, too much holds by chance.
-_FEWEST_ROWS = 20
 
 
 class Relations(NamedTuple):
@@ -22,7 +20,7 @@ class Relations(NamedTuple):
 
 def find_relations(facts: Facts, declared: Relations, kept_plain: list[int]) -> Relations:
     """No formula stands in for one of the columns `kept_plain`."""
-    if facts.schema.width > MOST_COLUMNS or len(facts.table) < _FEWEST_ROWS:
+    if facts.schema.width > MOST_COLUMNS or len(facts.table) < FEWEST_ROWS:
         formulas = find_formulas(facts, declared.formulas, kept_plain, search=False)[0]
         return Relations(declared.rules + find_open_hours(facts), formulas)
     formulas, unused = find_formulas(facts, declared.formulas, kept_plain)

@@ -13,11 +13,9 @@ import numpy as np
 from rgm_sdrl.columns.privacy.extremes import without_lone_extremes
 from rgm_sdrl.columns.privacy.people import first_rows
 from rgm_sdrl.sample.rules.expressions import Expression, column, columns_of, evaluate, signed_sum
-from rgm_sdrl.sample.rules.facts import Facts
+from rgm_sdrl.sample.rules.facts import FEWEST_ROWS, Facts
 from rgm_sdrl.sample.rules.kinds import Bounded, Rule
 
-#: With fewer complete rows, a formula may hold by chance.
-_FEWEST_ROWS = 20
 #: The searches whose cost grows with the square or the cube of the width stop here.
 _MOST_COLUMNS_FOR_PAIRS = 40
 _MOST_ADDENDS = 4
@@ -77,7 +75,7 @@ def _is_exact(facts: Facts, formula: Formula, table: np.ndarray) -> bool:
     """But for a constant."""
     remainders = formula.remainders(table)
     complete = ~np.isnan(remainders)
-    if complete.sum() < _FEWEST_ROWS:
+    if complete.sum() < FEWEST_ROWS:
         return False
     width = np.ptp(remainders[complete])
     varies = np.ptp(table[complete, formula.target]) > _LEAST_SPREAD_IN_UNITS * width
@@ -90,7 +88,7 @@ def _exact_sums(facts: Facts) -> Iterator[Formula]:
     # With flags, since of a category's dummies exactly one is true.
     filled = [place for place in sorted(facts.quantities + flags) if _is_mostly_filled(facts.sample[:, place])]
     rows = facts.sample[~np.isnan(facts.sample[:, filled]).any(1)]
-    if len(rows) < len(filled) + _FEWEST_ROWS:
+    if len(rows) < len(filled) + FEWEST_ROWS:
         return
     centred = rows - np.median(rows, axis=0)
     centred -= centred.mean(0)
@@ -165,7 +163,7 @@ def entropy(values: np.ndarray, unit: float) -> float:
     """In nats, of values that are known to within `unit`: by their ties, or else by their neighbours' spacing."""
     ordered = np.sort((values[~np.isnan(values)] / unit).round())
     count = len(ordered)
-    if count < _FEWEST_ROWS:
+    if count < FEWEST_ROWS:
         return np.inf
     window = int(count**0.5) // 2
     places = np.arange(count)

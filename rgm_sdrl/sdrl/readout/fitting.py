@@ -6,14 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from rgm_sdrl.estimators.fold import Fold
-from rgm_sdrl.rows import Inputs
+from rgm_sdrl.rows import ROWS_FOR_A_FIT, Inputs
 from rgm_sdrl.sdrl.readout.calibration import held_out_confidence
 from rgm_sdrl.sdrl.readout.gaussianizer import Gaussianizer
 from rgm_sdrl.sdrl.readout.predictor import Predictor, blind_logits
 from rgm_sdrl.validation.compare import standard_error
 
-#: Both learn from at most this many rows.
-MAX_ROWS = 20_000
 _MAX_IMAGES = 10_000
 # The Gaussianizer stops at this Kolmogorov-Smirnov statistic, or at a slack over the root of the number of rows.
 _TARGET_KS_ON_ROWS = 0.03
@@ -47,10 +45,10 @@ def _rows_a_draw(fold: Fold) -> float:
 
 def predictor_of_new_rows(features_of: Callable[[Fold], np.ndarray], fold: Fold) -> Predictor:
     """From features that were learnt without their rows, and so are no better than those of new rows."""
-    sample = fold.with_tails(MAX_ROWS)
+    sample = fold.with_tails(ROWS_FOR_A_FIT)
     if fold.response.classes is None:
         predictor = Predictor.of_numbers(features_of(sample), sample, _BANDWIDTH, _LEAST_PENALTY)
-        sample = fold.unweighted(MAX_ROWS)
+        sample = fold.unweighted(ROWS_FOR_A_FIT)
         return predictor.with_distribution(features_of(sample), sample)
     predictor = Predictor.of_classes(features_of(sample), sample, _rows_a_draw(sample), _BANDWIDTH)
     # With this chance a new row is unlike all of these, so that no class is ever impossible.
@@ -69,7 +67,7 @@ def fit_readout(
     def features_of(part: Fold, gaussianizer: Gaussianizer | None) -> np.ndarray:
         return network(part.x) if gaussianizer is None else gaussianizer(network(part.x))
 
-    rows = _MAX_IMAGES if fold.x.ndim > 2 else MAX_ROWS
+    rows = _MAX_IMAGES if fold.x.ndim > 2 else ROWS_FOR_A_FIT
     sample = fold.unweighted(rows)
     features = network(sample.x)
     gaussianizer = fit_gaussianizer(features, fold if sides is None else sides[0]) if gaussianize else None
@@ -87,7 +85,7 @@ def fit_readout(
         training, held_out = sides
         unaware_gaussianizer, unaware = fit_readout(network, training, gaussianize)
         logits = unaware.linear_part(features_of(held_out, unaware_gaussianizer))
-        blind = blind_logits(training.unweighted(MAX_ROWS).outcomes, len(classes))
+        blind = blind_logits(training.unweighted(ROWS_FOR_A_FIT).outcomes, len(classes))
         confidence = held_out_confidence(logits, blind, held_out.outcomes)
         predictor = predictor.with_confidence(confidence, features, sample.outcomes)
     return gaussianizer, predictor

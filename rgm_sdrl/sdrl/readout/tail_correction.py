@@ -11,9 +11,7 @@ from functools import partial
 import numpy as np
 from sklearn.isotonic import IsotonicRegression
 
-from rgm_sdrl.validation.splits import Split, folds
-
-_FOLDS = 5
+from rgm_sdrl.validation.splits import FOLDS, Split, folds
 
 
 @dataclass(eq=False)
@@ -36,7 +34,7 @@ class TailCorrection:
         excess = true - compressed
         far_end = compressed.min() if weights @ excess > 0 else compressed.max()
         fits: list[Fit] = [partial(_proportional, origin=far_end), _isotonic]
-        splits = [split for split in folds(np.arange(len(excess)), _FOLDS, 0, groups=groups) if len(split.training)]
+        splits = [split for split in folds(np.arange(len(excess)), FOLDS, 0, groups=groups) if len(split.training)]
         best = min(fits, key=lambda fit: _held_out_error(fit, predicted, excess, weights, splits))
         return best(predicted, excess, weights)
 

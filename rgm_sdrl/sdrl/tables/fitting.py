@@ -9,8 +9,9 @@ import numpy as np
 from rgm_sdrl.errors import LinearFeaturesWarning
 from rgm_sdrl.estimators.base import apply_network
 from rgm_sdrl.estimators.fold import Fold
+from rgm_sdrl.rows import ROWS_FOR_A_FIT
 from rgm_sdrl.sdrl.fitting import Fitted
-from rgm_sdrl.sdrl.readout.fitting import MAX_ROWS, fit_gaussianizer, predictor_of_new_rows
+from rgm_sdrl.sdrl.readout.fitting import fit_gaussianizer, predictor_of_new_rows
 from rgm_sdrl.sdrl.readout.judge import Judge, candidate_counts
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.sdrl.tables.linear import LinearMap
@@ -24,7 +25,7 @@ def fit_table(fold: Fold, components: int | None, settings: Settings, trainer: T
     """Without `components`, their number is chosen."""
     counts = candidate_counts(fold, components)
     network = CrossFitted(fold, counts, settings, trainer, seeds)
-    sample = fold.unweighted(MAX_ROWS)
+    sample = fold.unweighted(ROWS_FOR_A_FIT)
     sources: dict[str, LinearMap | CrossFitted] = {"network": network}
     if settings.recipe.regularize and in_use("the linear map"):
         linear = LinearMap.fit(sample, counts[-1])

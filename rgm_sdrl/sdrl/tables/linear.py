@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 import torch
 
+from rgm_sdrl import rounding
 from rgm_sdrl.estimators.base import apply_network
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.networks.base import Network
 from rgm_sdrl.networks.mlp import MLP
 from rgm_sdrl.rows import MAX_DENSE_VALUES
 from rgm_sdrl.validation.ridge import ridge
-
-# A direction that keeps less than this share of its spread beside the earlier ones lies in their span.
-_ROUNDING = 1e-5
 
 
 @dataclass
@@ -44,7 +42,7 @@ class LinearMap:
         held_out = held_out - ridge(x[:, :0], y, sample.groups).held_out
         fitted = x @ coefficients
         variances, axes = np.linalg.eigh(fitted.T @ fitted)
-        axes = axes[:, variances > _ROUNDING**2 * variances[-1]][:, ::-1][:, :components]
+        axes = axes[:, variances > rounding.COARSE**2 * variances[-1]][:, ::-1][:, :components]
         if x.shape[1] >= len(x):  # the principal axes would fit these rows alone, so random ones stand in
             principal = np.random.default_rng(0).normal(size=(x.shape[1], components))
 
@@ -56,7 +54,7 @@ class LinearMap:
             overlaps = (x @ directions).T @ (x @ direction) / len(x)
             rest = direction - directions @ overlaps
             spread = np.std(x @ rest)
-            if spread > _ROUNDING * np.std(x @ direction):
+            if spread > rounding.COARSE * np.std(x @ direction):
                 directions[:, found] = rest / spread
                 features[:, found] = (values - features @ overlaps) / spread
                 found += 1

@@ -11,10 +11,9 @@ from rgm_sdrl.estimators.base import apply_network
 from rgm_sdrl.estimators.fold import Fold
 from rgm_sdrl.estimators.neural import Stack, Trained
 from rgm_sdrl.networks.averaged import mean_of_replicas
-from rgm_sdrl.rows import MAX_DENSE_VALUES, take
+from rgm_sdrl.rows import MAX_DENSE_VALUES, ROWS_FOR_A_FIT, take
 from rgm_sdrl.sdrl.fitting import build_pull
 from rgm_sdrl.sdrl.pulls import REFERENCES
-from rgm_sdrl.sdrl.readout.fitting import MAX_ROWS
 from rgm_sdrl.sdrl.settings import Settings
 from rgm_sdrl.sdrl.tables.likelihood import Heads, LikelihoodLearner
 from rgm_sdrl.sdrl.tables.regularizers import regularizers
@@ -64,7 +63,7 @@ class CrossFitted:
         features = stack.build("features", settings.network, fold.x.shape[1:], (width,), len(self.is_held))
         lasso, noises = regularizers(stack, fold, features) if settings.recipe.regularize else (0.0, [])
         lasso *= isinstance(settings.optimizer, Adam)
-        heads = Heads(stack, fold.unweighted(MAX_ROWS), counts)
+        heads = Heads(stack, fold.unweighted(ROWS_FOR_A_FIT), counts)
         pull = build_pull(settings, stack, width)
         self.learner = LikelihoodLearner(features, heads, pull, settings, stack.plan.steps, lasso)
 
