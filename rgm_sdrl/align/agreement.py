@@ -30,6 +30,8 @@ class Score:
     #: When every row is matched once: the RV coefficient of the matched rows, and the same under a narrow kernel.
     agreement: float
     local_agreement: float
+    #: The RV coefficient when each row goes to its nearest, however many others do.
+    free_agreement: float
     #: How well the matching explains the known pairs, from -1 to 1.
     pair_agreement: float
     #: The mean partner of each judged row of x, in the coordinates of y.
@@ -42,6 +44,10 @@ class Score:
     @property
     def total(self) -> float:
         return self.local_agreement + self.pair_agreement
+
+    @property
+    def free_total(self) -> float:
+        return self.free_agreement + self.pair_agreement
 
     def lead_over(self, other: "Score") -> float:
         """In units of its own disagreement."""
@@ -94,14 +100,16 @@ class Scorer:
 
         count = min(NEIGHBOURS, len(x) // 10 + 1)
         partners_in_y = y[distances.topk(count, 1, largest=False)[1]].mean(1)
+        partners_in_x = x[distances.T.topk(count, 1, largest=False)[1]].mean(1)
+        free_x = torch.cat([x, partners_in_x])
+        free_y = torch.cat([partners_in_y, y])
 
         pair_agreement = 0.0
         if self.pairs:
-            # Here each row goes to its nearest, however many others do, so that the groups' sizes have no say.
-            partners_in_x = x[distances.T.topk(count, 1, largest=False)[1]].mean(1)
-            turned = self.x.paired @ procrustes(x.T @ partners_in_y + partners_in_x.T @ y)
+            turned = self.x.paired @ procrustes(free_x.T @ free_y)
             pair_agreement = torch.cosine_similarity(turned.ravel(), self.y.paired.ravel(), 0).item()
         agreement = biased_rv_coefficient(x, y[matching]).item()
+        free_agreement = biased_rv_coefficient(free_x, free_y).item()
         residual = distances.gather(1, matching[:, None]).mean().item()
         local = local_agreement(x, y[matching])
-        return Score(maps, agreement, local, pair_agreement, partners_in_y, matching, residual)
+        return Score(maps, agreement, local, free_agreement, pair_agreement, partners_in_y, matching, residual)

@@ -203,7 +203,7 @@ class RGMAligner(TwoSidedEstimator):
         search = Search(setup, seeds["start"])
         judge, choice = under_best_view([kind(setting, search) for setting in settings])
         if self.unbalanced:
-            problem = balanced(judge.problem, setup.restarts, seeds["balancing"])
+            problem = balanced(judge.problem, seeds["balancing"])
             judge = kind(replace(judge.setting, problem=problem), search)
         elif setup.start.suits_any_view and not first.has_graphs:
             judge = judge.for_the_groups_sizes()

@@ -3,24 +3,28 @@
 A linear map cannot bend to move a surplus of rows, so it shows where one lies.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from rgm_sdrl.align.agreement import Scorer
-from rgm_sdrl.align.gaps import Gaps
+from rgm_sdrl.align.gaps import BASIS, Gaps
 from rgm_sdrl.align.initializers.rotations import rotations
 from rgm_sdrl.align.matching import common_share, evening_weights, flattening_weights
 from rgm_sdrl.progress import tracked
 from rgm_sdrl.rgm import MapPair, Problem
 from rgm_sdrl.rgm.clouds import Cloud
 from rgm_sdrl.rows import ROWS_FOR_A_MEAN, ROWS_FOR_ALL_PAIRS, subsample
+from rgm_sdrl.validation.choices import Choice, choose
 
 #: This many known pairs give a linear map outright, and some can be spared to judge it.
 ENOUGH_PAIRS = 20
 _ROUNDS = 3
+_STARTS = 4
+#: Groups differ in size if a search that ignores their sizes closes this share of the gap that two samples lack.
+_WORTHWHILE_CLOSING = 0.4
 Weigh = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -43,35 +47,30 @@ def _flattened(cloud: Cloud) -> Cloud:
     return cloud.reweighted(np.bincount(rows, flattening_weights(cloud.points[rows].numpy()), len(cloud)))
 
 
-def size_free_losses(gaps: Gaps, maps: MapPair) -> np.ndarray:
-    """Of each judged row: its gap, less the agreement of any known pairs."""
-    return gaps(maps) - (gaps.scorer.score(maps).pair_agreement if gaps.scorer.pairs else 0)
+def whatever_the_sizes(problem: Problem, found: MapPair, gaps: Gaps, seed: int) -> tuple[MapPair, Choice]:
+    """A search lays large groups on large ones. So this one runs with each cloud's groups made alike in size.
 
+    It gives its best maps, and the choice "unequal" if they lay the clouds far closer than those `found` before.
+    """
 
-def _closest(candidates: Sequence[MapPair], gaps: Gaps) -> MapPair:
-    return min(candidates, key=lambda maps: size_free_losses(gaps, maps).mean())
+    def losses(maps: MapPair) -> np.ndarray:
+        return gaps(maps) - (gaps.scorer.score(maps).pair_agreement if gaps.scorer.pairs else 0)
 
-
-def whatever_the_sizes(problem: Problem, gaps: Gaps, count: int, seed: int) -> MapPair:
-    """A search lays large groups on large ones. So this one runs with each cloud's groups made alike in size."""
     flattened = replace(problem, x=_flattened(problem.x), y=_flattened(problem.y))
-    return _closest(rotations(flattened, max(count // 2, 1), seed), gaps)
+    best = min(rotations(flattened, _STARTS, seed), key=lambda maps: losses(maps).mean())
+    excess = max(gaps(found).mean() - 1, 0.1)  # below which the gap of two samples is noise
+    return best, choose({"alike": losses(found), "unequal": losses(best)}, BASIS, margin=_WORTHWHILE_CLOSING * excess)
 
 
-def _over_the_overlap(problem: Problem, count: int, seed: int) -> MapPair:
-    """Search and reweighting take turns, which trims away what one cloud lacks."""
-    weighted = problem
-    for _ in tracked(range(_ROUNDS), "balancing"):
-        best = _closest(rotations(weighted, max(count // 2, 1), seed), Gaps(Scorer(weighted)))
-        weighted = evened(problem, best)
-    return best
-
-
-def balanced(problem: Problem, count: int, seed: int) -> Problem:
+def balanced(problem: Problem, seed: int) -> Problem:
     x, y = problem.paired(ROWS_FOR_A_MEAN)
     if len(x) >= ENOUGH_PAIRS:
         return evened(problem, MapPair.through(x, y))
-    gaps = Gaps(Scorer(problem))
-    overlapping = _over_the_overlap(problem, count, seed)
-    best = _closest([overlapping, whatever_the_sizes(problem, gaps, count, seed)], gaps)
-    return evened(problem, best, evening_weights if best is overlapping else common_share)
+    # Search and reweighting take turns, which trims away what one cloud lacks.
+    weighted = problem
+    for _ in tracked(range(_ROUNDS), "balancing"):
+        proposals = rotations(weighted, _STARTS, seed)
+        found = max(map(Scorer(weighted).score, proposals), key=lambda score: score.free_total).maps
+        weighted = evened(problem, found)
+    best, choice = whatever_the_sizes(problem, found, Gaps(Scorer(problem)), seed)
+    return evened(problem, best, common_share) if choice.winner == "unequal" else weighted

@@ -29,7 +29,7 @@ def winged(seed):
 def test_balancing_takes_the_weight_off_a_group_that_the_other_side_lacks():
     common = np.random.default_rng(0).normal(size=(100, 3))
     x = np.vstack([common, common[:50] + 12])
-    problem = balanced(setting_of(x, common, pairs=[(row, row) for row in range(30)]).problem, 2, seed=0)
+    problem = balanced(setting_of(x, common, pairs=[(row, row) for row in range(30)]).problem, seed=0)
     assert problem.x.weights is not None and problem.x.weights[100:].sum() < 0.05 * problem.x.weights.sum()
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from rgm_sdrl.align.agreement import DIFFERENT, Score, Scorer
-from rgm_sdrl.align.balancing import evened, size_free_losses, whatever_the_sizes
+from rgm_sdrl.align.balancing import evened, whatever_the_sizes
 from rgm_sdrl.align.diagnosis import ADVICE, CLEAR, TIED, Findings
-from rgm_sdrl.align.gaps import BASIS, Gaps
+from rgm_sdrl.align.gaps import Gaps
 from rgm_sdrl.align.judges.base import Decision, Judge, numbered
 from rgm_sdrl.align.judges.neighbours import Spacing, neighbour_likeness
 from rgm_sdrl.align.judges.null import Null
@@ -16,7 +16,7 @@ from rgm_sdrl.align.matching import common_share
 from rgm_sdrl.align.rivals import Rival, rivals_of
 from rgm_sdrl.rgm import MapPair
 from rgm_sdrl.validation.ablation import in_use
-from rgm_sdrl.validation.choices import Choice, choose
+from rgm_sdrl.validation.choices import Choice
 
 #: Leads are shares of a disagreement that an alignment removes. A rival that trails by less leaves the answer open.
 TIE = 0.1
@@ -25,8 +25,6 @@ _SPACING_OF_TWINS = 0.65
 #: Even two samples of one cloud fall short of an agreement of 1, by up to about this number divided by their rows.
 _SAMPLING_NOISE = 15
 
-#: Groups differ in size if a search that ignores their sizes closes this share of the gap that two samples lack.
-_WORTHWHILE_CLOSING = 0.4
 
 #: Pairs that no map was held out from vouch for it if they are this many, since a map can fit fewer whatever they are.
 _ENOUGH_PAIRS = 10
@@ -71,11 +69,7 @@ class ShapeJudge(Judge):
         are_sizes_known = problem.x.weights is not None or problem.y.weights is not None
         if are_sizes_known or problem.is_wide or not in_use("a search that ignores the groups' sizes"):
             return self
-        as_they_are = self._best_proposal.maps
-        best = whatever_the_sizes(problem, self.gaps, self.search.setup.restarts, self.search.seed)
-        found = {"alike": size_free_losses(self.gaps, as_they_are), "unequal": size_free_losses(self.gaps, best)}
-        excess = max(self.gaps(as_they_are).mean() - 1, TIE)
-        choice = choose(found, BASIS, margin=_WORTHWHILE_CLOSING * excess)
+        best, choice = whatever_the_sizes(problem, self._best_proposal.maps, self.gaps, self.search.seed)
         judge = self
         if choice.winner == "unequal":
             setting = replace(self.setting, problem=evened(problem, best, common_share), unbalanced=True)
