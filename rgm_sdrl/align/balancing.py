@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from rgm_sdrl.align.agreement import Scorer
-from rgm_sdrl.align.gaps import BASIS, Gaps
+from rgm_sdrl.align.gaps import BASIS, Gaps, worthwhile
 from rgm_sdrl.align.initializers.rotations import rotations
 from rgm_sdrl.align.matching import common_share, evening_weights, flattening_weights
 from rgm_sdrl.progress import tracked
@@ -23,8 +23,6 @@ from rgm_sdrl.validation.choices import Choice, choose
 ENOUGH_PAIRS = 20
 _ROUNDS = 3
 _STARTS = 4
-#: Groups differ in size if a search that ignores their sizes closes this share of the gap that two samples lack.
-_WORTHWHILE_CLOSING = 0.4
 Weigh = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -58,8 +56,7 @@ def whatever_the_sizes(problem: Problem, found: MapPair, gaps: Gaps, seed: int) 
 
     flattened = replace(problem, x=_flattened(problem.x), y=_flattened(problem.y))
     best = min(rotations(flattened, _STARTS, seed), key=lambda maps: losses(maps).mean())
-    excess = max(gaps(found).mean() - 1, 0.1)  # below which the gap of two samples is noise
-    return best, choose({"alike": losses(found), "unequal": losses(best)}, BASIS, margin=_WORTHWHILE_CLOSING * excess)
+    return best, choose({"alike": losses(found), "unequal": losses(best)}, BASIS, margin=worthwhile(gaps(found)))
 
 
 def balanced(problem: Problem, seed: int) -> Problem:

@@ -9,6 +9,14 @@ from rgm_sdrl.rgm import MapPair
 BASIS = "gap to the nearest row"
 #: The rows lie as far apart, at some place, as this neighbour is.
 _NEIGHBOUR = 5
+#: Other maps fit far better if they close this share of what a gap has beyond 1, and at least that much of it.
+_WORTHWHILE_CLOSING = (0.4, 0.04)
+
+
+def worthwhile(gaps: np.ndarray) -> float:
+    """By how much other maps must lower these gaps."""
+    share, least = _WORTHWHILE_CLOSING
+    return max(share * (float(gaps.mean()) - 1), least)
 
 
 class Gaps:

@@ -19,7 +19,7 @@ from rgm_sdrl.validation.ablation import in_use
 _CUTS = (0.15, 0.5, 0.85)
 #: The chance that it keeps any column that says nothing.
 _FALSE_DISCOVERY = 0.01
-#: A series or a set of trials has at least this many steps or trials. A flat x may be neither, and needs more.
+#: A series or a set of trials has at least this many steps or trials. A flat x needs more to be a series.
 _FEWEST_STEPS = 3
 _FEWEST_STEPS_IF_FLAT = 12
 _STEPS_OF_A_LONG_SERIES = 50
@@ -115,17 +115,18 @@ def candidates(x: np.ndarray, theta: np.ndarray) -> dict[str, Callable[[], Stati
 
     kept = screen(values, theta)
     is_wide = width > max(2 * theta.shape[1], _FEWEST_STEPS_IF_FLAT)
-    has_steps = x.shape[1] >= (_FEWEST_STEPS if x.ndim > 2 else _FEWEST_STEPS_IF_FLAT) and series.has_few_channels(x)
+    has_steps = x.shape[1] >= _FEWEST_STEPS and series.has_few_channels(x)
     # A short fit may well do better without the order of a series, though a long one would not. So it has no say.
-    is_series = has_steps and has_order(x)
+    are_trials = has_steps and not has_order(x)
+    is_series = has_steps and not are_trials and (x.ndim > 2 or x.shape[1] >= _FEWEST_STEPS_IF_FLAT)
     is_long_series = is_series and x.shape[1] >= _STEPS_OF_A_LONG_SERIES
     applicable: list[tuple[str, bool, Callable[[str], Statistics]]] = [
         ("all", width <= MOST_VALUES, Statistics),
         ("screened", 0 < len(kept) < width and len(kept) <= MOST_VALUES, partial(Statistics, columns=kept)),
         ("projected", is_wide and (len(kept) > 0 or width > MOST_VALUES), partial(linear, fit=regression)),
         ("scores", is_wide and len(kept) > 0 and width <= MOST_VALUES, partial(linear, fit=score_compression)),
-        ("means", has_steps and not is_series, Statistics),
-        ("trials", has_steps and not is_series, Statistics),
+        ("means", are_trials, Statistics),
+        ("trials", are_trials, Statistics),
         ("curve", is_wide and is_series, curves),
         ("log curve", is_wide and is_series and values.min() > 0, curves),
         ("stationary series", is_series, Statistics),

@@ -69,7 +69,7 @@ def fit_trials(fit: Fit) -> Fitted:
     density = TrialDensity(fit.prior, fit.scale, channels, trained.network, _learnt_prior(fit), fit.simulated, examples)
     choices = {
         "statistics": Choice("each trial", "as asked"),
-        "discrete channels": Choice(np.flatnonzero(~channels.are_numbers).tolist(), "from 0"),
+        "discrete channels": Choice(np.flatnonzero(~channels.are_numbers).tolist(), "those of few values, from 0"),
         "weight_decay": trained.weight_decay,
     }
     snapshots = {step: replace(density, likelihood=each) for step, each in trained.snapshots.items()}

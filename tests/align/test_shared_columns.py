@@ -66,3 +66,12 @@ def test_a_turned_shape_keeps_its_names_and_is_not_misled_by_them():
     y = -x[list("yzx")].set_axis(list("xyz"), axis=1)
     aligner = brief().fit(x, y)
     assert aligner.choices_["common columns"] == "ignored" and aligner.match(x, y).tolist() == list(range(150))
+
+
+def test_columns_in_which_the_groups_overlap_do_not_vouch_for_the_rest():
+    rng = np.random.default_rng(1)
+    centres = 2 * rng.normal(size=(5, 8))
+    of_x, of_y = (rng.choice(5, 300, p=np.divide(sizes, 19)) for sizes in ([8, 5, 3, 2, 1], [1, 2, 3, 5, 8]))
+    x, y = (centres[labels] + rng.normal(size=(300, 8)) for labels in (of_x, of_y))
+    carried = brief().fit(x, y, shared=[(0, 0), (1, 1), (2, 2)]).transfer_labels(x, y, of_y)
+    assert np.mean(carried["label"] == of_x) < 0.7 and carried["confidence"].max() <= 0.6

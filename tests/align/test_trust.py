@@ -100,3 +100,12 @@ def test_one_to_one_is_the_cheapest_matching_and_a_balanced_coupling_has_both_ma
     ].sum() == pytest.approx(least)
     plan = matching.transport_plan(x, y)
     np.testing.assert_allclose([*plan.sum(1), *plan.sum(0)], [1] * rows + [rows / columns] * columns)
+
+
+def test_ten_pairs_give_a_linear_map_that_no_rotation_can():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(150, 3))
+    y = x @ rng.normal(size=(3, 3)) * [1, 0.2, 3]
+    aligner = brief(n_init=1, trainer=Trainer(steps=1)).fit(x, y, pairs=[(row, row) for row in range(10)])
+    np.testing.assert_allclose(aligner.transform(x[10:]), y[10:], atol=0.05)
+    assert aligner.diagnosis_ == "clear"

@@ -79,3 +79,10 @@ def test_a_stationary_series_statistics_find_its_autocorrelation():
 def test_only_trials_may_lose_their_order(x, has_order):
     names = set(candidates(x, np.log(SPREADS)))
     assert ({"means", "trials"} <= names) != has_order and ("volatile series" in names) == has_order
+
+
+def test_a_few_measurements_can_be_read_as_trials_but_a_few_different_numbers_cannot():
+    rng = np.random.default_rng(0)
+    theta = rng.normal(size=(500, 2))
+    x = rng.normal(1000 * theta[:, :1], np.exp(theta[:, 1:]), (500, 6))
+    assert "trials" in candidates(x, theta) and "trials" not in candidates(x * np.arange(1, 7), theta)

@@ -11,7 +11,7 @@ import torch
 
 from rgm_sdrl.align.agreement import DIFFERENT
 from rgm_sdrl.align.gaps import BASIS
-from rgm_sdrl.align.judges.base import Decision
+from rgm_sdrl.align.judges.base import Decision, Judge
 from rgm_sdrl.align.judges.shape import ShapeJudge
 from rgm_sdrl.align.setting import Setting
 from rgm_sdrl.align.shared_columns import common_names
@@ -44,6 +44,10 @@ class ColumnJudge(ShapeJudge):
     #: Whether the columns were followed, and if so, whether the shapes give the same answer.
     is_followed = False
     is_confirmed = False
+
+    def for_the_groups_sizes(self) -> Judge:
+        """Named columns say more of them than the shapes do."""
+        return self if common_names(*self.setting.schemas) else super().for_the_groups_sizes()
 
     def _unmoved(self) -> MapPair:
         """Each row keeps its numbers."""

@@ -23,7 +23,7 @@ _TRIED_MAPS = 3
 #: Two matchings tie if their overlaps differ by less than this, and they agree on less than this share of the nodes.
 _SAME_OVERLAP = 0.01
 _SAME_NODES = 0.4
-_ADVICE = "give more known pairs, or the nodes' features"
+_ADVICE = "give known pairs, or more of them, or the nodes' features"
 _Growth = Callable[..., Matching]
 
 

@@ -11,7 +11,7 @@ from rgm_sdrl.align.diagnosis import ADVICE, CLEAR, POOR, Findings
 #: Of the intercept, and then of the `predictors`.
 _WEIGHTS = (-3.5, 4.6, 11.0, 1.5, -2.3)
 #: A match is poor below the first chance, and clear above the second.
-_POOR_CHANCE, _CLEAR_CHANCE = 0.2, 0.7
+_POOR_CHANCE, _CLEAR_CHANCE = 0.2, 0.8
 #: Wide clouds may instead show that their rows' nearest neighbours are nearly as near across the clouds as within.
 _LEAST_NEIGHBOUR_LIKENESS = 0.7
 _LUCKY = f"unrelated clouds with such clusters can match nearly as well by luck; {ADVICE}"

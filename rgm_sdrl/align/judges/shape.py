@@ -35,6 +35,7 @@ _LEAST_PAIR_AGREEMENT = 0.35
 
 _UNEQUAL = f"if the groups differ in size, shapes alone cannot tell which match; {ADVICE}"
 _FEW_CLUSTERS = f"two or three clusters may be swapped, as shapes cannot tell; {ADVICE}"
+_UNPROVEN = "what you gave fits this alignment, but it and the shapes leave others open; give 20 known pairs or more"
 _CONTRADICTED = "the known pairs do not fit the alignment that the shapes suggest; check them, or give 20 or more"
 
 
@@ -138,10 +139,14 @@ class ShapeJudge(Judge):
         by_chance = _CHANCE_PAIR_AGREEMENT / pairs**0.5 if pairs >= _ENOUGH_PAIRS else 0
         pairs_agree = self.kept.pair_agreement >= max(_LEAST_PAIR_AGREEMENT, by_chance)
         found = by_the_odds(evidence)
-        if pairs >= _ENOUGH_PAIRS and pairs_agree:
+        # Pairs that a few columns suggest agree in those, even if the map is wrong in all the others.
+        are_telling = len(self.setting.inferred_pairs) == 0 or self.kept.pair_agreement >= 2 * _LEAST_PAIR_AGREEMENT
+        if pairs >= _ENOUGH_PAIRS and pairs_agree and are_telling:
             found = Findings("clear", CLEAR, evidence)
-        elif pairs_agree:  # too few to vouch for it, they still count
-            found.trust = max(found.trust, pairs / _ENOUGH_PAIRS)
+        elif pairs_agree and found.verdict != "clear":  # though they cannot vouch for it, they still count
+            trust = max(found.trust, min(pairs / _ENOUGH_PAIRS, self.kept.pair_agreement))
+            is_poor = found.verdict == "poor" and pairs < _ENOUGH_PAIRS
+            found = replace(found, trust=trust) if is_poor else Findings("ambiguous", _UNPROVEN, found.evidence, trust)
         if found.verdict == "poor":
             return found
         doubts = {
