@@ -20,6 +20,7 @@ plugins:
             show_source: false
             show_bases: false
             members_order: source
+            members: false
 nav:
   - index.md
   - gallery.md

@@ -39,7 +39,8 @@ def _headline(recorded: Recorded) -> list[str]:
 
 def _target(recorded: Recorded, name: str) -> list[str]:
     target = recorded.targets[name]
-    parts = [f"### {name}", f"{target.title}. `{target.command}`: {target.state()}."]
+    is_whole = len(target.done()) == len(target.cells) and "," not in target.state()
+    parts = [f"### {name}", f"{target.title}. `{target.command}`{'' if is_whole else f': {target.state()}'}."]
     parts += map(formats.markdown, recorded.tables(name))
     if figure_of(name):
         parts.append(f"![{target.title}](figures/{name}.png)")

@@ -5,7 +5,7 @@ import warnings
 
 import torch
 
-from scripts.bench import alignment, dependence, fits, flows, rgm, scaling, sdrl, tables
+from scripts.bench import alignment, commands, dependence, fits, flows, rgm, scaling, sdrl, tables
 
 ON_ANY_DEVICE = (rgm.mmd, rgm.sinkhorn, rgm.wasserstein, sdrl.table1, sdrl.densenet, flows.flow_steps)
 ON_CPU = (
@@ -14,6 +14,7 @@ ON_CPU = (
     alignment.align,
     dependence.dcov,
     rgm.convex,
+    commands.commands,
     tables.reading,
     tables.applying,
     flows.sampling,
