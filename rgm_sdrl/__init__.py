@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rgm_sdrl.sdrl.estimator import SDRL
     from rgm_sdrl.training.trainer import Trainer
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "SAVE",
     "SDRL",
