@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rgm_sdrl.align import matching
 from rgm_sdrl.align.balancing import balanced
+from rgm_sdrl.align.confidence import Embedded, carried_labels
 from rgm_sdrl.align.diagnosis import Diagnosis
 from rgm_sdrl.align.initializers import has_own_loss, start_of
 from rgm_sdrl.align.judges import Decision, Judge, Search, judge_for
@@ -54,15 +55,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _BATCH_SIZE = 128
-
-
-def _with_known_nodes(decision: Decision, setting: Setting) -> Decision:
-    """An aligner of two graphs will only ever see these nodes, so it can keep the partners that are known."""
-    if not len(setting.listed_pairs) or not setting.has_graphs:
-        return decision
-    known = setting.known_partners()
-    others = -1 if decision.node_partners is None else decision.node_partners
-    return replace(decision, node_partners=np.where(known < 0, others, known))
 
 
 @dataclass(repr=False, eq=False)
@@ -186,7 +178,7 @@ class RGMAligner(TwoSidedEstimator):
             judge, view_choice = self._judge(setting, setup, seeds)
             objective = Objective.of(self, judge.problem)
             maps, record = self._trained(judge, objective, setup, seeds)
-            decision = _with_known_nodes(judge.decide(maps), judge.setting)
+            decision = judge.decide(maps).with_known_nodes(judge.setting)
         record.choices = {"preprocess": view_choice} | record.choices | judge.choices
         self._set_fitted(objective, record, decision.maps, judge.setting.encodings, judge.setting.views, decision)
         if self.ambiguous_:
@@ -364,22 +356,13 @@ class RGMAligner(TwoSidedEstimator):
         codes, labels = pd.factorize(labels_of(labels_y, Y, len(from_y), "Y"))
         if not len(labels):
             raise InputError("labels_y holds no label; check it")
-        rows = np.arange(len(from_x))
-        masses = matching.label_masses(from_x, from_y, codes)
-        chosen = np.ravel(masses.argmax(axis=1))
-
         x = from_x[:, : self.encoding_x_.shape[0]]
         y = from_y[:, self.encoding_x_.shape[0] :]
-        votes = [masses[rows, chosen]]
+        alignments = [Embedded(1.0, from_x, from_y)]
         for rival in self.rivals_:
-            embedded = np.hstack([x, self._apply(rival.forward, x)]), np.hstack([self._apply(rival.backward, y), y])
-            votes.append(matching.label_masses(*embedded, codes)[rows, chosen])
-        confidence = np.average(votes, axis=0, weights=[1, *(rival.weight for rival in self.rivals_)])
-        findings = self.findings_ or {}
-        trust = findings.get("trust", 1.0)
-        shares = np.bincount(codes[codes >= 0]) / np.count_nonzero(codes >= 0)
-        confidence = trust * confidence + (1 - trust) * shares[chosen]
-        confidence = confidence.clip(0, findings.get("ceiling", 1.0))
+            images_x, images_y = self._apply(rival.forward, x), self._apply(rival.backward, y)
+            alignments.append(Embedded(rival.weight, np.hstack([x, images_x]), np.hstack([images_y, y])))
+        chosen, confidence = carried_labels(alignments, codes, self.findings_ or {})
         return pd.DataFrame({"label": labels[chosen], "confidence": confidence}, row_names(X))
 
     def plot(self, X: Data, Y: Data, labels_x: Data = None, labels_y: Data = None) -> "Figure":

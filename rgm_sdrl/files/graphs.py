@@ -1,5 +1,6 @@
 """A file as a `Graph`: a mesh, a network, a list of edges, or a square matrix."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,7 @@ def _matrix(path: Path, options: ReadOptions, may_have_gaps: bool) -> object:
 
 def with_features_from(path: Path, graph: Graph, options: ReadOptions) -> Graph:
     """From a table whose first column has the nodes' names, or their numbers from 0 if they have none."""
-    file = TableFile(path, options)
+    file = TableFile(path, replace(options, needs_all_columns=True))
     node_column, *columns = file.names
     if not columns:
         raise InputError(f"{path} has one column; give the nodes first, and then their features")

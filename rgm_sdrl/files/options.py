@@ -40,6 +40,8 @@ class ReadOptions:
     #: Of a list of edges: the two columns of nodes, and any of weights.
     edge_columns: list[Any] | None = None
     is_edge_list: bool = False
+    #: Whether no option can leave a column out, or make it text.
+    needs_all_columns: bool = False
     #: How a model's training file was read, and its columns' names. They count only where this file leaves doubt.
     remembered: dict[str, Any] = field(default_factory=dict)
     known_names: frozenset[str] = frozenset()
@@ -63,7 +65,7 @@ class ReadOptions:
 
     def given(self) -> dict[str, Any]:
         """The options that the user has set."""
-        internal = ("flags", "is_edge_list", "remembered", "known_names")
+        internal = ("flags", "is_edge_list", "needs_all_columns", "remembered", "known_names")
         defaults = vars(ReadOptions())
         given = {name: value for name, value in vars(self).items() if value not in (None, defaults[name])}
         return {name: value for name, value in given.items() if name not in internal}

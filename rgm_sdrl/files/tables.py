@@ -272,7 +272,9 @@ class TableFile:
         fault = "is empty" if is_empty else f"holds {cell[:40]!r}, not a plain {kind}"
         count = int(invalid[name].sum())
         fixes = ["correct it"]
-        if not self.options.flags and not self.options.is_edge_list:
+        if self.options.needs_all_columns:
+            fixes.append("delete the column")
+        elif not self.options.flags and not self.options.is_edge_list:
             fixes.append("name the column in dataset.ignore or dataset.categorical")
         if 2 * count <= len(frame):
             fixes.append(f"drop such rows with {spell('drop_invalid', 'true')}")

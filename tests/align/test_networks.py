@@ -87,6 +87,9 @@ def test_a_file_of_features_goes_by_the_nodes_names(nodes, tmp_path):
     assert data.x.features["age"].tolist() == [1.5, 2.5, 3.5] and data.y.features is None
     with pytest.raises(InputError, match="nodes of a graph"):
         pair(features, features, ignore="node", features_x=features)
+    table.assign(note="new").to_csv(features, index=False)
+    with pytest.raises(InputError, match=r"'note' .* delete the column"):
+        pair(edges, edges, form="edges", features_x=features)
     table[1:].to_csv(features, index=False)
     with pytest.raises(InputError, match="no row for the node"):
         pair(edges, edges, form="edges", features_y=features)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +40,14 @@ class Decision:
     rivals: list[Rival] = field(default_factory=list)
     #: Of two graphs: the partner of each node of X, if a known pair or the edges give one, or else -1.
     node_partners: np.ndarray | None = None
+
+    def with_known_nodes(self, setting: Setting) -> "Decision":
+        """An aligner of two graphs will only ever see these nodes, so it can keep the partners that are known."""
+        if not len(setting.listed_pairs) or not setting.has_graphs:
+            return self
+        known = setting.known_partners()
+        others = -1 if self.node_partners is None else self.node_partners
+        return replace(self, node_partners=np.where(known < 0, others, known))
 
 
 class Judge(ABC):
