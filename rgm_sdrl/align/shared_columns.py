@@ -75,23 +75,24 @@ def _gap(x: np.ndarray, y: np.ndarray) -> float:
     return (distances.amin(0).mean() + distances.amin(1).mean()).item()
 
 
-def _standardized_by_groups(values: np.ndarray) -> np.ndarray:
+def _scaler_of_groups(values: np.ndarray) -> StandardScaler:
     """By the mean and the spread that they would have if all their groups were alike in size."""
-    return StandardScaler().fit(values, sample_weight=flattening_weights(scale(values))).transform(values)
+    return StandardScaler().fit(values, sample_weight=flattening_weights(scale(values)))
 
 
 def _on_one_scale(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
-    """As they are, or each side standardized alone, whichever lays the sides closer on each other.
+    """As they are, each side standardized alone, or y in the units of x: whichever lays them closest on each other.
 
-    Other units call for the second. But where groups differ in size, plain means shift one side against the other.
+    Where groups differ in size, plain means shift one side against the other, so the last goes by the groups.
     """
     centre = np.vstack([x, y]).mean(0)
-    candidates = [(x - centre, y - centre), *((each(x), each(y)) for each in (scale, _standardized_by_groups))]
+    of_x, of_y = _scaler_of_groups(x), _scaler_of_groups(y)
+    converted = x - of_x.mean_, of_y.transform(y) * of_x.scale_
 
     def gap_in_units_of_x(sides: tuple[np.ndarray, np.ndarray]) -> float:
         return _gap(*(side * (x.std(0) / sides[0].std(0)) for side in sides))
 
-    return min(candidates, key=gap_in_units_of_x)
+    return min([(x - centre, y - centre), (scale(x), scale(y)), converted], key=gap_in_units_of_x)
 
 
 def _hints(x: np.ndarray, y: np.ndarray, counts: Sequence[int]) -> Hints:

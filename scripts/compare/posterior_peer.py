@@ -51,12 +51,12 @@ def sequential(problem: Problem, count: int, seed: int) -> Sampler:
     from sbi.inference import NPE
 
     width = len(problem.truth)
-    proposal = distributions.MultivariateNormal(torch.zeros(width), torch.eye(width))
+    proposal: Any = distributions.MultivariateNormal(torch.zeros(width), torch.eye(width))
     rng = np.random.default_rng(seed)
     with _quietly(seed):
         inference = NPE(proposal, show_progress_bars=False)
-        for size in round_sizes(count):
-            normal = proposal.sample((size,))
+        for number, size in enumerate(round_sizes(count)):
+            normal = proposal.sample((size,), show_progress_bars=False) if number else proposal.sample((size,))
             x = problem.simulate(problem.theta_of(normal.double().numpy()), rng)
             inference.append_simulations(normal, torch.tensor(x).float().flatten(1), proposal).train()
             proposal = inference.build_posterior().set_default_x(torch.tensor(problem.observed).float().ravel())

@@ -15,7 +15,7 @@ from rgm_sdrl.align.judges import odds
 from scripts.compare.alignment_cases import Case, reported_cases
 
 #: Earlier seeds of the reported cases were in view when the search and the kinds of evidence were settled.
-_FIRST_UNSEEN_SEED = 12
+_FIRST_UNSEEN_SEED = 17
 _CONFIDENCES = (0, 0.2, 0.4, 0.6, 0.8, 1)
 
 

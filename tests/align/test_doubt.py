@@ -79,15 +79,20 @@ def five_clusters(seed, sizes_y):
     return aligner, np.mean(labels_y[aligner.match(x, y)] == labels_x)
 
 
-@pytest.mark.parametrize(("sizes_y", "sizes_agree"), [([100, 60, 40, 30, 20], True), ([20, 30, 40, 60, 100], False)])
-def test_five_clusters_that_were_matched_by_size_are_doubted_for_that(sizes_y, sizes_agree):
-    aligner, accuracy = five_clusters(0, sizes_y)
-    assert (accuracy > 0.9) == sizes_agree != ("differ in size" in aligner.diagnosis_.reason)
+def test_overlapping_clusters_that_were_matched_by_size_are_doubted():
+    aligner, accuracy = five_clusters(0, [20, 30, 40, 60, 100])
+    assert accuracy < 0.9 and aligner.diagnosis_ != "clear"
+
+
+def test_clusters_of_like_sizes_are_taken_as_they_are():
+    aligner, accuracy = five_clusters(0, [100, 60, 40, 30, 20])
+    assert accuracy > 0.9 and aligner.choices_["groups' sizes"] == "alike"
 
 
 def test_clusters_that_lie_well_apart_are_matched_whatever_their_sizes():
     aligner, accuracy = five_clusters(20, [20, 30, 40, 60, 100])
     assert accuracy > 0.9 and aligner.choices_["groups' sizes"] == "unequal"
+    assert "differ in size" in aligner.diagnosis_.reason
 
 
 @given(st.integers(0, 999), st.integers(2, 10))

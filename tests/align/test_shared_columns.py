@@ -75,3 +75,11 @@ def test_columns_in_which_the_groups_overlap_do_not_vouch_for_the_rest():
     x, y = (centres[labels] + rng.normal(size=(300, 8)) for labels in (of_x, of_y))
     carried = brief().fit(x, y, shared=[(0, 0), (1, 1), (2, 2)]).transfer_labels(x, y, of_y)
     assert np.mean(carried["label"] == of_x) < 0.7 and carried["confidence"].max() <= 0.6
+
+
+def test_a_shift_between_batches_does_not_lift_noisy_columns_to_the_size_of_the_telling_one():
+    rng = np.random.default_rng(0)
+    of_x, of_y = np.repeat([0, 1], [140, 60]), np.repeat([0, 1], [60, 140])
+    x, y = (rng.normal(size=(200, 40)) + np.outer(side, 20 * np.eye(40)[0]) for side in (of_x, of_y))
+    i, j = by_shared_columns([(place, place) for place in range(40)], x, y + 1, [View(), View()]).pairs.T
+    assert (of_x[i] == of_y[j]).all()

@@ -11,8 +11,8 @@ from scipy.spatial.distance import pdist
 from rgm_sdrl.align.agreement import Score
 from rgm_sdrl.align.diagnosis import TIED, Findings
 from rgm_sdrl.align.judges.base import Decision
-from rgm_sdrl.align.judges.odds import by_the_odds
-from rgm_sdrl.align.judges.shape import TIE, ShapeJudge
+from rgm_sdrl.align.judges.odds import TIE, by_the_odds
+from rgm_sdrl.align.judges.shape import ShapeJudge
 from rgm_sdrl.align.rivals import rivals_of
 from rgm_sdrl.graphs import Graph
 from rgm_sdrl.graphs.surfaces import Surface, handedness

@@ -8,19 +8,26 @@ from scipy.special import expit
 
 from rgm_sdrl.align.diagnosis import ADVICE, CLEAR, POOR, Findings
 
+#: Leads are shares of a disagreement that an alignment removes. A rival that trails by less leaves the answer open.
+TIE = 0.1
 #: Of the intercept, and then of the `predictors`.
-_WEIGHTS = (-3.5, 4.6, 11.0, 1.5, -2.3)
+_WEIGHTS = (-10.5, 6.0, 11.4, 8.1, 0.8, -1.0)
 #: A match is poor below the first chance, and clear above the second.
-_POOR_CHANCE, _CLEAR_CHANCE = 0.2, 0.8
+_POOR_CHANCE, _CLEAR_CHANCE = 0.1, 0.75
 #: Wide clouds may instead show that their rows' nearest neighbours are nearly as near across the clouds as within.
 _LEAST_NEIGHBOUR_LIKENESS = 0.7
 _LUCKY = f"unrelated clouds with such clusters can match nearly as well by luck; {ADVICE}"
 
 
-def predictors(evidence: dict[str, float]) -> np.ndarray:
-    """A lead counts as 1 at most, so that none outweighs all the rest. A gap counts beyond that of two samples."""
-    leads = [evidence[name] for name in ("lead_over_typical_null", "lead_over_null", "lead_over_rivals")]
-    return np.append(np.clip(leads, -1, 1), np.clip(evidence["gap"] - 1, 0, 2))
+def predictors(evidence: dict[str, float]) -> list[float]:
+    """Luck has less room on more axes. A lead over the rivals counts only until they are plainly behind."""
+    return [
+        evidence["agreement"],
+        float(np.clip(evidence["lead_over_null"], -1, 1)),
+        float(np.clip(evidence["lead_over_rivals"], 0, 3 * TIE)),
+        float(np.log(max(evidence["axes"], 2))),
+        float(np.clip(evidence["gap"] - 1, 0, 2)),
+    ]
 
 
 def has_like_neighbours(evidence: dict[str, float]) -> bool:

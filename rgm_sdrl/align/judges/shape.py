@@ -11,15 +11,13 @@ from rgm_sdrl.align.gaps import Gaps
 from rgm_sdrl.align.judges.base import Decision, Judge, numbered
 from rgm_sdrl.align.judges.neighbours import Spacing, neighbour_likeness
 from rgm_sdrl.align.judges.null import Null
-from rgm_sdrl.align.judges.odds import by_the_odds, has_like_neighbours
+from rgm_sdrl.align.judges.odds import TIE, by_the_odds, has_like_neighbours
 from rgm_sdrl.align.matching import common_share
 from rgm_sdrl.align.rivals import Rival, rivals_of
 from rgm_sdrl.rgm import MapPair
 from rgm_sdrl.validation.ablation import in_use
 from rgm_sdrl.validation.choices import Choice
 
-#: Leads are shares of a disagreement that an alignment removes. A rival that trails by less leaves the answer open.
-TIE = 0.1
 #: Below this relative spacing, rows lie on their twins.
 _SPACING_OF_TWINS = 0.65
 #: Even two samples of one cloud fall short of an agreement of 1, by up to about this number divided by their rows.
@@ -126,6 +124,7 @@ class ShapeJudge(Judge):
             "lead_within_clusters": within_clusters,
             "lead_over_typical_null": self.null.lead_over_typical(kept),
             "lead_over_rivals": min(map(self._lead_over, self.rivals), default=1.0),
+            "axes": min(self.scorer.x.points.shape[1], self.scorer.y.points.shape[1]),
             "gap": float(self.gaps(kept.maps).mean()),
             "pair_agreement": kept.pair_agreement,
         }
