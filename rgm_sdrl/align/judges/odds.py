@@ -11,9 +11,9 @@ from rgm_sdrl.align.diagnosis import ADVICE, CLEAR, POOR, Findings
 #: Leads are shares of a disagreement that an alignment removes. A rival that trails by less leaves the answer open.
 TIE = 0.1
 #: Of the intercept, and then of the `predictors`.
-_WEIGHTS = (-10.5, 6.0, 11.4, 8.1, 0.8, -1.0)
+_WEIGHTS = (-10.1, 6.4, 12.7, 7.5, 0.7, -1.9)
 #: A match is poor below the first chance, and clear above the second.
-_POOR_CHANCE, _CLEAR_CHANCE = 0.1, 0.75
+_POOR_CHANCE, _CLEAR_CHANCE = 0.1, 0.8
 #: Wide clouds may instead show that their rows' nearest neighbours are nearly as near across the clouds as within.
 _LEAST_NEIGHBOUR_LIKENESS = 0.7
 _LUCKY = f"unrelated clouds with such clusters can match nearly as well by luck; {ADVICE}"
