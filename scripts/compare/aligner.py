@@ -26,6 +26,7 @@ from scripts.compare import alignment_cases as cases
 from scripts.compare import cells as subsets
 from scripts.compare import pot, sentences, shapes
 from scripts.compare.alignment_cases import Case
+from scripts.compare.calibration_cases import in_other_proportions, round_clusters
 from scripts.compare.verdicts import calibration, diagnosis, header
 
 #: POT's solvers take hours on whole meshes, so it gets this many of the vertices, the same on both sides.
@@ -248,6 +249,12 @@ def counts(_: range) -> Iterator[str]:
     return subsets.counts()
 
 
+def _unequal_types(seed: int) -> Case:
+    rng = np.random.default_rng(seed)
+    x, y, kinds = round_clusters(5, 8, rng)
+    return in_other_proportions("round clusters", x, y, kinds, rng)
+
+
 def _loss_of(make: Callable[[int], list[Work]], is_top_1: bool, seed: int) -> float:
     (work,) = make(seed)
     score = work.score(_fit(work.x, work.y, seed, work.known)[0])
@@ -265,6 +272,7 @@ def ablation_cases() -> dict[str, Callable[[int], float]]:
     shares: dict[str, Callable[[int], list[Work]]] = {
         "Fashion-MNIST": lambda seed: _by_top_1(cases.pixels_and_edges(seed)),
         "two batches": lambda seed: _by_outcome(cases.two_batches(seed)),
+        "unequal groups": lambda seed: _by_outcome(_unequal_types(seed)),
         "yeast": lambda seed: _nodes(*shapes.yeast(25, seed)),
         "10,000 nodes": lambda seed: _nodes(*_preferential(10_000, seed)),
     }
