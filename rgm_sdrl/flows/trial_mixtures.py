@@ -13,14 +13,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
+from rgm_sdrl import rounding
 from rgm_sdrl.flows.mixtures import LOG_SCALE_BOUND, GatedBlock, random_weights
 from rgm_sdrl.networks.base import Network, NetworkSpec, Shape
 
 
 def _log_mass(gaps: Tensor, down: Tensor, up: Tensor, log_scales: Tensor) -> Tensor:
     """Of intervals, under the logistic law that is nearest to a Gaussian. Its tails need no special function."""
-    slopes = 1.702 * (-log_scales).exp()
-    spans = (up - down).clamp_min(1e-12) * slopes
+    slopes = 1.702 * (-log_scales).exp()  # at which the two distribution functions differ by under 0.01
+    spans = (up - down).clamp_min(rounding.DOUBLE) * slopes
     return logsigmoid((gaps + up) * slopes) + logsigmoid(-(gaps + down) * slopes) + (-(-spans).expm1()).log()
 
 

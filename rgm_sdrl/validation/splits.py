@@ -15,6 +15,7 @@ from rgm_sdrl.validation.copies import COMMON
 #: A density holds out this share of its rows, up to so many.
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 2000
+#: Of a cross-validation whose fits are cheap.
 FOLDS = 5
 
 

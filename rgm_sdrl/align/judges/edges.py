@@ -43,10 +43,8 @@ class EdgeJudge(ShapeJudge):
         # The cores' blur can swap two like branches of a network. In an exact copy, the profiles tell those apart.
         yield "unique profiles", partial(grown, cores.x, cores.y, with_unique_twins(x, y, known), known)
         for number, maps in enumerate(candidates if in_use("seeds from the coordinates") else [], 1):
-            yield (
-                f"coordinates {number}",
-                partial(grown, x, y, cores.seeds(cores.costs_by_maps(maps, self.problem)), known),
-            )
+            seeds = cores.seeds(cores.costs_by_maps(maps, self.problem))
+            yield f"coordinates {number}", partial(grown, x, y, seeds, known)
 
     def select(self, candidates: Sequence[MapPair]) -> MapPair:
         # The seeds come from this. Refined maps bend one network's coordinates onto the other's, and seed worse.

@@ -1,6 +1,6 @@
 """The chance that an alignment by shapes is right, by a logistic regression on its evidence.
 
-`make compare-aligner ARGS=calibration` fits the weights, on cases whose data are in no reported figure.
+`make compare-aligner ARGS=calibration` fits the weights, on other data than those that it is reported on.
 """
 
 import numpy as np

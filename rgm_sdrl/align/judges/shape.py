@@ -23,7 +23,6 @@ _SPACING_OF_TWINS = 0.65
 #: Even two samples of one cloud fall short of an agreement of 1, by up to about this number divided by their rows.
 _SAMPLING_NOISE = 15
 
-
 #: Pairs that no map was held out from vouch for it if they are this many, since a map can fit fewer whatever they are.
 _ENOUGH_PAIRS = 10
 #: The best of many maps fits n random pairs up to about this number over the root of n.
