@@ -87,7 +87,7 @@ def _on_one_scale(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
     """
     centre = np.vstack([x, y]).mean(0)
     of_x, of_y = _scaler_of_groups(x), _scaler_of_groups(y)
-    converted = x - of_x.mean_, of_y.transform(y) * of_x.scale_
+    converted = x - of_x.mean_, (y - of_y.mean_) / of_y.scale_ * of_x.scale_
 
     def gap_in_units_of_x(sides: tuple[np.ndarray, np.ndarray]) -> float:
         return _gap(*(side * (x.std(0) / sides[0].std(0)) for side in sides))
